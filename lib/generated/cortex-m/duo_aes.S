@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -77,9 +78,9 @@
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 786 modelled cycles, 24 stack bytes, 242 code bytes
- * interrupts wait for at most 769 modelled cycles
- * 712 instructions run: 440 memory, 176 logic, 52 control, 44 clear
+ * 808 modelled cycles, 24 stack bytes, 246 code bytes
+ * interrupts wait for at most 791 modelled cycles
+ * 723 instructions run: 440 memory, 176 logic, 55 clear, 52 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_aes_remask, "ax", %progbits
@@ -110,6 +111,7 @@ duo_aes_remask:
     eor.w r2, r5, r6                    /* stored.duo:11 */
     eor.w r3, r4, r3
     ldr r4, [r0, #12]                   /* memory stored.duo:18 */
+    orr.w lr, lr, lr                    /* clear */
     ldr r5, [r0, #16]                   /* memory */
     str r2, [r0, #8]                    /* memory */
     eor.w r4, r4, r6                    /* stored.duo:11 */
@@ -184,6 +186,7 @@ duo_sub_bytes.1:
     orr.w r2, lr, lr                    /* clear */
     ldr r2, [r0, #48]                   /* memory */
     ldr r3, [r0, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
     ldr r4, [r0, #52]                   /* memory */
     ldr r5, [r0, #24]                   /* memory */
     ldr r6, [r0, #16]                   /* memory */
@@ -1156,9 +1159,9 @@ duo_store.4:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14618 modelled cycles, 668 stack bytes, 4162 code bytes
- * interrupts wait for at most 929 modelled cycles
- * 13071 instructions run: 6392 logic, 2083 spill, 1993 clear, 1362 memory, 1241 control
+ * 14638 modelled cycles, 668 stack bytes, 4166 code bytes
+ * interrupts wait for at most 931 modelled cycles
+ * 13081 instructions run: 6392 logic, 2083 spill, 2003 clear, 1362 memory, 1241 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1547,6 +1550,7 @@ duo_round.8:
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -1795,8 +1799,10 @@ duo_round.8:
     mov r4, lr                          /* clear */
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
@@ -2002,8 +2008,10 @@ duo_round.9:
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r2, lr, lr                    /* clear */
@@ -2261,8 +2269,10 @@ duo_round.10:
     mov r4, lr                          /* clear */
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
@@ -2493,6 +2503,7 @@ duo_reveal.6:
 duo_reveal.7:
     eor.w r6, r2, r4                    /* boundary.duo:10 */
     mov r2, r7                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r4, r3                          /* spill */
     mov r3, r0                          /* spill */
     ldr r0, [sp, #204]                  /* spill */
@@ -2536,9 +2547,9 @@ duo_reveal.7:
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8860 modelled cycles, 336 stack bytes, 6676 code bytes
- * interrupts wait for at most 876 modelled cycles
- * 8083 instructions run: 5156 logic, 1508 spill, 750 clear, 520 memory, 149 control
+ * 8898 modelled cycles, 336 stack bytes, 6712 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 8111 instructions run: 5156 logic, 1508 spill, 778 clear, 520 memory, 149 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
@@ -2935,9 +2946,9 @@ duo_finish.15:
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9041 modelled cycles, 336 stack bytes, 6996 code bytes
- * interrupts wait for at most 936 modelled cycles
- * 8242 instructions run: 5252 logic, 1565 spill, 751 clear, 528 memory, 146 control
+ * 9078 modelled cycles, 336 stack bytes, 7028 code bytes
+ * interrupts wait for at most 938 modelled cycles
+ * 8269 instructions run: 5252 logic, 1565 spill, 778 clear, 528 memory, 146 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
@@ -3622,6 +3633,7 @@ duo_inverse_sub_bytes.18:
     eor.w r3, r3, r7
     eor.w r0, r0, r5                    /* sbox.duo:81 */
     ldr r5, [sp, #72]                   /* spill circuits.duo:8 */
+    orr.w lr, lr, lr                    /* clear */
     ldr r7, [sp, #76]                   /* spill */
     and.w r11, r5, r6
     eor.w r3, r3, r11
@@ -3665,7 +3677,8 @@ duo_inverse_sub_bytes.18:
     eor.w r4, r4, r7
     eor.w r0, r4, r0                    /* sbox.duo:83 */
     ldr r7, [sp, #116]                  /* spill */
-    ldr r4, [sp, #156]                  /* spill sbox.duo:84 */
+    orr.w lr, lr, lr                    /* clear sbox.duo:84 */
+    ldr r4, [sp, #156]                  /* spill */
     eor.w r2, r2, r0                    /* sbox.duo:83 */
     eor.w r8, r7, r9
     eor.w r6, r6, r8
@@ -3749,6 +3762,7 @@ duo_inverse_sub_bytes.18:
     .type duo_inverse_round.19, %function
 duo_inverse_round.19:
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -4188,6 +4202,7 @@ duo_inverse_round.20:
     mov r6, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -4573,9 +4588,9 @@ duo_reveal.15:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10225 modelled cycles, 380 stack bytes, 6048 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 9380 instructions run: 6122 logic, 1846 spill, 639 clear, 529 memory, 244 control
+ * 10274 modelled cycles, 380 stack bytes, 6064 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 9409 instructions run: 6122 logic, 1846 spill, 668 clear, 529 memory, 244 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
@@ -4785,7 +4800,9 @@ duo_start.23:
     ldr r5, [sp, #60]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r2, r11                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r4, r7                          /* spill */
     ldr r7, [sp, #68]                   /* spill */
     mov r10, r1                         /* spill */
@@ -4867,6 +4884,21 @@ duo_start.23:
     .balign 4
     .type duo_finish.24, %function
 duo_finish.24:
+    mov r6, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     str lr, [sp, #176]                  /* spill */
     str r2, [sp, #180]                  /* spill */
     str r1, [sp, #184]                  /* spill */
@@ -4928,6 +4960,7 @@ duo_finish.24:
     orr.w lr, lr, lr                    /* clear */
     mov r4, r7                          /* spill */
     ldr r7, [sp, #192]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r5, r9                          /* spill */
     ldr r9, [sp, #200]                  /* spill */
     mov r10, r2                         /* spill */
@@ -4969,9 +5002,9 @@ duo_finish.24:
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10431 modelled cycles, 380 stack bytes, 6434 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 9557 instructions run: 6218 logic, 1899 spill, 659 clear, 537 memory, 244 control
+ * 10502 modelled cycles, 380 stack bytes, 6506 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 9604 instructions run: 6218 logic, 1899 spill, 703 clear, 537 memory, 247 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
@@ -5108,9 +5141,9 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14277 modelled cycles, 748 stack bytes, 4206 code bytes
- * interrupts wait for at most 873 modelled cycles
- * 12684 instructions run: 5868 logic, 2046 clear, 1889 spill, 1484 memory, 1397 control
+ * 14293 modelled cycles, 748 stack bytes, 4210 code bytes
+ * interrupts wait for at most 875 modelled cycles
+ * 12692 instructions run: 5868 logic, 2054 clear, 1889 spill, 1484 memory, 1397 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
@@ -5394,6 +5427,7 @@ duo_reveal.22:
 duo_reveal.23:
     eor.w r6, r2, r4                    /* boundary.duo:10 */
     mov r2, r7                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r4, r3                          /* spill */
     mov r3, r0                          /* spill */
     ldr r0, [sp, #204]                  /* spill */
@@ -5421,9 +5455,9 @@ duo_reveal.23:
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10548 modelled cycles, 336 stack bytes, 6652 code bytes
- * interrupts wait for at most 876 modelled cycles
- * 9634 instructions run: 6182 logic, 1804 spill, 865 clear, 616 memory, 167 control
+ * 10594 modelled cycles, 336 stack bytes, 6688 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 9668 instructions run: 6182 logic, 1804 spill, 899 clear, 616 memory, 167 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
@@ -5681,9 +5715,9 @@ duo_finish.29:
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10700 modelled cycles, 336 stack bytes, 6896 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 9770 instructions run: 6262 logic, 1853 spill, 867 clear, 624 memory, 164 control
+ * 10745 modelled cycles, 336 stack bytes, 6928 code bytes
+ * interrupts wait for at most 895 modelled cycles
+ * 9803 instructions run: 6262 logic, 1853 spill, 900 clear, 624 memory, 164 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
@@ -5832,9 +5866,9 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12213 modelled cycles, 380 stack bytes, 6034 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 11213 instructions run: 7334 logic, 2219 spill, 746 clear, 627 memory, 287 control
+ * 12272 modelled cycles, 380 stack bytes, 6050 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 11248 instructions run: 7334 logic, 2219 spill, 781 clear, 627 memory, 287 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
@@ -5973,9 +6007,9 @@ duo_aes192_decrypt_batch:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12370 modelled cycles, 380 stack bytes, 6278 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 11349 instructions run: 7414 logic, 2267 spill, 749 clear, 635 memory, 284 control
+ * 12449 modelled cycles, 380 stack bytes, 6342 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 11400 instructions run: 7414 logic, 2267 spill, 797 clear, 635 memory, 287 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
@@ -6112,9 +6146,9 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20021 modelled cycles, 828 stack bytes, 4352 code bytes
- * interrupts wait for at most 835 modelled cycles
- * 17949 instructions run: 8866 logic, 2874 spill, 2676 clear, 1879 memory, 1654 control
+ * 20049 modelled cycles, 828 stack bytes, 4356 code bytes
+ * interrupts wait for at most 837 modelled cycles
+ * 17963 instructions run: 8866 logic, 2874 spill, 2690 clear, 1879 memory, 1654 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
@@ -6379,9 +6413,9 @@ duo_aes256_expand:
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12216 modelled cycles, 336 stack bytes, 6676 code bytes
- * interrupts wait for at most 876 modelled cycles
- * 11172 instructions run: 7192 logic, 2103 spill, 977 clear, 712 memory, 188 control
+ * 12269 modelled cycles, 336 stack bytes, 6712 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 11211 instructions run: 7192 logic, 2103 spill, 1016 clear, 712 memory, 188 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
@@ -6520,9 +6554,9 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12397 modelled cycles, 336 stack bytes, 6996 code bytes
- * interrupts wait for at most 936 modelled cycles
- * 11331 instructions run: 7288 logic, 2160 spill, 978 clear, 720 memory, 185 control
+ * 12449 modelled cycles, 336 stack bytes, 7028 code bytes
+ * interrupts wait for at most 938 modelled cycles
+ * 11369 instructions run: 7288 logic, 2160 spill, 1016 clear, 720 memory, 185 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
@@ -6659,9 +6693,9 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14189 modelled cycles, 380 stack bytes, 6048 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 13042 instructions run: 8578 logic, 2592 spill, 823 clear, 725 memory, 324 control
+ * 14258 modelled cycles, 380 stack bytes, 6064 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 13083 instructions run: 8578 logic, 2592 spill, 864 clear, 725 memory, 324 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
@@ -6800,9 +6834,9 @@ duo_aes256_decrypt_batch:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14395 modelled cycles, 380 stack bytes, 6434 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 13219 instructions run: 8674 logic, 2645 spill, 843 clear, 733 memory, 324 control
+ * 14486 modelled cycles, 380 stack bytes, 6506 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 13278 instructions run: 8674 logic, 2645 spill, 899 clear, 733 memory, 327 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 38

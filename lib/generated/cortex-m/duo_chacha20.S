@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -229,6 +230,7 @@ duo_transpose.1:
     str r1, [r0, #8]                    /* memory */
     eor.w r1, r7, r4
     str r1, [r0, #28]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
     str r2, [r0, #12]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
@@ -461,6 +463,7 @@ duo_mix.3:
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -501,6 +504,7 @@ duo_mix.3:
     mov r1, lr                          /* spill */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     orr.w r6, lr, lr                    /* clear */
@@ -525,9 +529,9 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24701 modelled cycles, 352 stack bytes, 3130 code bytes
- * interrupts wait for at most 697 modelled cycles
- * 22652 instructions run: 13720 logic, 4652 memory, 1991 clear, 1510 spill, 779 control
+ * 24753 modelled cycles, 352 stack bytes, 3146 code bytes
+ * interrupts wait for at most 698 modelled cycles
+ * 22704 instructions run: 13720 logic, 4652 memory, 2043 clear, 1510 spill, 779 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -1037,6 +1041,7 @@ duo_chacha20_block:
     mov r6, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -1362,6 +1367,7 @@ duo_gather.7:
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -3388,7 +3394,6 @@ duo_transpose_in_place.14:
     ldr r3, [r0, #8]                    /* memory <std>/slicing.duo:28 */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #24]                   /* memory */
@@ -3435,6 +3440,7 @@ duo_transpose_in_place.14:
     str r3, [r0, #8]                    /* memory <std>/slicing.duo:44 */
     eor.w r3, r4, r7                    /* <std>/slicing.duo:16 */
     str r3, [r0, #28]                   /* memory <std>/slicing.duo:44 */
+    orr.w lr, lr, lr                    /* clear */
     str r5, [r0, #12]                   /* memory */
     add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
     subs.w r1, r1, #1                   /* control */
@@ -3445,6 +3451,7 @@ duo_transpose_in_place.14:
     mov.w r0, #8                        /* control */
     movw r1, #0xffff                    /* control */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -3544,6 +3551,7 @@ duo_transpose_in_place.14:
     eor.w r3, r6, r2                    /* <std>/slicing.duo:16 */
     eor.w r2, r7, r2, lsl #4
     ldr r4, [r1, #44]                   /* memory <std>/slicing.duo:51 */
+    orr.w lr, lr, lr                    /* clear */
     ldr r6, [r1, #12]                   /* memory */
     str r3, [r1, #40]                   /* memory */
     eor.w r7, r4, r6, lsr #4            /* <std>/slicing.duo:15 */
@@ -3586,6 +3594,7 @@ duo_transpose_in_place.14:
     str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
     eor.w r2, r9, r3                    /* <std>/slicing.duo:16 */
     str r2, [r1, #60]                   /* memory <std>/slicing.duo:51 */
+    orr.w lr, lr, lr                    /* clear */
     str r4, [r1, #28]                   /* memory */
     add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
     subs.w r0, r0, #1                   /* control */
@@ -3600,9 +3609,9 @@ duo_transpose_in_place.14:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 88948 modelled cycles, 1776 stack bytes, 9982 code bytes
+ * 88974 modelled cycles, 1776 stack bytes, 10002 code bytes
  * interrupts wait for at most 908 modelled cycles
- * 81375 instructions run: 41920 logic, 30227 memory, 4284 control, 3409 clear, 1535 spill
+ * 81417 instructions run: 41920 logic, 30227 memory, 4284 control, 3451 clear, 1535 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -3973,6 +3982,7 @@ duo_chacha20_xor_batch:
     mov.w r2, #0                        /* control */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1

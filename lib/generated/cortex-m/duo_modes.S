@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -532,9 +533,9 @@ duo_reveal.7:
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 158 modelled cycles, 44 stack bytes, 406 code bytes
+ * 160 modelled cycles, 44 stack bytes, 410 code bytes
  * interrupts wait for at most 131 modelled cycles
- * 112 instructions run: 66 logic, 20 memory, 14 clear, 8 control, 4 spill
+ * 110 instructions run: 66 logic, 20 memory, 14 clear, 8 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -542,14 +543,15 @@ duo_reveal.7:
     .globl duo_modes_double
     .type duo_modes_double, %function
 duo_modes_double:
-    push {r0, r1, r4, r5, r6, r7, r8, r9, lr} /* control duo_modes.duo:32 */
-    sub.w sp, sp, #8                    /* control */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_modes.duo:32 */
+    sub.w sp, sp, #4                    /* control */
     str lr, [sp, #0]                    /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r2, r3, r4, r5}          /* clear */
-    ldm.w sp, {r6, r7, r8, r9}          /* clear */
+    ldm.w sp, {r2, r3, r4}              /* clear */
+    ldm.w sp, {r5, r6, r7}              /* clear */
+    ldm.w sp, {r8, r9, r10}             /* clear */
     orr.w r12, lr, lr                   /* clear */
     ldr r2, [r0, #0]                    /* memory duo_modes.duo:33 */
     ldr r3, [r0, #8]                    /* memory */
@@ -574,86 +576,83 @@ duo_modes_double:
     eor.w r2, r2, r7, lsl #24
     eor.w r3, r3, r7, lsr #8
     eor.w r4, r4, r6, lsr #8
-    ldr r7, [r0, #16]                   /* memory duo_modes.duo:33 */
-    ldr r6, [r0, #12]                   /* memory */
-    lsr.w r9, r6, #7
+    ldr r7, [r0, #12]                   /* memory duo_modes.duo:33 */
+    ldr r6, [r0, #16]                   /* memory */
+    lsr.w r9, r7, #7
     and.w r9, r9, #0x1010101
-    and.w r6, r6, #0x7f7f7f7f           /* duo_modes.duo:36 */
-    lsl.w r6, r6, #1
-    lsr.w r12, r7, #7                   /* duo_modes.duo:33 */
+    and.w r7, r7, #0x7f7f7f7f           /* duo_modes.duo:36 */
+    lsl.w r7, r7, #1
+    lsr.w r10, r6, #7                   /* duo_modes.duo:33 */
     orr.w lr, lr, lr                    /* clear duo_modes.duo:36 */
     eor.w r4, r4, r9, lsl #24
-    and.w r12, r12, #0x1010101          /* duo_modes.duo:33 */
-    eor.w r3, r3, r12, lsl #24          /* duo_modes.duo:36 */
-    and.w r7, r7, #0x7f7f7f7f
-    lsl.w r7, r7, #1
-    eor.w r7, r7, r12, lsr #8
-    ldr r12, [r0, #20]                  /* memory duo_modes.duo:33 */
-    eor.w r6, r6, r9, lsr #8            /* duo_modes.duo:36 */
+    and.w r10, r10, #0x1010101          /* duo_modes.duo:33 */
+    eor.w r3, r3, r10, lsl #24          /* duo_modes.duo:36 */
+    and.w r6, r6, #0x7f7f7f7f
+    lsl.w r6, r6, #1
+    eor.w r6, r6, r10, lsr #8
+    ldr r10, [r0, #24]                  /* memory duo_modes.duo:33 */
+    ldr r12, [r0, #20]                  /* memory */
+    eor.w r7, r7, r9, lsr #8            /* duo_modes.duo:36 */
     lsr.w r9, r12, #7                   /* duo_modes.duo:33 */
     and.w r9, r9, #0x1010101
-    eor.w r6, r6, r9, lsl #24           /* duo_modes.duo:36 */
+    eor.w r7, r7, r9, lsl #24           /* duo_modes.duo:36 */
     and.w r12, r12, #0x7f7f7f7f
     lsl.w r12, r12, #1
     eor.w r9, r12, r9, lsr #8
-    ldr r12, [r0, #24]                  /* memory duo_modes.duo:33 */
+    lsr.w r12, r10, #7                  /* duo_modes.duo:33 */
+    and.w r12, r12, #0x1010101
+    and.w r10, r10, #0x7f7f7f7f         /* duo_modes.duo:36 */
+    lsl.w r10, r10, #1
+    eor.w r10, r10, r12, lsr #8
+    eor.w r6, r6, r12, lsl #24
+    ldr r12, [r0, #28]                  /* memory duo_modes.duo:33 */
     str r6, [sp, #8]                    /* spill */
     lsr.w r6, r12, #7
     and.w r6, r6, #0x1010101
-    and.w r12, r12, #0x7f7f7f7f         /* duo_modes.duo:36 */
-    lsl.w r12, r12, #1
-    eor.w r12, r12, r6, lsr #8
-    eor.w r6, r7, r6, lsl #24
-    ldr r7, [sp, #0]                    /* clear duo_modes.duo:33 */
-    ldr r7, [r0, #28]                   /* memory */
-    str r6, [sp, #12]                   /* spill */
-    lsr.w r6, r7, #7
-    and.w r6, r6, #0x1010101
     orr.w lr, lr, lr                    /* clear duo_modes.duo:36 */
     eor.w r9, r9, r6, lsl #24
-    and.w r7, r7, #0x7f7f7f7f
-    lsl.w r7, r7, #1
-    eor.w r6, r7, r6, lsr #8
-    lsl.w r7, r5, #1                    /* duo_modes.duo:35 */
-    eor.w r7, r5, r7
-    eor.w r7, r7, r5, lsl #2
-    eor.w r5, r7, r5, lsl #7
-    ldr r7, [r1, #0]                    /* memory duo_modes.duo:36 */
-    eor.w r2, r2, r7
-    eor.w r5, r5, r12
-    lsl.w r12, r8, #1                   /* duo_modes.duo:35 */
-    eor.w r4, r4, r7                    /* duo_modes.duo:36 */
-    ldr r7, [r1, #4]                    /* memory */
-    str r4, [r0, #4]                    /* memory */
-    eor.w r3, r3, r7
-    ldr r4, [sp, #8]                    /* spill */
-    str r3, [r0, #8]                    /* memory */
-    eor.w r3, r8, r12                   /* duo_modes.duo:35 */
-    ldr r12, [r1, #8]                   /* memory duo_modes.duo:36 */
+    and.w r12, r12, #0x7f7f7f7f
+    lsl.w r12, r12, #1
+    eor.w r6, r12, r6, lsr #8
+    lsl.w r12, r5, #1                   /* duo_modes.duo:35 */
+    eor.w r12, r5, r12
+    eor.w r12, r12, r5, lsl #2
+    eor.w r5, r12, r5, lsl #7
+    ldr r12, [r1, #0]                   /* memory duo_modes.duo:36 */
+    eor.w r5, r5, r10
+    lsl.w r10, r8, #1                   /* duo_modes.duo:35 */
+    eor.w r2, r2, r12                   /* duo_modes.duo:36 */
+    eor.w r10, r8, r10                  /* duo_modes.duo:35 */
+    eor.w r4, r4, r12                   /* duo_modes.duo:36 */
+    ldr r12, [r1, #4]                   /* memory */
     str r2, [r0, #0]                    /* memory */
-    eor.w r2, r3, r8, lsl #2            /* duo_modes.duo:35 */
-    eor.w r2, r2, r8, lsl #7
-    eor.w r3, r4, r7                    /* duo_modes.duo:36 */
-    ldr r4, [sp, #12]                   /* spill */
-    str r3, [r0, #12]                   /* memory */
+    eor.w r2, r3, r12
+    ldr r3, [r1, #8]                    /* memory */
+    str r2, [r0, #8]                    /* memory */
+    eor.w r2, r10, r8, lsl #2           /* duo_modes.duo:35 */
+    ldr r10, [sp, #8]                   /* spill duo_modes.duo:36 */
+    str r4, [r0, #4]                    /* memory */
+    eor.w r2, r2, r8, lsl #7            /* duo_modes.duo:35 */
+    eor.w r4, r7, r12                   /* duo_modes.duo:36 */
+    ldr r7, [r1, #12]                   /* memory */
+    str r4, [r0, #12]                   /* memory */
     eor.w r2, r6, r2
-    eor.w r3, r4, r12
-    ldr r4, [r1, #12]                   /* memory */
-    str r3, [r0, #16]                   /* memory */
-    eor.w r3, r5, r4
-    eor.w r5, r9, r12
-    str r3, [r0, #24]                   /* memory */
-    str r5, [r0, #20]                   /* memory */
-    eor.w r2, r2, r4
+    eor.w r4, r10, r3
+    str r4, [r0, #16]                   /* memory */
+    eor.w r4, r5, r7
+    eor.w r3, r9, r3
+    str r4, [r0, #24]                   /* memory */
+    str r3, [r0, #20]                   /* memory */
+    eor.w r2, r2, r7
     str r2, [r0, #28]                   /* memory */
     str lr, [sp, #8]                    /* clear duo_modes.duo:32 */
-    str lr, [sp, #12]                   /* clear */
-    ldm.w sp, {r2, r3, r4, r5}          /* clear */
-    ldm.w sp, {r6, r7, r8, r9}          /* clear */
+    ldm.w sp, {r2, r3, r4}              /* clear */
+    ldm.w sp, {r5, r6, r7}              /* clear */
+    ldm.w sp, {r8, r9, r10}             /* clear */
     orr.w r12, lr, lr                   /* clear */
-    msr primask, r7                     /* control */
-    add.w sp, sp, #16                   /* control */
-    pop {r4, r5, r6, r7, r8, r9, pc}    /* control */
+    msr primask, r9                     /* control */
+    add.w sp, sp, #12                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double

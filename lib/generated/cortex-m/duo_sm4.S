@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -89,9 +90,11 @@ duo_sliced.0:
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r3, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
@@ -675,9 +678,9 @@ duo_sliced.0:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23864 modelled cycles, 260 stack bytes, 2972 code bytes
- * interrupts wait for at most 734 modelled cycles
- * 21721 instructions run: 13540 logic, 5286 spill, 2170 clear, 557 control, 168 memory
+ * 23928 modelled cycles, 260 stack bytes, 2980 code bytes
+ * interrupts wait for at most 736 modelled cycles
+ * 21785 instructions run: 13540 logic, 5286 spill, 2234 clear, 557 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -1097,9 +1100,9 @@ duo_rounds.2:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22260 modelled cycles, 280 stack bytes, 3262 code bytes
- * interrupts wait for at most 718 modelled cycles
- * 20411 instructions run: 13476 logic, 4672 spill, 1961 clear, 226 control, 76 memory
+ * 22323 modelled cycles, 280 stack bytes, 3266 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 20474 instructions run: 13476 logic, 4672 spill, 2024 clear, 226 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1171,9 +1174,8 @@ duo_sm4_encrypt_block:
     bl duo_rounds.2                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear boundary.duo:10 */
 duo_reveal.0:
-    eor.w r0, r1, r3
+    eor.w r0, r1, r3                    /* boundary.duo:10 */
     ldr r2, [sp, #172]                  /* spill */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [sp, #176]                  /* spill */
@@ -1440,9 +1442,9 @@ duo_rounds.4:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22260 modelled cycles, 280 stack bytes, 3262 code bytes
- * interrupts wait for at most 718 modelled cycles
- * 20411 instructions run: 13476 logic, 4672 spill, 1961 clear, 226 control, 76 memory
+ * 22323 modelled cycles, 280 stack bytes, 3266 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 20474 instructions run: 13476 logic, 4672 spill, 2024 clear, 226 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1514,9 +1516,8 @@ duo_sm4_decrypt_block:
     bl duo_rounds.4                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear boundary.duo:10 */
 duo_reveal.4:
-    eor.w r0, r1, r3
+    eor.w r0, r1, r3                    /* boundary.duo:10 */
     ldr r2, [sp, #172]                  /* spill */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [sp, #176]                  /* spill */
@@ -1596,9 +1597,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22305 modelled cycles, 280 stack bytes, 3396 code bytes
+ * 22369 modelled cycles, 280 stack bytes, 3404 code bytes
  * interrupts wait for at most 734 modelled cycles
- * 20442 instructions run: 13504 logic, 4671 spill, 1961 clear, 226 control, 80 memory
+ * 20506 instructions run: 13504 logic, 4671 spill, 2025 clear, 226 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -1779,9 +1780,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22305 modelled cycles, 280 stack bytes, 3396 code bytes
+ * 22369 modelled cycles, 280 stack bytes, 3404 code bytes
  * interrupts wait for at most 734 modelled cycles
- * 20442 instructions run: 13504 logic, 4671 spill, 1961 clear, 226 control, 80 memory
+ * 20506 instructions run: 13504 logic, 4671 spill, 2025 clear, 226 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -3645,9 +3646,9 @@ duo_transpose.12:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32376 modelled cycles, 476 stack bytes, 5088 code bytes
- * interrupts wait for at most 925 modelled cycles
- * 29183 instructions run: 18656 logic, 5204 spill, 2880 memory, 1617 clear, 826 control
+ * 32380 modelled cycles, 476 stack bytes, 5096 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
@@ -3913,10 +3914,12 @@ duo_sm4_encrypt_batch_shares:
 .Lduo_sm4_encrypt_batch_shares_3_group:
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -4120,9 +4123,9 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32376 modelled cycles, 476 stack bytes, 5092 code bytes
- * interrupts wait for at most 925 modelled cycles
- * 29183 instructions run: 18656 logic, 5204 spill, 2880 memory, 1617 clear, 826 control
+ * 32380 modelled cycles, 476 stack bytes, 5100 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
@@ -4388,10 +4391,12 @@ duo_sm4_decrypt_batch_shares:
 .Lduo_sm4_decrypt_batch_shares_3_group:
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -633,9 +634,9 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8388 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 790 modelled cycles
- * 7857 instructions run: 5256 logic, 1176 clear, 1026 spill, 259 control, 140 memory
+ * 8397 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 7866 instructions run: 5256 logic, 1185 clear, 1026 spill, 259 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -687,7 +688,6 @@ duo_speck128_128_encrypt:
     str r1, [sp, #8]                    /* spill */
     str r3, [sp, #12]                   /* spill */
     str r5, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r7, [sp, #28]                   /* spill */
     orr.w r1, lr, lr                    /* clear */
     str r4, [sp, #16]                   /* spill */
@@ -695,8 +695,10 @@ duo_speck128_128_encrypt:
     str r8, [sp, #32]                   /* spill */
     str r9, [sp, #36]                   /* spill */
     mov r5, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r11, lr                         /* clear */
@@ -722,7 +724,6 @@ duo_speck128_128_encrypt:
 .Lduo_speck128_128_encrypt_1:
     str r0, [sp, #60]                   /* spill */
     str r2, [sp, #64]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
     mov r7, r2                          /* spill */
     mov r2, r3                          /* spill */
@@ -746,6 +747,7 @@ duo_speck128_128_encrypt:
     mov r7, r8                          /* spill */
     orr.w r8, lr, lr                    /* clear */
     mov r8, r1                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r1, r2                          /* spill */
     mov r2, lr                          /* spill */
     mov r10, r3                         /* spill */
@@ -761,9 +763,8 @@ duo_speck128_128_encrypt:
     bne.w .Lduo_speck128_128_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear duo_speck128.duo:12 */
 duo_reveal.0:
-    eor.w r0, r3, r4
+    eor.w r0, r3, r4                    /* duo_speck128.duo:12 */
     ldr lr, [sp, #56]                   /* spill */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.1:
@@ -1008,9 +1009,9 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8564 modelled cycles, 100 stack bytes, 1272 code bytes
+ * 8574 modelled cycles, 100 stack bytes, 1276 code bytes
  * interrupts wait for at most 813 modelled cycles
- * 8064 instructions run: 5384 logic, 1227 clear, 1022 spill, 291 control, 140 memory
+ * 8074 instructions run: 5384 logic, 1237 clear, 1022 spill, 291 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -1069,6 +1070,7 @@ duo_speck128_128_decrypt:
     str r8, [sp, #24]                   /* spill */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -1345,9 +1347,9 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8687 modelled cycles, 100 stack bytes, 1272 code bytes
- * interrupts wait for at most 823 modelled cycles
- * 8158 instructions run: 5376 logic, 1325 clear, 1022 spill, 291 control, 144 memory
+ * 8719 modelled cycles, 100 stack bytes, 1276 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 8190 instructions run: 5376 logic, 1357 clear, 1022 spill, 291 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
@@ -1440,6 +1442,7 @@ duo_speck128_128_decrypt_shares:
     mov r0, lr                          /* spill */
     orr.w r6, lr, lr                    /* clear */
     mov r6, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, r4                          /* spill */
     mov r4, r7                          /* spill */
     mov r7, r8                          /* spill */
@@ -1516,9 +1519,9 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8902 modelled cycles, 116 stack bytes, 1426 code bytes
+ * 8912 modelled cycles, 116 stack bytes, 1430 code bytes
  * interrupts wait for at most 826 modelled cycles
- * 8317 instructions run: 5284 logic, 1403 clear, 1159 spill, 261 control, 210 memory
+ * 8327 instructions run: 5284 logic, 1413 clear, 1159 spill, 261 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -1610,6 +1613,7 @@ duo_speck128_192_expand:
     mov r8, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
     ldr r9, [sp, #4]                    /* clear */
@@ -1914,9 +1918,9 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8631 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 797 modelled cycles
- * 8087 instructions run: 5420 logic, 1206 clear, 1053 spill, 264 control, 144 memory
+ * 8640 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 798 modelled cycles
+ * 8096 instructions run: 5420 logic, 1215 clear, 1053 spill, 264 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -1968,7 +1972,6 @@ duo_speck128_192_encrypt:
     str r1, [sp, #8]                    /* spill */
     str r3, [sp, #12]                   /* spill */
     str r5, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r7, [sp, #28]                   /* spill */
     orr.w r1, lr, lr                    /* clear */
     str r4, [sp, #16]                   /* spill */
@@ -1976,8 +1979,10 @@ duo_speck128_192_encrypt:
     str r8, [sp, #32]                   /* spill */
     str r9, [sp, #36]                   /* spill */
     mov r5, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r11, lr                         /* clear */
@@ -2003,7 +2008,6 @@ duo_speck128_192_encrypt:
 .Lduo_speck128_192_encrypt_1:
     str r0, [sp, #60]                   /* spill */
     str r2, [sp, #64]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
     mov r7, r2                          /* spill */
     mov r2, r3                          /* spill */
@@ -2027,6 +2031,7 @@ duo_speck128_192_encrypt:
     mov r7, r8                          /* spill */
     orr.w r8, lr, lr                    /* clear */
     mov r8, r1                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r1, r2                          /* spill */
     mov r2, lr                          /* spill */
     mov r10, r3                         /* spill */
@@ -2042,9 +2047,8 @@ duo_speck128_192_encrypt:
     bne.w .Lduo_speck128_192_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear duo_speck128.duo:34 */
 duo_reveal.8:
-    eor.w r0, r3, r4
+    eor.w r0, r3, r4                    /* duo_speck128.duo:34 */
     ldr lr, [sp, #56]                   /* spill */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.9:
@@ -2083,9 +2087,9 @@ duo_reveal.11:
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8814 modelled cycles, 100 stack bytes, 1272 code bytes
- * interrupts wait for at most 816 modelled cycles
- * 8302 instructions run: 5552 logic, 1259 clear, 1050 spill, 297 control, 144 memory
+ * 8824 modelled cycles, 100 stack bytes, 1276 code bytes
+ * interrupts wait for at most 817 modelled cycles
+ * 8312 instructions run: 5552 logic, 1269 clear, 1050 spill, 297 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -2144,6 +2148,7 @@ duo_speck128_192_decrypt:
     str r8, [sp, #24]                   /* spill */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -2420,9 +2425,9 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8941 modelled cycles, 100 stack bytes, 1272 code bytes
- * interrupts wait for at most 825 modelled cycles
- * 8399 instructions run: 5544 logic, 1360 clear, 1050 spill, 297 control, 148 memory
+ * 8974 modelled cycles, 100 stack bytes, 1276 code bytes
+ * interrupts wait for at most 828 modelled cycles
+ * 8432 instructions run: 5544 logic, 1393 clear, 1050 spill, 297 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
@@ -2515,6 +2520,7 @@ duo_speck128_192_decrypt_shares:
     mov r0, lr                          /* spill */
     orr.w r6, lr, lr                    /* clear */
     mov r6, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, r4                          /* spill */
     mov r4, r7                          /* spill */
     mov r7, r8                          /* spill */
@@ -2591,9 +2597,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9867 modelled cycles, 144 stack bytes, 1558 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 9020 instructions run: 5449 logic, 1643 spill, 1441 clear, 267 control, 220 memory
+ * 9944 modelled cycles, 144 stack bytes, 1566 code bytes
+ * interrupts wait for at most 890 modelled cycles
+ * 9064 instructions run: 5449 logic, 1643 spill, 1485 clear, 267 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -2704,6 +2710,7 @@ duo_speck128_256_expand:
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2920,7 +2927,8 @@ duo_speck128_256_expand:
     eor.w r1, r10, r1, lsl #1
     eor.w r9, r1, r0, lsr #31
     ldr r1, [sp, #92]                   /* spill speck.duo:8 */
-    ldr r0, [sp, #76]                   /* spill speck.duo:29 */
+    orr.w lr, lr, lr                    /* clear speck.duo:29 */
+    ldr r0, [sp, #76]                   /* spill */
     ldr r2, [r0, #0]                    /* memory */
     ldr r10, [sp, #72]                  /* spill */
     orr.w lr, lr, lr                    /* clear speck.duo:8 */
@@ -3028,9 +3036,9 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8922 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 790 modelled cycles
- * 8359 instructions run: 5584 logic, 1254 clear, 1096 spill, 277 control, 148 memory
+ * 8932 modelled cycles, 104 stack bytes, 1250 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 8369 instructions run: 5584 logic, 1264 clear, 1096 spill, 277 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -3082,7 +3090,6 @@ duo_speck128_256_encrypt:
     str r1, [sp, #8]                    /* spill */
     str r3, [sp, #12]                   /* spill */
     str r5, [sp, #20]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     str r7, [sp, #28]                   /* spill */
     orr.w r1, lr, lr                    /* clear */
     str r4, [sp, #16]                   /* spill */
@@ -3090,8 +3097,10 @@ duo_speck128_256_encrypt:
     str r8, [sp, #32]                   /* spill */
     str r9, [sp, #36]                   /* spill */
     mov r5, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r11, lr                         /* clear */
@@ -3117,7 +3126,6 @@ duo_speck128_256_encrypt:
 .Lduo_speck128_256_encrypt_1:
     str r0, [sp, #60]                   /* spill */
     str r2, [sp, #64]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
     mov r0, r7                          /* spill */
     mov r7, r2                          /* spill */
     mov r2, r3                          /* spill */
@@ -3141,6 +3149,7 @@ duo_speck128_256_encrypt:
     mov r7, r8                          /* spill */
     orr.w r8, lr, lr                    /* clear */
     mov r8, r1                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r1, r2                          /* spill */
     mov r2, lr                          /* spill */
     mov r10, r3                         /* spill */
@@ -3156,9 +3165,8 @@ duo_speck128_256_encrypt:
     bne.w .Lduo_speck128_256_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear duo_speck128.duo:56 */
 duo_reveal.16:
-    eor.w r0, r3, r4
+    eor.w r0, r3, r4                    /* duo_speck128.duo:56 */
     ldr lr, [sp, #56]                   /* spill */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.17:
@@ -3197,9 +3205,9 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9107 modelled cycles, 100 stack bytes, 1272 code bytes
+ * 9118 modelled cycles, 100 stack bytes, 1276 code bytes
  * interrupts wait for at most 813 modelled cycles
- * 8577 instructions run: 5720 logic, 1308 clear, 1090 spill, 311 control, 148 memory
+ * 8588 instructions run: 5720 logic, 1319 clear, 1090 spill, 311 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -3258,6 +3266,7 @@ duo_speck128_256_decrypt:
     str r8, [sp, #24]                   /* spill */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -3534,9 +3543,9 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9238 modelled cycles, 100 stack bytes, 1272 code bytes
- * interrupts wait for at most 823 modelled cycles
- * 8677 instructions run: 5712 logic, 1412 clear, 1090 spill, 311 control, 152 memory
+ * 9272 modelled cycles, 100 stack bytes, 1276 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 8711 instructions run: 5712 logic, 1446 clear, 1090 spill, 311 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -3629,6 +3638,7 @@ duo_speck128_256_decrypt_shares:
     mov r0, lr                          /* spill */
     orr.w r6, lr, lr                    /* clear */
     mov r6, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, r4                          /* spill */
     mov r4, r7                          /* spill */
     mov r7, r8                          /* spill */

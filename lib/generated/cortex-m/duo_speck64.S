@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  cortex-m4
+ * core:    cortex-m4
  * leakage: pipeline (Cortex-M3/M4 model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -24,7 +25,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=cortex-m4 leakage=pipeline probe=word interrupts=1000 core=cortex-m4", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -119,92 +120,94 @@ duo_remask.0:
     eor.w r3, r12, r7                   /* stored.duo:11 */
     eor.w r2, r10, r11
     str r2, [r0, #40]                   /* memory stored.duo:18 */
+    orr.w lr, lr, lr                    /* clear */
     str r3, [r0, #36]                   /* memory */
-    ldr r2, [r0, #48]                   /* memory */
-    ldr r3, [r1, #24]                   /* memory */
-    ldr r4, [r0, #52]                   /* memory */
-    ldr r5, [r0, #56]                   /* memory */
+    eor.w r3, r6, r11                   /* stored.duo:11 */
+    str r3, [r0, #44]                   /* memory stored.duo:18 */
+    ldr r3, [r0, #48]                   /* memory */
+    ldr r4, [r1, #24]                   /* memory */
+    ldr r5, [r0, #52]                   /* memory */
+    ldr r6, [r0, #56]                   /* memory */
     ldr r7, [r1, #28]                   /* memory */
     ldr r8, [r0, #60]                   /* memory */
     ldr r9, [r0, #64]                   /* memory */
-    ldr r10, [r1, #32]                  /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #68]                  /* memory */
-    eor.w r6, r6, r11                   /* stored.duo:11 */
-    str r6, [r0, #44]                   /* memory stored.duo:18 */
-    eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #48]                   /* memory stored.duo:18 */
-    eor.w r2, r5, r7                    /* stored.duo:11 */
-    eor.w r3, r4, r3
-    str r2, [r0, #56]                   /* memory stored.duo:18 */
-    str r3, [r0, #52]                   /* memory */
-    eor.w r3, r8, r7                    /* stored.duo:11 */
-    str r3, [r0, #60]                   /* memory stored.duo:18 */
-    eor.w r2, r9, r10                   /* stored.duo:11 */
-    str r2, [r0, #64]                   /* memory stored.duo:18 */
-    ldr r2, [r0, #72]                   /* memory */
-    ldr r3, [r1, #36]                   /* memory */
-    ldr r4, [r0, #76]                   /* memory */
-    ldr r5, [r0, #80]                   /* memory */
-    ldr r6, [r1, #40]                   /* memory */
-    ldr r7, [r0, #84]                   /* memory */
-    ldr r9, [r0, #88]                   /* memory */
-    ldr r11, [r1, #44]                  /* memory */
+    ldr r11, [r1, #32]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [r0, #68]                   /* memory */
+    eor.w r3, r3, r4                    /* stored.duo:11 */
+    str r3, [r0, #48]                   /* memory stored.duo:18 */
+    eor.w r3, r6, r7                    /* stored.duo:11 */
+    eor.w r4, r5, r4
+    str r3, [r0, #56]                   /* memory stored.duo:18 */
+    str r4, [r0, #52]                   /* memory */
+    eor.w r4, r8, r7                    /* stored.duo:11 */
+    str r4, [r0, #60]                   /* memory stored.duo:18 */
+    eor.w r3, r9, r11                   /* stored.duo:11 */
+    str r3, [r0, #64]                   /* memory stored.duo:18 */
+    ldr r3, [r0, #72]                   /* memory */
+    ldr r4, [r1, #36]                   /* memory */
+    ldr r5, [r0, #76]                   /* memory */
+    ldr r6, [r0, #80]                   /* memory */
+    ldr r7, [r1, #40]                   /* memory */
+    ldr r9, [r0, #84]                   /* memory */
+    ldr r10, [r0, #88]                  /* memory */
+    ldr r12, [r1, #44]                  /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r0, #92]                   /* memory */
-    eor.w r10, r12, r10                 /* stored.duo:11 */
-    eor.w r2, r2, r3
-    str r2, [r0, #72]                   /* memory stored.duo:18 */
-    str r10, [r0, #68]                  /* memory */
-    eor.w r2, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r4, r3
-    str r3, [r0, #76]                   /* memory stored.duo:18 */
+    eor.w r2, r2, r11                   /* stored.duo:11 */
+    eor.w r3, r3, r4
+    str r3, [r0, #72]                   /* memory stored.duo:18 */
+    str r2, [r0, #68]                   /* memory */
+    eor.w r2, r6, r7                    /* stored.duo:11 */
+    eor.w r4, r5, r4
+    str r4, [r0, #76]                   /* memory stored.duo:18 */
     str r2, [r0, #80]                   /* memory */
-    eor.w r3, r7, r6                    /* stored.duo:11 */
-    eor.w r2, r9, r11
+    eor.w r3, r9, r7                    /* stored.duo:11 */
+    eor.w r2, r10, r12
     str r2, [r0, #88]                   /* memory stored.duo:18 */
+    orr.w lr, lr, lr                    /* clear */
     str r3, [r0, #84]                   /* memory */
-    ldr r2, [r0, #96]                   /* memory */
-    ldr r3, [r1, #48]                   /* memory */
-    ldr r4, [r0, #100]                  /* memory */
-    ldr r5, [r0, #104]                  /* memory */
-    ldr r6, [r1, #52]                   /* memory */
-    ldr r9, [r0, #108]                  /* memory */
-    ldr r10, [r0, #112]                 /* memory */
+    eor.w r3, r8, r12                   /* stored.duo:11 */
+    str r3, [r0, #92]                   /* memory stored.duo:18 */
+    ldr r3, [r0, #96]                   /* memory */
+    ldr r4, [r1, #48]                   /* memory */
+    ldr r5, [r0, #100]                  /* memory */
+    ldr r6, [r0, #104]                  /* memory */
+    ldr r7, [r1, #52]                   /* memory */
+    ldr r8, [r0, #108]                  /* memory */
+    ldr r11, [r0, #112]                 /* memory */
     ldr r12, [r1, #56]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #116]                  /* memory */
-    eor.w r8, r8, r11                   /* stored.duo:11 */
-    str r8, [r0, #92]                   /* memory stored.duo:18 */
-    eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #96]                   /* memory stored.duo:18 */
-    eor.w r2, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r4, r3
-    str r2, [r0, #104]                  /* memory stored.duo:18 */
-    str r3, [r0, #100]                  /* memory */
-    eor.w r3, r9, r6                    /* stored.duo:11 */
-    str r3, [r0, #108]                  /* memory stored.duo:18 */
-    eor.w r2, r10, r12                  /* stored.duo:11 */
-    str r2, [r0, #112]                  /* memory stored.duo:18 */
-    ldr r2, [r0, #120]                  /* memory */
-    ldr r3, [r1, #60]                   /* memory */
-    ldr r4, [r0, #124]                  /* memory */
-    ldr r5, [r0, #128]                  /* memory */
-    ldr r6, [r1, #64]                   /* memory */
-    ldr r8, [r0, #132]                  /* memory */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [r0, #116]                  /* memory */
+    eor.w r3, r3, r4                    /* stored.duo:11 */
+    str r3, [r0, #96]                   /* memory stored.duo:18 */
+    eor.w r3, r6, r7                    /* stored.duo:11 */
+    eor.w r4, r5, r4
+    str r3, [r0, #104]                  /* memory stored.duo:18 */
+    str r4, [r0, #100]                  /* memory */
+    eor.w r4, r8, r7                    /* stored.duo:11 */
+    str r4, [r0, #108]                  /* memory stored.duo:18 */
+    eor.w r3, r11, r12                  /* stored.duo:11 */
+    str r3, [r0, #112]                  /* memory stored.duo:18 */
+    ldr r3, [r0, #120]                  /* memory */
+    ldr r4, [r1, #60]                   /* memory */
+    ldr r5, [r0, #124]                  /* memory */
+    ldr r6, [r0, #128]                  /* memory */
+    ldr r7, [r1, #64]                   /* memory */
+    ldr r9, [r0, #132]                  /* memory */
     ldr r10, [r0, #136]                 /* memory */
     ldr r11, [r1, #68]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r0, #140]                  /* memory */
-    eor.w r7, r7, r12                   /* stored.duo:11 */
-    eor.w r2, r2, r3
-    str r2, [r0, #120]                  /* memory stored.duo:18 */
-    str r7, [r0, #116]                  /* memory */
-    eor.w r2, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r4, r3
-    str r3, [r0, #124]                  /* memory stored.duo:18 */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #140]                  /* memory */
+    eor.w r2, r2, r12                   /* stored.duo:11 */
+    eor.w r3, r3, r4
+    str r3, [r0, #120]                  /* memory stored.duo:18 */
+    str r2, [r0, #116]                  /* memory */
+    eor.w r2, r6, r7                    /* stored.duo:11 */
+    eor.w r4, r5, r4
+    str r4, [r0, #124]                  /* memory stored.duo:18 */
     str r2, [r0, #128]                  /* memory */
-    eor.w r3, r8, r6                    /* stored.duo:11 */
+    eor.w r3, r9, r7                    /* stored.duo:11 */
     eor.w r2, r10, r11
     str r2, [r0, #136]                  /* memory stored.duo:18 */
     str r3, [r0, #132]                  /* memory */
@@ -216,10 +219,10 @@ duo_remask.0:
     ldr r7, [r0, #156]                  /* memory */
     ldr r10, [r0, #160]                 /* memory */
     ldr r12, [r1, #80]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #164]                  /* memory */
-    eor.w r9, r9, r11                   /* stored.duo:11 */
-    str r9, [r0, #140]                  /* memory stored.duo:18 */
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [r0, #164]                  /* memory */
+    eor.w r8, r8, r11                   /* stored.duo:11 */
+    str r8, [r0, #140]                  /* memory stored.duo:18 */
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #144]                  /* memory stored.duo:18 */
     eor.w r2, r5, r6                    /* stored.duo:11 */
@@ -235,20 +238,20 @@ duo_remask.0:
     ldr r4, [r0, #172]                  /* memory */
     ldr r5, [r0, #176]                  /* memory */
     ldr r6, [r1, #88]                   /* memory */
-    ldr r9, [r0, #180]                  /* memory */
+    ldr r8, [r0, #180]                  /* memory */
     ldr r10, [r0, #184]                 /* memory */
     ldr r11, [r1, #92]                  /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #188]                  /* memory */
-    eor.w r8, r8, r12                   /* stored.duo:11 */
+    eor.w r9, r9, r12                   /* stored.duo:11 */
     eor.w r2, r2, r3
     str r2, [r0, #168]                  /* memory stored.duo:18 */
-    str r8, [r0, #164]                  /* memory */
+    str r9, [r0, #164]                  /* memory */
     eor.w r2, r5, r6                    /* stored.duo:11 */
     eor.w r3, r4, r3
     str r3, [r0, #172]                  /* memory stored.duo:18 */
     str r2, [r0, #176]                  /* memory */
-    eor.w r3, r9, r6                    /* stored.duo:11 */
+    eor.w r3, r8, r6                    /* stored.duo:11 */
     eor.w r2, r10, r11
     str r2, [r0, #184]                  /* memory stored.duo:18 */
     str r3, [r0, #180]                  /* memory */
@@ -257,7 +260,7 @@ duo_remask.0:
     ldr r4, [r0, #196]                  /* memory */
     ldr r5, [r0, #200]                  /* memory */
     ldr r6, [r1, #100]                  /* memory */
-    ldr r8, [r0, #204]                  /* memory */
+    ldr r9, [r0, #204]                  /* memory */
     ldr r10, [r0, #208]                 /* memory */
     ldr r12, [r1, #104]                 /* memory */
     ldr r1, [r0, #212]                  /* memory */
@@ -270,7 +273,7 @@ duo_remask.0:
     str r2, [r0, #200]                  /* memory stored.duo:18 */
     str r3, [r0, #196]                  /* memory */
     eor.w r2, r10, r12                  /* stored.duo:11 */
-    eor.w r3, r8, r6
+    eor.w r3, r9, r6
     str r3, [r0, #204]                  /* memory stored.duo:18 */
     str r2, [r0, #208]                  /* memory */
     eor.w r1, r1, r12                   /* stored.duo:11 */
@@ -284,9 +287,9 @@ duo_remask.0:
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 303 modelled cycles, 64 stack bytes, 760 code bytes
- * interrupts wait for at most 269 modelled cycles
- * 224 instructions run: 135 memory, 54 logic, 25 clear, 10 control
+ * 305 modelled cycles, 64 stack bytes, 764 code bytes
+ * interrupts wait for at most 271 modelled cycles
+ * 226 instructions run: 135 memory, 54 logic, 27 clear, 10 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -327,9 +330,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3023 modelled cycles, 80 stack bytes, 704 code bytes
+ * 3029 modelled cycles, 80 stack bytes, 712 code bytes
  * interrupts wait for at most 827 modelled cycles
- * 2757 instructions run: 1752 logic, 525 clear, 226 spill, 170 control, 84 memory
+ * 2763 instructions run: 1752 logic, 531 clear, 226 spill, 170 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -387,8 +390,10 @@ duo_speck64_96_expand:
     str r8, [sp, #20]                   /* spill */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r6, lr, lr                    /* clear */
     ldr r7, [sp, #4]                    /* clear */
@@ -762,9 +767,9 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2689 modelled cycles, 80 stack bytes, 1644 code bytes
+ * 2691 modelled cycles, 80 stack bytes, 1648 code bytes
  * interrupts wait for at most 922 modelled cycles
- * 2507 instructions run: 1852 logic, 357 clear, 193 memory, 78 control, 27 spill
+ * 2509 instructions run: 1852 logic, 359 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -1120,9 +1125,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2446 modelled cycles, 68 stack bytes, 948 code bytes
+ * 2447 modelled cycles, 68 stack bytes, 952 code bytes
  * interrupts wait for at most 920 modelled cycles
- * 2298 instructions run: 1794 logic, 345 clear, 76 control, 60 memory, 23 spill
+ * 2299 instructions run: 1794 logic, 346 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1150,6 +1155,7 @@ duo_speck64_96_encrypt_shares:
     mov r0, r2                          /* spill */
     orr.w r2, lr, lr                    /* clear */
     mov r2, r12                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, r1                         /* spill */
     mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -2068,7 +2074,9 @@ duo_round.10:
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
@@ -2444,9 +2452,9 @@ duo_reveal.7:
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32257 modelled cycles, 1260 stack bytes, 4948 code bytes
- * interrupts wait for at most 744 modelled cycles
- * 29612 instructions run: 16046 logic, 9844 memory, 1846 clear, 1214 control, 662 spill
+ * 32335 modelled cycles, 1260 stack bytes, 4960 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 29690 instructions run: 16046 logic, 9844 memory, 1924 clear, 1214 control, 662 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -2505,6 +2513,7 @@ duo_speck64_96_encrypt_batch:
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
@@ -2603,7 +2612,6 @@ duo_transpose_in_place.13:
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
     ldr r6, [r0, #4]                    /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r0, #24]                   /* memory */
@@ -2650,6 +2658,7 @@ duo_transpose_in_place.13:
     str r3, [r0, #8]                    /* memory <std>/slicing.duo:44 */
     eor.w r3, r4, r7                    /* <std>/slicing.duo:16 */
     str r3, [r0, #28]                   /* memory <std>/slicing.duo:44 */
+    orr.w lr, lr, lr                    /* clear */
     str r5, [r0, #12]                   /* memory */
     add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
     subs.w r1, r1, #1                   /* control */
@@ -2658,11 +2667,13 @@ duo_transpose_in_place.13:
     nop                                 /* clear */
     str r12, [sp, #8]                   /* spill */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -2761,6 +2772,7 @@ duo_transpose_in_place.13:
     eor.w r3, r6, r2                    /* <std>/slicing.duo:16 */
     eor.w r2, r7, r2, lsl #4
     ldr r4, [r1, #44]                   /* memory <std>/slicing.duo:51 */
+    orr.w lr, lr, lr                    /* clear */
     ldr r6, [r1, #12]                   /* memory */
     str r3, [r1, #40]                   /* memory */
     eor.w r7, r4, r6, lsr #4            /* <std>/slicing.duo:15 */
@@ -2803,6 +2815,7 @@ duo_transpose_in_place.13:
     str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
     eor.w r2, r9, r3                    /* <std>/slicing.duo:16 */
     str r2, [r1, #60]                   /* memory <std>/slicing.duo:51 */
+    orr.w lr, lr, lr                    /* clear */
     str r4, [r1, #28]                   /* memory */
     add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
     subs.w r0, r0, #1                   /* control */
@@ -2819,15 +2832,6 @@ duo_transpose_in_place.13:
     .balign 4
     .type duo_enter.14, %function
 duo_enter.14:
-    ldr r2, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    msr primask, r2                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
     str lr, [sp, #40]                   /* spill */
     mov.w lr, #2                        /* control */
 .Lduo_enter.14_1:
@@ -2864,8 +2868,10 @@ duo_enter.14:
     add.w r1, lr, #256                  /* control */
     ldr lr, [sp, #44]                   /* spill */
     mov r5, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
@@ -2956,9 +2962,9 @@ duo_leave.15:
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34476 modelled cycles, 1132 stack bytes, 5066 code bytes
- * interrupts wait for at most 816 modelled cycles
- * 31610 instructions run: 17198 logic, 10420 memory, 2148 clear, 1180 control, 664 spill
+ * 34570 modelled cycles, 1132 stack bytes, 5072 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 31723 instructions run: 17198 logic, 10420 memory, 2264 clear, 1177 control, 664 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
@@ -3012,6 +3018,7 @@ duo_speck64_96_encrypt_batch_shares:
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
@@ -3120,6 +3127,7 @@ duo_rounds.17:
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -3337,9 +3345,9 @@ duo_rounds.17:
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2945 modelled cycles, 80 stack bytes, 1720 code bytes
+ * 2950 modelled cycles, 80 stack bytes, 1728 code bytes
  * interrupts wait for at most 816 modelled cycles
- * 2752 instructions run: 1982 logic, 456 clear, 193 memory, 86 control, 35 spill
+ * 2757 instructions run: 1982 logic, 461 clear, 193 memory, 86 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
@@ -3435,6 +3443,7 @@ duo_rounds.19:
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -3652,9 +3661,9 @@ duo_rounds.19:
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2700 modelled cycles, 68 stack bytes, 1012 code bytes
+ * 2703 modelled cycles, 68 stack bytes, 1016 code bytes
  * interrupts wait for at most 812 modelled cycles
- * 2540 instructions run: 1928 logic, 439 clear, 84 control, 58 memory, 31 spill
+ * 2543 instructions run: 1928 logic, 442 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -3714,9 +3723,9 @@ duo_reveal.11:
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2702 modelled cycles, 68 stack bytes, 1020 code bytes
+ * 2705 modelled cycles, 68 stack bytes, 1024 code bytes
  * interrupts wait for at most 815 modelled cycles
- * 2542 instructions run: 1924 logic, 443 clear, 84 control, 60 memory, 31 spill
+ * 2545 instructions run: 1924 logic, 446 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
@@ -4734,9 +4743,9 @@ duo_inverse_round.22:
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33039 modelled cycles, 1260 stack bytes, 5102 code bytes
+ * 33065 modelled cycles, 1260 stack bytes, 5106 code bytes
  * interrupts wait for at most 688 modelled cycles
- * 30236 instructions run: 16904 logic, 9844 memory, 1664 clear, 1214 control, 610 spill
+ * 30262 instructions run: 16904 logic, 9844 memory, 1690 clear, 1214 control, 610 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
@@ -4798,6 +4807,7 @@ duo_speck64_96_decrypt_batch:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -4885,9 +4895,9 @@ duo_speck64_96_decrypt_batch:
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35262 modelled cycles, 1132 stack bytes, 5220 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 32234 instructions run: 18056 logic, 10420 memory, 1966 clear, 1180 control, 612 spill
+ * 35304 modelled cycles, 1132 stack bytes, 5218 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 32295 instructions run: 18056 logic, 10420 memory, 2030 clear, 1177 control, 612 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
@@ -4944,6 +4954,7 @@ duo_speck64_96_decrypt_batch_shares:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -5028,9 +5039,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3478 modelled cycles, 88 stack bytes, 812 code bytes
- * interrupts wait for at most 902 modelled cycles
- * 3144 instructions run: 1822 logic, 533 clear, 522 spill, 178 control, 89 memory
+ * 3534 modelled cycles, 88 stack bytes, 824 code bytes
+ * interrupts wait for at most 917 modelled cycles
+ * 3174 instructions run: 1822 logic, 563 clear, 522 spill, 178 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -5096,6 +5107,7 @@ duo_speck64_128_expand:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r6, [sp, #4]                    /* clear */
@@ -5114,6 +5126,7 @@ duo_speck64_128_expand:
 .Lduo_speck64_128_expand_1:
     orr.w r6, lr, lr                    /* clear speck.duo:7 */
     ldr r6, [sp, #28]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [sp, #32]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -5240,6 +5253,7 @@ duo_speck64_128_expand:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r6, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -5288,6 +5302,7 @@ duo_rounds.26:
     str r3, [sp, #20]                   /* spill */
     mov r3, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -5572,9 +5587,9 @@ duo_rounds.26:
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2754 modelled cycles, 80 stack bytes, 1950 code bytes
+ * 2759 modelled cycles, 80 stack bytes, 1958 code bytes
  * interrupts wait for at most 819 modelled cycles
- * 2583 instructions run: 1921 logic, 365 clear, 195 memory, 67 control, 35 spill
+ * 2588 instructions run: 1921 logic, 370 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
@@ -5665,6 +5680,7 @@ duo_rounds.28:
     str r3, [sp, #20]                   /* spill */
     mov r3, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -5949,9 +5965,9 @@ duo_rounds.28:
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2481 modelled cycles, 68 stack bytes, 1254 code bytes
- * interrupts wait for at most 827 modelled cycles
- * 2347 instructions run: 1867 logic, 333 clear, 64 control, 60 memory, 23 spill
+ * 2483 modelled cycles, 68 stack bytes, 1258 code bytes
+ * interrupts wait for at most 828 modelled cycles
+ * 2349 instructions run: 1867 logic, 335 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -6010,9 +6026,9 @@ duo_reveal.15:
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2483 modelled cycles, 68 stack bytes, 1266 code bytes
- * interrupts wait for at most 827 modelled cycles
- * 2350 instructions run: 1863 logic, 338 clear, 64 control, 62 memory, 23 spill
+ * 2486 modelled cycles, 68 stack bytes, 1274 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 2353 instructions run: 1863 logic, 341 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
@@ -6040,6 +6056,7 @@ duo_speck64_128_encrypt_shares:
     mov r0, r2                          /* spill */
     orr.w r2, lr, lr                    /* clear */
     mov r2, r12                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, r1                         /* spill */
     mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -6072,9 +6089,9 @@ duo_speck64_128_encrypt_shares:
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33299 modelled cycles, 1260 stack bytes, 4948 code bytes
- * interrupts wait for at most 744 modelled cycles
- * 30579 instructions run: 16609 logic, 10166 memory, 1887 clear, 1232 control, 685 spill
+ * 33380 modelled cycles, 1260 stack bytes, 4960 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 30660 instructions run: 16609 logic, 10166 memory, 1968 clear, 1232 control, 685 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
@@ -6133,6 +6150,7 @@ duo_speck64_128_encrypt_batch:
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
@@ -6222,9 +6240,9 @@ duo_speck64_128_encrypt_batch:
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35518 modelled cycles, 1132 stack bytes, 5066 code bytes
- * interrupts wait for at most 816 modelled cycles
- * 32577 instructions run: 17761 logic, 10742 memory, 2189 clear, 1198 control, 687 spill
+ * 35615 modelled cycles, 1132 stack bytes, 5072 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 32693 instructions run: 17761 logic, 10742 memory, 2308 clear, 1195 control, 687 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
@@ -6278,6 +6296,7 @@ duo_speck64_128_encrypt_batch_shares:
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
@@ -6382,6 +6401,7 @@ duo_rounds.33:
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -6688,9 +6708,9 @@ duo_rounds.33:
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2983 modelled cycles, 80 stack bytes, 2064 code bytes
+ * 2988 modelled cycles, 80 stack bytes, 2072 code bytes
  * interrupts wait for at most 896 modelled cycles
- * 2812 instructions run: 2047 logic, 468 clear, 195 memory, 67 control, 35 spill
+ * 2817 instructions run: 2047 logic, 473 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
@@ -6786,6 +6806,7 @@ duo_rounds.35:
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r3, lr, lr                    /* clear */
@@ -7092,9 +7113,9 @@ duo_rounds.35:
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2712 modelled cycles, 68 stack bytes, 1368 code bytes
- * interrupts wait for at most 905 modelled cycles
- * 2575 instructions run: 1993 logic, 435 clear, 64 control, 60 memory, 23 spill
+ * 2714 modelled cycles, 68 stack bytes, 1372 code bytes
+ * interrupts wait for at most 906 modelled cycles
+ * 2577 instructions run: 1993 logic, 437 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -7154,9 +7175,9 @@ duo_reveal.19:
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2714 modelled cycles, 68 stack bytes, 1376 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 2577 instructions run: 1989 logic, 439 clear, 64 control, 62 memory, 23 spill
+ * 2716 modelled cycles, 68 stack bytes, 1380 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 2579 instructions run: 1989 logic, 441 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
@@ -7216,9 +7237,9 @@ duo_speck64_128_decrypt_shares:
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34112 modelled cycles, 1260 stack bytes, 5102 code bytes
+ * 34139 modelled cycles, 1260 stack bytes, 5106 code bytes
  * interrupts wait for at most 688 modelled cycles
- * 31227 instructions run: 17500 logic, 10166 memory, 1698 clear, 1232 control, 631 spill
+ * 31254 instructions run: 17500 logic, 10166 memory, 1725 clear, 1232 control, 631 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
@@ -7280,6 +7301,7 @@ duo_speck64_128_decrypt_batch:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -7367,9 +7389,9 @@ duo_speck64_128_decrypt_batch:
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36335 modelled cycles, 1132 stack bytes, 5220 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 33225 instructions run: 18652 logic, 10742 memory, 2000 clear, 1198 control, 633 spill
+ * 36378 modelled cycles, 1132 stack bytes, 5218 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 33287 instructions run: 18652 logic, 10742 memory, 2065 clear, 1195 control, 633 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
@@ -7426,6 +7448,7 @@ duo_speck64_128_decrypt_batch_shares:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */

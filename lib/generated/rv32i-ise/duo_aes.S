@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 651 modelled cycles, 32 stack bytes, 348 code bytes
- * interrupts wait for at most 634 modelled cycles
- * 484 instructions run: 220 memory, 88 logic, 88 spill, 54 control, 34 clear
+ * 647 modelled cycles, 32 stack bytes, 340 code bytes
+ * interrupts wait for at most 632 modelled cycles
+ * 452 instructions run: 220 memory, 88 logic, 55 spill, 54 control, 35 clear
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_aes_remask, "ax", %progbits
@@ -106,63 +107,61 @@ duo_aes_remask:
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 11                   /* control */
 .Lduo_aes_remask_1:
     lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t2, 0(a1)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw a3, 4(a1)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    xor a6, t1, t2                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    lw a3, 12(a0)                       /* memory */
-    lw a5, 12(sp)                       /* spill */
-    lw a7, 20(a0)                       /* memory */
-    lw t3, 8(a1)                        /* memory */
+    lw a2, 8(sp)                        /* spill */
+    lw a4, 8(a0)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
+    xor a6, t1, a2                      /* stored.duo:11 */
+    lw t3, 16(a0)                       /* memory stored.duo:18 */
+    xor a7, t2, a2                      /* stored.duo:11 */
+    xor t1, a4, a3
+    lw t2, 8(a1)                        /* memory stored.duo:18 */
+    sw t2, 8(sp)                        /* spill stored.duo:11 */
+    xor t2, a5, a3
+    lw t4, 20(a0)                       /* memory stored.duo:18 */
     sw a6, 0(a0)                        /* memory */
-    xor t5, a2, a5                      /* stored.duo:11 */
-    sw a7, 8(sp)                        /* spill */
-    xor a7, t2, t1
-    xor t6, a3, a5
-    sw a7, 4(a0)                        /* memory stored.duo:18 */
-    lw t1, 24(a0)                       /* memory */
-    lw a5, 8(sp)                        /* spill */
-    lw t2, 12(a1)                       /* memory */
-    sw t5, 8(a0)                        /* memory */
-    xor a2, a4, t3                      /* stored.duo:11 */
-    sw t2, 12(sp)                       /* spill stored.duo:18 */
-    lw t2, 28(a0)                       /* memory */
-    lw a3, 12(sp)                       /* spill */
-    sw t6, 12(a0)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
-    addi a1, a1, 16                     /* control schedule.duo:18 */
-    xor a5, a5, t3                      /* stored.duo:11 */
-    xor a6, t1, a3
-    sw a6, 24(a0)                       /* memory stored.duo:18 */
-    sw a5, 20(a0)                       /* memory */
-    addi t0, t0, -1                     /* control */
-    xor a7, t2, a3                      /* stored.duo:11 */
-    sw a7, 28(a0)                       /* memory stored.duo:18 */
+    lw a2, 24(a0)                       /* memory */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 28(a0)                       /* memory */
+    lw a6, 8(sp)                        /* spill */
+    lw a4, 12(a1)                       /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw a7, 4(a0)                        /* memory */
+    sw t2, 12(a0)                       /* memory */
+    xor t1, t3, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor t2, t4, a6
+    xor t6, a3, a4
+    sw t1, 16(a0)                       /* memory stored.duo:18 */
+    sw t5, 24(a0)                       /* memory */
+    sw t2, 20(a0)                       /* memory */
+    sw t6, 28(a0)                       /* memory */
     addi a0, a0, 32                     /* control schedule.duo:18 */
+    addi a1, a1, 16                     /* control */
+    addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes_remask_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -170,20 +169,20 @@ duo_aes_remask:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:12 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -199,10 +198,10 @@ duo_aes_remask:
 duo_store.1:
     lw a2, 0(t1)                        /* memory rowwise.duo:21 */
     lw a4, 8(t1)                        /* memory */
-    slli t2, t2, 2                      /* control schedule.duo:14 */
-    lw a3, 4(t1)                        /* memory rowwise.duo:21 */
+    lw a3, 4(t1)                        /* memory */
     lw a5, 12(t1)                       /* memory */
-    lui a6, %hi(duo_table.1)            /* control schedule.duo:14 */
+    slli t2, t2, 2                      /* control schedule.duo:14 */
+    lui a6, %hi(duo_table.1)            /* control */
     addi a6, a6, %lo(duo_table.1)       /* control */
     add t2, a6, t2                      /* control */
     srli a6, a2, 8                      /* rowwise.duo:21 */
@@ -214,18 +213,21 @@ duo_store.1:
     xor t3, a2, t3
     xor t5, a4, a6
     lw s0, 16(t1)                       /* memory */
-    lw s2, 24(t1)                       /* memory */
-    nop                                 /* clear */
     srli a2, a3, 8
     xor a2, a5, a2
+    lw s2, 24(t1)                       /* memory */
     lw s1, 20(t1)                       /* memory */
     lw s3, 28(t1)                       /* memory */
+    or zero, zero, zero                 /* clear */
     and t1, a2, a7
     slli a2, t1, 8
+    or zero, zero, zero                 /* clear */
     xor t4, a3, a2
+    or zero, zero, zero                 /* clear */
     xor t6, a5, t1
     srli t1, s0, 8
     xor t1, s2, t1
+    or zero, zero, zero                 /* clear */
     and t1, t1, a7
     slli a6, t1, 8
     xor a2, s0, a6
@@ -233,9 +235,11 @@ duo_store.1:
     srli t1, t3, 16
     srli s0, s1, 8
     xor s0, s3, s0
+    or zero, zero, zero                 /* clear */
     and s0, s0, a7
     slli a3, s0, 8
     xor a3, s1, a3
+    or zero, zero, zero                 /* clear */
     xor a5, s3, s0
     xor t1, a2, t1
     lui s0, 16                          /* control */
@@ -243,6 +247,7 @@ duo_store.1:
     and t1, t1, s0
     slli s1, t1, 16
     xor a6, t3, s1
+    or zero, zero, zero                 /* clear */
     xor s2, a2, t1
     srli t1, t5, 16
     srli s1, t4, 16
@@ -250,6 +255,7 @@ duo_store.1:
     and s1, s1, s0
     slli a2, s1, 16
     xor t4, t4, a2
+    or zero, zero, zero                 /* clear */
     xor a3, a3, s1
     xor t1, a4, t1
     and t1, t1, s0
@@ -257,44 +263,52 @@ duo_store.1:
     xor s4, t5, s1
     xor s6, a4, t1
     lw s1, 0(t2)                        /* memory rowwise.duo:25 */
-    lw a2, 0(a0)                        /* memory schedule.duo:14 */
-    lw a4, 4(a0)                        /* memory */
-    lw a7, 8(a0)                        /* memory */
+    srli a2, t6, 16                     /* rowwise.duo:21 */
+    xor a2, a5, a2
+    or zero, zero, zero                 /* clear */
+    and s0, a2, s0
+    slli a2, s0, 16
+    xor t2, t6, a2
+    xor a5, a5, s0
+    lw t1, 0(a0)                        /* memory schedule.duo:14 */
     xor t3, a6, s1                      /* rowwise.duo:25 */
-    srli a6, t6, 16                     /* rowwise.duo:21 */
-    xor a6, a5, a6
-    and s0, a6, s0
-    slli a6, s0, 16
-    xor t2, t6, a6
-    xor t6, a5, s0
-    xor t1, s4, s1                      /* rowwise.duo:25 */
-    xor s0, s2, s1
-    xor t5, s6, s1
-    xor s2, t3, a2                      /* stored.duo:11 */
-    lw s1, 12(a0)                       /* memory schedule.duo:14 */
-    xor s4, t1, a4                      /* stored.duo:11 */
-    xor s3, t4, a2
-    xor s5, t2, a4
-    xor t1, s0, a7
-    xor a4, t5, s1
-    xor t2, a3, a7
-    xor a5, t6, s1
+    or zero, zero, zero                 /* clear */
+    sw t1, 12(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, s4, s1
+    lw s0, 12(sp)                       /* spill */
+    lw a2, 4(a0)                        /* memory schedule.duo:14 */
+    sw a2, 16(sp)                       /* spill rowwise.duo:25 */
+    xor a2, s2, s1
+    lw a4, 16(sp)                       /* spill */
+    xor a4, s6, s1
+    lw s1, 16(sp)                       /* spill */
+    lw a6, 8(a0)                        /* memory schedule.duo:14 */
+    xor s2, t3, s0                      /* stored.duo:11 */
+    lw a7, 12(a0)                       /* memory schedule.duo:14 */
+    xor s3, t4, s0                      /* stored.duo:11 */
+    xor s4, t1, s1
+    xor s6, a2, a6
+    xor s5, t2, s1
+    xor s7, a3, a6
+    xor t1, a4, a7
     sw zero, 0(a1)                      /* clear schedule.duo:14 */
     sw s2, 0(a1)                        /* memory */
-    sw zero, 8(a1)                      /* clear */
+    xor t2, a5, a7                      /* stored.duo:11 */
+    sw zero, 8(a1)                      /* clear schedule.duo:14 */
     sw s4, 8(a1)                        /* memory */
     sw zero, 4(a1)                      /* clear */
     sw s3, 4(a1)                        /* memory */
     sw zero, 12(a1)                     /* clear */
     sw s5, 12(a1)                       /* memory */
     sw zero, 16(a1)                     /* clear */
-    sw t1, 16(a1)                       /* memory */
+    sw s6, 16(a1)                       /* memory */
     sw zero, 24(a1)                     /* clear */
-    sw a4, 24(a1)                       /* memory */
+    sw t1, 24(a1)                       /* memory */
     sw zero, 20(a1)                     /* clear */
-    sw t2, 20(a1)                       /* memory */
+    sw s7, 20(a1)                       /* memory */
     sw zero, 28(a1)                     /* clear */
-    sw a5, 28(a1)                       /* memory */
+    sw t2, 28(a1)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -304,9 +318,9 @@ duo_store.1:
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3253 modelled cycles, 416 stack bytes, 1496 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 2603 instructions run: 800 logic, 586 control, 573 clear, 437 memory, 207 spill
+ * 3591 modelled cycles, 448 stack bytes, 1604 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 2849 instructions run: 800 logic, 755 clear, 595 control, 437 memory, 262 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -314,17 +328,18 @@ duo_store.1:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -416                   /* control duo_aes.duo:16 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw ra, 412(sp)                      /* control */
+    addi sp, sp, -448                   /* control duo_aes.duo:16 */
+    sw s0, 400(sp)                      /* control */
+    sw s1, 404(sp)                      /* control */
+    sw s2, 408(sp)                      /* control */
+    sw s3, 412(sp)                      /* control */
+    sw s4, 416(sp)                      /* control */
+    sw s5, 420(sp)                      /* control */
+    sw s6, 424(sp)                      /* control */
+    sw s7, 428(sp)                      /* control */
+    sw ra, 432(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi ra, zero, 7                    /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -338,7 +353,9 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_enter  /* control */
     nop                                 /* clear */
@@ -348,26 +365,28 @@ duo_aes128_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 4                    /* control */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 40                     /* control */
 .Lduo_aes128_expand_1:
     lw t1, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
@@ -383,7 +402,7 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 10                   /* control */
-    addi a1, sp, 32                     /* control */
+    addi a1, sp, 40                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
@@ -397,46 +416,48 @@ duo_aes128_expand:
 .Lduo_aes128_expand_2_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_2:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 24(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
-    sw t2, 12(sp)                       /* spill */
-    nop                                 /* clear */
+    sw t2, 20(sp)                       /* spill */
     lw t2, 28(a1)                       /* memory */
-    lw a4, 12(sp)                       /* spill */
-    lui a5, 0x63636                     /* control */
-    addi a5, a5, 867                    /* control */
-    xor a4, a4, a5                      /* control */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
+    lui a6, 0xb35e2                     /* control field.duo:21 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    lw t5, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    xor t1, t1, a4                      /* schedule.duo:37 */
+    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    lui t6, 0x63636                     /* control schedule.duo:37 */
+    addi t6, t6, 867                    /* control */
+    xor a4, t5, t6                      /* control */
+    xor t1, t1, a4
     addi a4, zero, 4                    /* control */
     mv a5, a1                           /* spill */
 .Lduo_aes128_expand_3:
@@ -444,10 +465,11 @@ duo_aes128_expand:
     addi a4, a4, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
     lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t1, 32(a1)                       /* memory schedule.duo:26 */
+    sw t2, 36(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 36(a1)                       /* memory */
+    sw t1, 32(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
     bnez a4, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
@@ -470,10 +492,15 @@ duo_aes128_expand:
     nop                                 /* clear */
     addi t0, zero, 11                   /* control */
     mv a1, zero                         /* spill */
-    addi a3, sp, 32                     /* control */
-    addi ra, zero, 2                    /* control */
+    addi a3, sp, 40                     /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 5                    /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes128_expand_4      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_aes128_expand_4_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
@@ -481,24 +508,25 @@ duo_aes128_expand:
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s6, zero                         /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_4:
-    sw t0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a1, 36(sp)                       /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv t1, a3                           /* spill */
@@ -507,11 +535,11 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 28(sp)                       /* spill */
-    lw a1, 24(sp)                       /* spill */
-    lw t1, 20(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw t0, 12(sp)                       /* spill */
+    lw t2, 36(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
     addi a3, t1, 32                     /* control */
@@ -526,7 +554,7 @@ duo_aes128_expand:
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 6                    /* control */
+    addi t0, zero, 5                    /* control */
     bnez ra, .Lduo_aes128_expand_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -534,33 +562,31 @@ duo_aes128_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:16 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_aes128_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -574,22 +600,22 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 416                    /* control */
+    lw ra, 432(sp)                      /* control */
+    lw s7, 428(sp)                      /* control */
+    lw s6, 424(sp)                      /* control */
+    lw s5, 420(sp)                      /* control */
+    lw s4, 416(sp)                      /* control */
+    lw s3, 412(sp)                      /* control */
+    lw s2, 408(sp)                      /* control */
+    lw s1, 404(sp)                      /* control */
+    lw s0, 400(sp)                      /* control */
+    addi sp, sp, 448                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -599,9 +625,9 @@ duo_aes128_expand:
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 889 modelled cycles, 80 stack bytes, 1760 code bytes
- * interrupts wait for at most 850 modelled cycles
- * 845 instructions run: 585 logic, 96 memory, 73 clear, 66 control, 25 spill
+ * 879 modelled cycles, 80 stack bytes, 1756 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 826 instructions run: 585 logic, 96 memory, 68 clear, 66 control, 11 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_encrypt_batch, "ax", %progbits
@@ -625,33 +651,32 @@ duo_aes128_encrypt_batch:
     sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
@@ -687,355 +712,355 @@ duo_aes128_encrypt_batch:
     xor t2, t2, a1
     lw a4, 0(a2)                        /* memory rowwise.duo:72 */
     lw a6, 8(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw a5, 4(a2)                        /* memory rowwise.duo:72 */
+    lw a5, 4(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
-    lw t5, 16(a2)                       /* memory */
-    lw s0, 24(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t6, 20(a2)                       /* memory rowwise.duo:72 */
-    lw s1, 28(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    lw t3, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw t4, 20(a2)                       /* memory */
+    lw t6, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s0, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s2, t1   /* mask.b.xor */
-    lui t5, 0x10080                     /* control rowwise.duo:49 */
-    addi t5, t5, 1026                   /* control */
-    lui t6, 0x1b804                     /* control */
-    addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, a6, t1   /* mask.b.xor */
+    lui s4, 0x10080                     /* control rowwise.duo:49 */
+    addi s4, s4, 1026                   /* control */
+    lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s5, s5, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, a6, s2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    lw s4, 32(a2)                       /* memory rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a6, a6, s4   /* mask.f.aff */
+    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
     lw s8, 40(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 36(a2)                       /* memory rowwise.duo:63 */
+    lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
-    lw s2, 48(a2)                       /* memory */
-    lw s10, 56(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 52(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 60(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    lw s10, 48(a2)                      /* memory */
+    sw a0, 8(sp)                        /* spill */
+    lw a0, 56(a2)                       /* memory */
+    lw s11, 52(a2)                      /* memory */
+    lw a1, 60(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor */
     addi t0, zero, 4                    /* control */
     mv a3, a2                           /* spill */
+    lw a4, 8(sp)                        /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    lw s4, 64(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 68(a2)                       /* memory rowwise.duo:63 */
-    lw s9, 76(a2)                       /* memory */
-    lw s0, 80(a2)                       /* memory */
-    lw s10, 88(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw s1, 84(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    lw s4, 96(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 100(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 108(a2)                      /* memory */
-    lw s2, 112(a2)                      /* memory */
-    lw s10, 120(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, s0, a6   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 116(a2)                      /* memory rowwise.duo:63 */
-    lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
+    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a2)                       /* memory */
+    lw s3, 68(a2)                       /* memory */
+    lw s9, 76(a2)                       /* memory */
+    lw s10, 80(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
+    lw s0, 88(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 84(a2)                      /* memory */
+    lw s1, 92(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s0, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
+    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a2)                      /* memory */
+    lw s3, 100(a2)                      /* memory */
+    lw s9, 108(a2)                      /* memory */
+    lw s10, 112(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:52 */
+    lw a6, 120(a2)                      /* memory rowwise.duo:63 */
+    lw s11, 116(a2)                     /* memory */
+    lw a7, 124(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    sw s0, 8(sp)                        /* spill */
-    mv s0, a6                           /* spill */
-    lw a6, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
-    nop                                 /* clear */
-    mv s1, a7                           /* spill */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 12(sp)                       /* spill */
+    mv a6, s2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a7, s3                           /* spill */
     bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    lw s6, 320(a3)                      /* memory rowwise.duo:74 */
-    lw s8, 328(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff field.duo:22 */
-    lw s7, 324(a3)                      /* memory rowwise.duo:74 */
-    lw s9, 332(a3)                      /* memory */
-    lw s10, 336(a3)                     /* memory */
-    lw t3, 344(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    lw s11, 340(a3)                     /* memory rowwise.duo:74 */
-    lw t4, 348(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, a2, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    lw s4, 320(a3)                      /* memory rowwise.duo:74 */
+    lw s6, 328(a3)                      /* memory */
+    lw s5, 324(a3)                      /* memory */
+    lw s7, 332(a3)                      /* memory */
+    lw s8, 336(a3)                      /* memory */
+    lw s10, 344(a3)                     /* memory */
+    lw s9, 340(a3)                      /* memory */
+    lw s11, 348(a3)                     /* memory */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
 duo_reveal.2:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     srli s0, t0, 8                      /* rowwise.duo:21 */
-    xor s0, a1, s0
+    xor s0, a5, s0
     lui s1, 4080                        /* control */
     addi s1, s1, 255                    /* control */
+    or zero, zero, zero                 /* clear */
     and s0, s0, s1
-    slli a2, s0, 8
-    xor t0, t0, a2
-    xor s0, a1, s0
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and s1, a1, s1
-    slli a1, s1, 8
-    xor t1, t1, a1
+    slli a0, s0, 8
+    xor t0, t0, a0
+    xor s0, a5, s0
+    srli a5, t1, 8
+    xor a5, t2, a5
+    and s1, a5, s1
+    slli a5, s1, 8
+    xor t1, t1, a5
     xor t2, t2, s1
     srli s1, t0, 16
     xor s1, t1, s1
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
-    and s1, s1, a1
-    slli a2, s1, 16
-    xor t0, t0, a2
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and s1, s1, a5
+    slli a0, s1, 16
+    xor t0, t0, a0
     xor t1, t1, s1
     srli s1, s0, 16
     xor s1, t2, s1
-    and s1, s1, a1
-    slli a1, s1, 16
-    xor s0, s0, a1
+    and s1, s1, a5
+    slli a5, s1, 16
+    xor s0, s0, a5
     xor t2, t2, s1
-    sw t0, 0(a0)                        /* memory rowwise.duo:74 */
-    sw s0, 4(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
+    sw t0, 0(a4)                        /* memory rowwise.duo:74 */
+    sw s0, 4(a4)                        /* memory */
+    sw t1, 8(a4)                        /* memory */
+    sw t2, 12(a4)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:20 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -1059,9 +1084,9 @@ duo_reveal.3:
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 942 modelled cycles, 80 stack bytes, 1984 code bytes
- * interrupts wait for at most 903 modelled cycles
- * 910 instructions run: 625 logic, 104 memory, 80 clear, 66 control, 35 spill
+ * 958 modelled cycles, 80 stack bytes, 2036 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 920 instructions run: 625 logic, 104 memory, 88 clear, 66 control, 37 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_encrypt_shares, "ax", %progbits
@@ -1090,130 +1115,137 @@ duo_aes128_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    srli t0, a2, 8
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
+    srli t0, a2, 8
     xor t0, t1, t0
-    lui t4, 4080                        /* control */
-    addi t4, t4, 255                    /* control */
-    and t0, t0, t4
-    slli t5, t0, 8
-    xor t5, a2, t5
-    xor s0, t1, t0
-    xor t0, a6, t3
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, t4
-    slli a2, t1, 8
-    xor t6, a3, a2
-    xor s1, t2, t1
-    and t0, t0, t4
-    slli t3, t0, 8
-    xor t1, a4, t3
-    xor a2, a6, t0
-    srli t0, t5, 16
-    srli t2, a5, 8
-    xor t2, a7, t2
-    and t2, t2, t4
-    slli a3, t2, 8
-    xor a3, a5, a3
-    sw a3, 8(sp)                        /* spill */
-    xor a3, a7, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw a5, 8(sp)                        /* spill */
-    slli a4, t0, 16
-    xor a6, t5, a4
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
     xor t3, t1, t0
-    srli t0, s0, 16
-    srli t1, t6, 16
-    xor t1, a5, t1
-    and t1, t1, t2
-    slli a7, t1, 16
-    xor a7, t6, a7
-    xor t4, a5, t1
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 8(sp)                        /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lw t2, 8(sp)                        /* spill */
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor a4, a6, s1
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s0
+    slli a5, t1, 16
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, a5
+    xor t6, t2, t1
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a4, s0, t1
-    xor t5, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor t1, t3, s1
+    xor a6, a2, t0
     lw s2, 0(a1)                        /* memory rowwise.duo:72 */
-    lw s4, 24(a1)                       /* memory */
-    lw s6, 8(a1)                        /* memory */
-    lw s8, 16(a1)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s1, 16
+    srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s3, 4(a1)                        /* memory rowwise.duo:72 */
-    lw s7, 12(a1)                       /* memory */
-    lw s9, 20(a1)                       /* memory */
-    lw s5, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
-    slli s0, t0, 16
-    xor a5, s1, s0
-    xor t6, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    lw s4, 8(a1)                        /* memory rowwise.duo:72 */
+    lw s3, 4(a1)                        /* memory */
+    lw s5, 12(a1)                       /* memory */
+    lw s6, 16(a1)                       /* memory */
+    lw s8, 24(a1)                       /* memory */
+    lw s7, 20(a1)                       /* memory */
+    lw s9, 28(a1)                       /* memory */
+    and t0, t0, s0                      /* rowwise.duo:21 */
+    slli t2, t0, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t4, t2
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
     lui a6, 0x19c6                      /* control rowwise.duo:30 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
@@ -1232,57 +1264,41 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
     lui t5, 0x10080                     /* control rowwise.duo:49 */
     addi t5, t5, 1026                   /* control */
     lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s2, 32(a1)                       /* memory rowwise.duo:63 */
     lw s6, 40(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s3, 36(a1)                       /* memory rowwise.duo:63 */
+    lw s3, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
-    lw a2, 48(a1)                       /* memory */
-    lw s8, 56(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 52(a1)                       /* memory rowwise.duo:63 */
-    lw s9, 60(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s8, 48(a1)                       /* memory */
+    lw s10, 56(a1)                      /* memory */
+    lw s9, 52(a1)                       /* memory */
+    lw s11, 60(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     addi t0, zero, 4                    /* control */
-    mv a4, a1                           /* spill */
+    mv s2, a1                           /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -1291,7 +1307,6 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -1300,60 +1315,16 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 68(a1)                       /* memory rowwise.duo:63 */
-    lw s9, 76(a1)                       /* memory */
-    lw a2, 80(a1)                       /* memory */
-    lw s10, 88(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 84(a1)                       /* memory rowwise.duo:63 */
-    lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -1363,68 +1334,41 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 100(a1)                      /* memory rowwise.duo:63 */
-    lw s9, 108(a1)                      /* memory */
-    lw s2, 112(a1)                      /* memory */
-    lw s10, 120(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a1)                       /* memory */
+    lw s5, 68(a1)                       /* memory */
+    lw s9, 76(a1)                       /* memory */
+    lw s10, 80(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
+    lw a4, 88(a1)                       /* memory rowwise.duo:63 */
+    lw s11, 84(a1)                      /* memory */
+    lw a5, 92(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 116(a1)                      /* memory rowwise.duo:63 */
-    lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:73 */
-    addi t0, t0, -1                     /* control */
-    mv s2, s4                           /* spill */
-    nop                                 /* clear */
-    mv s3, s5                           /* spill */
-    sw t1, 8(sp)                        /* spill */
-    mv t1, a2                           /* spill */
-    lw a2, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    nop                                 /* clear */
-    mv t2, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 12(sp)                       /* spill */
-    bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a4, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -1433,118 +1377,212 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    lw s6, 320(a4)                      /* memory rowwise.duo:74 */
-    lw s8, 328(a4)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s7, 324(a4)                      /* memory rowwise.duo:74 */
-    lw s9, 332(a4)                      /* memory */
-    lw s10, 336(a4)                     /* memory */
-    lw t3, 344(a4)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s11, 340(a4)                     /* memory rowwise.duo:74 */
-    lw t4, 348(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:21 */
-    xor t0, t1, t0
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a1)                      /* memory */
+    lw s5, 100(a1)                      /* memory */
+    lw s9, 108(a1)                      /* memory */
+    lw s10, 112(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:52 */
+    lw a2, 120(a1)                      /* memory rowwise.duo:63 */
+    lw s11, 116(a1)                     /* memory */
+    lw a3, 124(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    addi a1, a1, 64                     /* control rowwise.duo:73 */
+    addi t0, t0, -1                     /* control */
+    mv a2, s4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, s5                           /* spill */
+    sw s0, 8(sp)                        /* spill */
+    mv s0, a4                           /* spill */
+    lw a4, 8(sp)                        /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 12(sp)                       /* spill */
+    bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    lw s6, 320(s2)                      /* memory rowwise.duo:74 */
+    lw s8, 328(s2)                      /* memory */
+    lw s7, 324(s2)                      /* memory */
+    lw s9, 332(s2)                      /* memory */
+    lw s10, 336(s2)                     /* memory */
+    lw t5, 344(s2)                      /* memory */
+    lw s11, 340(s2)                     /* memory */
+    lw t6, 348(s2)                      /* memory */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    srli t0, a2, 8                      /* rowwise.duo:21 */
+    xor t0, s0, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
-    xor a6, a4, a6
-    xor s2, t1, t0
-    srli t0, a2, 8
+    xor a6, a2, a6
+    xor s2, s0, t0
+    srli t0, a4, 8
+    srli s0, a3, 8
+    xor s0, s1, s0
+    or zero, zero, zero                 /* clear */
+    and s0, s0, a1
+    slli a2, s0, 8
+    xor a7, a3, a2
+    xor s3, s1, s0
+    xor t0, t1, t0
+    and t0, t0, a1
+    slli s0, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s0
+    xor a2, t1, t0
+    srli t0, a6, 16
     srli t1, a5, 8
     xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli a4, t1, 8
-    xor a7, a5, a4
-    xor s3, t2, t1
+    slli s1, t1, 8
+    xor s1, a5, s1
+    xor a3, t2, t1
+    or zero, zero, zero                 /* clear */
     xor t0, s0, t0
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 8
-    xor t1, a2, t1
+    slli t1, t0, 16
+    xor t1, a6, t1
     xor a4, s0, t0
-    srli t0, a6, 16
-    srli t2, a3, 8
+    srli t0, s2, 16
+    srli t2, a7, 16
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a3, s0
+    slli s0, t2, 16
+    xor a5, a7, s0
+    sw a5, 8(sp)                        /* spill */
     xor a5, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a2, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a3, a1, t1
-    xor t0, a4, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a4, t0
-    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
-    sw a6, 8(a0)                        /* memory */
-    sw s1, 4(a0)                        /* memory */
-    sw a2, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s3, 16
-    xor t0, a5, t0
-    and t0, t0, t2
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    slli t2, t0, 16
+    xor s0, s2, t2
+    xor a6, a2, t0
+    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
+    xor t0, a3, t0
+    lw t2, 8(sp)                        /* spill */
+    and t0, t0, a1
     slli a1, t0, 16
-    xor a7, s3, a1
-    xor s5, a5, t0
-    sw a7, 12(a0)                       /* memory rowwise.duo:74 */
-    sw s5, 28(a0)                       /* memory */
+    xor s1, s3, a1
+    xor a7, a3, t0
+    sw t1, 0(a0)                        /* memory rowwise.duo:74 */
+    sw s1, 12(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:25 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1571,9 +1609,9 @@ duo_aes128_encrypt_shares:
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 983 modelled cycles, 96 stack bytes, 1908 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 939 instructions run: 657 logic, 96 memory, 81 clear, 70 control, 35 spill
+ * 984 modelled cycles, 96 stack bytes, 1912 code bytes
+ * interrupts wait for at most 943 modelled cycles
+ * 934 instructions run: 657 logic, 96 memory, 76 clear, 70 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
@@ -1603,28 +1641,28 @@ duo_aes128_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
@@ -1660,46 +1698,48 @@ duo_aes128_decrypt_batch:
     xor t2, t2, a1
     lw a4, 320(a2)                      /* memory rowwise.duo:78 */
     lw a6, 328(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw a5, 324(a2)                      /* memory rowwise.duo:78 */
+    lw a5, 324(a2)                      /* memory */
     lw a7, 332(a2)                      /* memory */
-    lw t5, 336(a2)                      /* memory */
-    lw s0, 344(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t6, 340(a2)                      /* memory rowwise.duo:78 */
-    lw s1, 348(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    lw t3, 336(a2)                      /* memory */
+    lw t5, 344(a2)                      /* memory */
+    lw t4, 340(a2)                      /* memory */
+    lw t6, 348(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, s2, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
@@ -1727,15 +1767,15 @@ duo_aes128_decrypt_batch:
     lui s2, 0x10080                     /* control */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, 32                     /* control */
 .Lduo_aes128_decrypt_batch_1:
     lw s4, 288(a2)                      /* memory rowwise.duo:67 */
     lw s6, 296(a2)                      /* memory */
-    lw s8, 304(a2)                      /* memory */
-    lw s10, 312(a2)                     /* memory */
-    nop                                 /* clear */
     lw s5, 292(a2)                      /* memory */
     lw s7, 300(a2)                      /* memory */
+    lw s8, 304(a2)                      /* memory */
+    lw s10, 312(a2)                     /* memory */
     lw s9, 308(a2)                      /* memory */
     lw s11, 316(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
@@ -1802,11 +1842,10 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
     lw s4, 256(a2)                      /* memory rowwise.duo:67 */
     lw s6, 264(a2)                      /* memory */
-    lw s8, 272(a2)                      /* memory */
-    lw s10, 280(a2)                     /* memory */
-    nop                                 /* clear */
     lw s5, 260(a2)                      /* memory */
     lw s7, 268(a2)                      /* memory */
+    lw s8, 272(a2)                      /* memory */
+    lw s10, 280(a2)                     /* memory */
     lw s9, 276(a2)                      /* memory */
     lw s11, 284(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
@@ -1889,11 +1928,10 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     lw s4, 32(a3)                       /* memory rowwise.duo:67 */
     lw s6, 40(a3)                       /* memory */
-    lw s8, 48(a3)                       /* memory */
-    lw s10, 56(a3)                      /* memory */
-    nop                                 /* clear */
     lw s5, 36(a3)                       /* memory */
     lw s7, 44(a3)                       /* memory */
+    lw s8, 48(a3)                       /* memory */
+    lw s10, 56(a3)                      /* memory */
     lw s9, 52(a3)                       /* memory */
     lw s11, 60(a3)                      /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
@@ -1956,20 +1994,20 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     lw s4, 0(a3)                        /* memory rowwise.duo:80 */
     lw s6, 8(a3)                        /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s5, 4(a3)                        /* memory rowwise.duo:80 */
+    lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
-    lw s2, 16(a3)                       /* memory */
-    lw s8, 24(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
-    lw s3, 20(a3)                       /* memory rowwise.duo:80 */
-    lw s9, 28(a3)                       /* memory */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    lw s8, 16(a3)                       /* memory */
+    lw s10, 24(a3)                      /* memory */
+    lw s9, 20(a3)                       /* memory */
+    lw s11, 28(a3)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a2, s2, a6   /* mask.f.mul field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a0, a2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, a2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
 duo_reveal.4:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.5:
@@ -1984,6 +2022,7 @@ duo_reveal.7:
     addi a0, a0, 255                    /* control */
     and t2, t2, a0
     slli a1, t2, 8
+    or zero, zero, zero                 /* clear */
     xor t0, t0, a1
     xor t2, s0, t2
     srli s0, s1, 8
@@ -2014,33 +2053,33 @@ duo_reveal.7:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:29 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2068,9 +2107,9 @@ duo_reveal.7:
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1086 modelled cycles, 112 stack bytes, 2292 code bytes
- * interrupts wait for at most 845 modelled cycles
- * 1041 instructions run: 697 logic, 104 clear, 104 memory, 72 control, 64 spill
+ * 1124 modelled cycles, 112 stack bytes, 2360 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 1067 instructions run: 697 logic, 128 clear, 104 memory, 72 control, 66 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_decrypt_shares, "ax", %progbits
@@ -2106,130 +2145,137 @@ duo_aes128_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    srli t0, a2, 8
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
+    srli t0, a2, 8
     xor t0, t1, t0
-    lui t4, 4080                        /* control */
-    addi t4, t4, 255                    /* control */
-    and t0, t0, t4
-    slli t5, t0, 8
-    xor t5, a2, t5
-    xor s0, t1, t0
-    xor t0, a6, t3
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, t4
-    slli a2, t1, 8
-    xor t6, a3, a2
-    xor s1, t2, t1
-    and t0, t0, t4
-    slli t3, t0, 8
-    xor t1, a4, t3
-    xor a2, a6, t0
-    srli t0, t5, 16
-    srli t2, a5, 8
-    xor t2, a7, t2
-    and t2, t2, t4
-    slli a3, t2, 8
-    xor a3, a5, a3
-    sw a3, 24(sp)                       /* spill */
-    xor a3, a7, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw a5, 24(sp)                       /* spill */
-    slli a4, t0, 16
-    xor a6, t5, a4
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
     xor t3, t1, t0
-    srli t0, s0, 16
-    srli t1, t6, 16
-    xor t1, a5, t1
-    and t1, t1, t2
-    slli a7, t1, 16
-    xor a7, t6, a7
-    xor t4, a5, t1
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 24(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lw t2, 24(sp)                       /* spill */
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor a4, a6, s1
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s0
+    slli a5, t1, 16
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, a5
+    xor t6, t2, t1
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a4, s0, t1
-    xor t5, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor t1, t3, s1
+    xor a6, a2, t0
     lw s2, 320(a1)                      /* memory rowwise.duo:78 */
-    lw s4, 344(a1)                      /* memory */
-    lw s6, 328(a1)                      /* memory */
-    lw s8, 336(a1)                      /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s1, 16
+    srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s3, 324(a1)                      /* memory rowwise.duo:78 */
-    lw s7, 332(a1)                      /* memory */
-    lw s9, 340(a1)                      /* memory */
-    lw s5, 348(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
-    slli s0, t0, 16
-    xor a5, s1, s0
-    xor t6, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
+    lw s4, 328(a1)                      /* memory rowwise.duo:78 */
+    lw s3, 324(a1)                      /* memory */
+    lw s5, 332(a1)                      /* memory */
+    lw s6, 336(a1)                      /* memory */
+    lw s8, 344(a1)                      /* memory */
+    lw s7, 340(a1)                      /* memory */
+    lw s9, 348(a1)                      /* memory */
+    and t0, t0, s0                      /* rowwise.duo:21 */
+    slli t2, t0, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t4, t2
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
@@ -2253,48 +2299,49 @@ duo_aes128_decrypt_shares:
     lui s2, 0x20101                     /* control */
     addi s2, s2, -2044                  /* control */
     lui s3, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, 64                     /* control */
     lui s4, 0x10080                     /* control */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s5, s5, 32                     /* control */
 .Lduo_aes128_decrypt_shares_1:
     lw s6, 288(a1)                      /* memory rowwise.duo:67 */
     lw s8, 296(a1)                      /* memory */
-    lw t5, 304(a1)                      /* memory */
-    lw s10, 312(a1)                     /* memory */
-    nop                                 /* clear */
     lw s7, 292(a1)                      /* memory */
     lw s9, 300(a1)                      /* memory */
+    lw t5, 304(a1)                      /* memory */
+    lw s10, 312(a1)                     /* memory */
     lw t6, 308(a1)                      /* memory */
     lw s11, 316(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, t1, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, t1, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s10, a4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a2, s8, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
@@ -2303,15 +2350,15 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
@@ -2321,51 +2368,50 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     lw s6, 256(a1)                      /* memory rowwise.duo:67 */
     lw s8, 264(a1)                      /* memory */
-    lw s10, 272(a1)                     /* memory */
-    lw t5, 280(a1)                      /* memory */
-    nop                                 /* clear */
     lw s7, 260(a1)                      /* memory */
     lw s9, 268(a1)                      /* memory */
+    lw s10, 272(a1)                     /* memory */
+    lw t5, 280(a1)                      /* memory */
     lw s11, 276(a1)                     /* memory */
     lw t6, 284(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s10, s0  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, s8, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
@@ -2383,16 +2429,7 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
@@ -2401,25 +2438,40 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw t1, 28(sp)                       /* spill */
-    mv t1, a4                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s0, 28(sp)                       /* spill */
+    mv s0, a4                           /* spill */
     lw a4, 28(sp)                       /* spill */
-    sw s0, 32(sp)                       /* spill */
-    mv s0, a2                           /* spill */
-    lw a2, 32(sp)                       /* spill */
-    sw t2, 36(sp)                       /* spill */
-    mv t2, a5                           /* spill */
-    lw a5, 36(sp)                       /* spill */
-    sw s1, 40(sp)                       /* spill */
-    mv s1, a3                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 32(sp)                       /* spill */
+    mv s1, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    lw a2, 36(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 40(sp)                       /* spill */
+    mv t2, a3                           /* spill */
+    lw a3, 0(sp)                        /* clear */
     lw a3, 40(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
@@ -2435,58 +2487,56 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a2, 32(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
     lw a3, 40(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
     lw s6, 32(t0)                       /* memory rowwise.duo:67 */
     lw s8, 40(t0)                       /* memory */
-    lw s10, 48(t0)                      /* memory */
-    lw t5, 56(t0)                       /* memory */
-    nop                                 /* clear */
     lw s7, 36(t0)                       /* memory */
     lw s9, 44(t0)                       /* memory */
+    lw s10, 48(t0)                      /* memory */
+    lw t5, 56(t0)                       /* memory */
     lw s11, 52(t0)                      /* memory */
     lw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, t1, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a2, s6, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
@@ -2495,15 +2545,15 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
@@ -2513,117 +2563,123 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
     lw s4, 0(t0)                        /* memory rowwise.duo:80 */
     lw s6, 8(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s5, 4(t0)                        /* memory rowwise.duo:80 */
+    lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
-    lw s2, 16(t0)                       /* memory */
-    lw s8, 24(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 20(t0)                       /* memory rowwise.duo:80 */
-    lw s9, 28(t0)                       /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
+    lw s8, 16(t0)                       /* memory */
+    lw s10, 24(t0)                      /* memory */
+    lw s9, 20(t0)                       /* memory */
+    lw s11, 28(t0)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, t1, t0
+    xor t0, s0, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
     xor a6, a2, a6
-    xor s2, t1, t0
+    xor s2, s0, t0
     srli t0, a4, 8
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, a1
-    slli a2, t1, 8
+    srli s0, a3, 8
+    xor s0, s1, s0
+    or zero, zero, zero                 /* clear */
+    and s0, s0, a1
+    slli a2, s0, 8
     xor a7, a3, a2
-    xor s3, t2, t1
-    xor t0, s0, t0
+    xor s3, s1, s0
+    xor t0, t1, t0
     and t0, t0, a1
-    slli t1, t0, 8
-    xor t1, a4, t1
-    xor a2, s0, t0
+    slli s0, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s0
+    xor a2, t1, t0
     srli t0, a6, 16
-    srli t2, a5, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a1
+    slli s1, t1, 8
+    xor s1, a5, s1
+    xor a3, t2, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, s0, t0
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+    and t0, t0, a1
+    slli t1, t0, 16
+    xor t1, a6, t1
+    xor a4, s0, t0
+    srli t0, s2, 16
+    srli t2, a7, 16
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a5, s0
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a4, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a5, a1, t1
+    slli s0, t2, 16
+    xor a5, a7, s0
+    sw a5, 24(sp)                       /* spill */
+    xor a5, s1, t2
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a2, t0
-    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
-    sw a6, 8(a0)                        /* memory */
-    sw s1, 4(a0)                        /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s3, 16
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    slli t2, t0, 16
+    xor s0, s2, t2
+    xor a6, a2, t0
+    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    and t0, t0, t2
+    lw t2, 24(sp)                       /* spill */
+    and t0, t0, a1
     slli a1, t0, 16
-    xor a7, s3, a1
-    xor s5, a3, t0
-    sw a7, 12(a0)                       /* memory rowwise.duo:80 */
-    sw s5, 28(a0)                       /* memory */
+    xor s1, s3, a1
+    xor a7, a3, t0
+    sw t1, 0(a0)                        /* memory rowwise.duo:80 */
+    sw s1, 12(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:34 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2657,9 +2713,9 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3684 modelled cycles, 496 stack bytes, 1536 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 2931 instructions run: 908 logic, 649 clear, 628 control, 513 memory, 233 spill
+ * 4080 modelled cycles, 528 stack bytes, 1608 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 3222 instructions run: 908 logic, 870 clear, 633 control, 513 memory, 298 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
@@ -2667,20 +2723,19 @@ duo_aes128_decrypt_shares:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -496                   /* control duo_aes.duo:38 */
-    sw s0, 464(sp)                      /* control */
-    sw s1, 468(sp)                      /* control */
-    sw s2, 472(sp)                      /* control */
-    sw s3, 476(sp)                      /* control */
-    sw s4, 480(sp)                      /* control */
-    sw s5, 484(sp)                      /* control */
-    sw s6, 488(sp)                      /* control */
-    sw ra, 492(sp)                      /* control */
+    addi sp, sp, -528                   /* control duo_aes.duo:38 */
+    sw s0, 480(sp)                      /* control */
+    sw s1, 484(sp)                      /* control */
+    sw s2, 488(sp)                      /* control */
+    sw s3, 492(sp)                      /* control */
+    sw s4, 496(sp)                      /* control */
+    sw s5, 500(sp)                      /* control */
+    sw s6, 504(sp)                      /* control */
+    sw s7, 508(sp)                      /* control */
+    sw ra, 512(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2695,8 +2750,7 @@ duo_aes192_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -2706,26 +2760,28 @@ duo_aes192_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 6                    /* control */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 40                     /* control */
 .Lduo_aes192_expand_1:
     lw t1, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
@@ -2741,7 +2797,7 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    addi a1, sp, 32                     /* control */
+    addi a1, sp, 40                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
@@ -2755,46 +2811,48 @@ duo_aes192_expand:
 .Lduo_aes192_expand_2_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_2:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 40(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
-    sw t2, 12(sp)                       /* spill */
-    nop                                 /* clear */
+    sw t2, 20(sp)                       /* spill */
     lw t2, 44(a1)                       /* memory */
-    lw a4, 12(sp)                       /* spill */
-    lui a5, 0x63636                     /* control */
-    addi a5, a5, 867                    /* control */
-    xor a4, a4, a5                      /* control */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
+    lui a6, 0xb35e2                     /* control field.duo:21 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    lw t5, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    xor t1, t1, a4                      /* schedule.duo:37 */
+    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    lui t6, 0x63636                     /* control schedule.duo:37 */
+    addi t6, t6, 867                    /* control */
+    xor a4, t5, t6                      /* control */
+    xor t1, t1, a4
     addi a4, zero, 6                    /* control */
     mv a5, a1                           /* spill */
 .Lduo_aes192_expand_3:
@@ -2802,10 +2860,11 @@ duo_aes192_expand:
     addi a4, a4, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
     lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t1, 48(a1)                       /* memory schedule.duo:26 */
+    sw t2, 52(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 52(a1)                       /* memory */
+    sw t1, 48(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
     bnez a4, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
@@ -2828,15 +2887,10 @@ duo_aes192_expand:
     nop                                 /* clear */
     addi t0, zero, 13                   /* control */
     mv a1, zero                         /* spill */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 40                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_expand_4      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi t0, zero, 3                    /* control */
 .Lduo_aes192_expand_4_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
@@ -2844,24 +2898,25 @@ duo_aes192_expand:
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s6, zero                         /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_4:
-    sw t0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a1, 36(sp)                       /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv t1, a3                           /* spill */
@@ -2870,11 +2925,11 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 28(sp)                       /* spill */
-    lw a1, 24(sp)                       /* spill */
-    lw t1, 20(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw t0, 12(sp)                       /* spill */
+    lw t2, 36(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
     addi a3, t1, 32                     /* control */
@@ -2889,7 +2944,7 @@ duo_aes192_expand:
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 6                    /* control */
+    addi t0, zero, 5                    /* control */
     bnez ra, .Lduo_aes192_expand_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2897,31 +2952,34 @@ duo_aes192_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:38 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
     addi ra, zero, 8                    /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
@@ -2944,15 +3002,16 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 492(sp)                      /* control */
-    lw s6, 488(sp)                      /* control */
-    lw s5, 484(sp)                      /* control */
-    lw s4, 480(sp)                      /* control */
-    lw s3, 476(sp)                      /* control */
-    lw s2, 472(sp)                      /* control */
-    lw s1, 468(sp)                      /* control */
-    lw s0, 464(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 512(sp)                      /* control */
+    lw s7, 508(sp)                      /* control */
+    lw s6, 504(sp)                      /* control */
+    lw s5, 500(sp)                      /* control */
+    lw s4, 496(sp)                      /* control */
+    lw s3, 492(sp)                      /* control */
+    lw s2, 488(sp)                      /* control */
+    lw s1, 484(sp)                      /* control */
+    lw s0, 480(sp)                      /* control */
+    addi sp, sp, 528                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2962,9 +3021,9 @@ duo_aes192_expand:
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1036 modelled cycles, 80 stack bytes, 1760 code bytes
- * interrupts wait for at most 997 modelled cycles
- * 981 instructions run: 693 logic, 112 memory, 76 clear, 69 control, 31 spill
+ * 1020 modelled cycles, 80 stack bytes, 1756 code bytes
+ * interrupts wait for at most 983 modelled cycles
+ * 956 instructions run: 693 logic, 112 memory, 69 control, 69 clear, 13 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_encrypt_batch, "ax", %progbits
@@ -2988,33 +3047,32 @@ duo_aes192_encrypt_batch:
     sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
@@ -3050,355 +3108,355 @@ duo_aes192_encrypt_batch:
     xor t2, t2, a1
     lw a4, 0(a2)                        /* memory rowwise.duo:72 */
     lw a6, 8(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw a5, 4(a2)                        /* memory rowwise.duo:72 */
+    lw a5, 4(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
-    lw t5, 16(a2)                       /* memory */
-    lw s0, 24(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t6, 20(a2)                       /* memory rowwise.duo:72 */
-    lw s1, 28(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    lw t3, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw t4, 20(a2)                       /* memory */
+    lw t6, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s0, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s2, t1   /* mask.b.xor */
-    lui t5, 0x10080                     /* control rowwise.duo:49 */
-    addi t5, t5, 1026                   /* control */
-    lui t6, 0x1b804                     /* control */
-    addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, a6, t1   /* mask.b.xor */
+    lui s4, 0x10080                     /* control rowwise.duo:49 */
+    addi s4, s4, 1026                   /* control */
+    lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s5, s5, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, a6, s2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    lw s4, 32(a2)                       /* memory rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a6, a6, s4   /* mask.f.aff */
+    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
     lw s8, 40(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 36(a2)                       /* memory rowwise.duo:63 */
+    lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
-    lw s2, 48(a2)                       /* memory */
-    lw s10, 56(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 52(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 60(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    lw s10, 48(a2)                      /* memory */
+    sw a0, 8(sp)                        /* spill */
+    lw a0, 56(a2)                       /* memory */
+    lw s11, 52(a2)                      /* memory */
+    lw a1, 60(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor */
     addi t0, zero, 5                    /* control */
     mv a3, a2                           /* spill */
+    lw a4, 8(sp)                        /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    lw s4, 64(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 68(a2)                       /* memory rowwise.duo:63 */
-    lw s9, 76(a2)                       /* memory */
-    lw s0, 80(a2)                       /* memory */
-    lw s10, 88(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw s1, 84(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    lw s4, 96(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 100(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 108(a2)                      /* memory */
-    lw s2, 112(a2)                      /* memory */
-    lw s10, 120(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, s0, a6   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 116(a2)                      /* memory rowwise.duo:63 */
-    lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
+    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a2)                       /* memory */
+    lw s3, 68(a2)                       /* memory */
+    lw s9, 76(a2)                       /* memory */
+    lw s10, 80(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
+    lw s0, 88(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 84(a2)                      /* memory */
+    lw s1, 92(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s0, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
+    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a2)                      /* memory */
+    lw s3, 100(a2)                      /* memory */
+    lw s9, 108(a2)                      /* memory */
+    lw s10, 112(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:52 */
+    lw a6, 120(a2)                      /* memory rowwise.duo:63 */
+    lw s11, 116(a2)                     /* memory */
+    lw a7, 124(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    sw s0, 8(sp)                        /* spill */
-    mv s0, a6                           /* spill */
-    lw a6, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
-    nop                                 /* clear */
-    mv s1, a7                           /* spill */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 12(sp)                       /* spill */
+    mv a6, s2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a7, s3                           /* spill */
     bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    lw s6, 384(a3)                      /* memory rowwise.duo:74 */
-    lw s8, 392(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff field.duo:22 */
-    lw s7, 388(a3)                      /* memory rowwise.duo:74 */
-    lw s9, 396(a3)                      /* memory */
-    lw s10, 400(a3)                     /* memory */
-    lw t3, 408(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    lw s11, 404(a3)                     /* memory rowwise.duo:74 */
-    lw t4, 412(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, a2, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    lw s4, 384(a3)                      /* memory rowwise.duo:74 */
+    lw s6, 392(a3)                      /* memory */
+    lw s5, 388(a3)                      /* memory */
+    lw s7, 396(a3)                      /* memory */
+    lw s8, 400(a3)                      /* memory */
+    lw s10, 408(a3)                     /* memory */
+    lw s9, 404(a3)                      /* memory */
+    lw s11, 412(a3)                     /* memory */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
 duo_reveal.10:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     srli s0, t0, 8                      /* rowwise.duo:21 */
-    xor s0, a1, s0
+    xor s0, a5, s0
     lui s1, 4080                        /* control */
     addi s1, s1, 255                    /* control */
+    or zero, zero, zero                 /* clear */
     and s0, s0, s1
-    slli a2, s0, 8
-    xor t0, t0, a2
-    xor s0, a1, s0
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and s1, a1, s1
-    slli a1, s1, 8
-    xor t1, t1, a1
+    slli a0, s0, 8
+    xor t0, t0, a0
+    xor s0, a5, s0
+    srli a5, t1, 8
+    xor a5, t2, a5
+    and s1, a5, s1
+    slli a5, s1, 8
+    xor t1, t1, a5
     xor t2, t2, s1
     srli s1, t0, 16
     xor s1, t1, s1
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
-    and s1, s1, a1
-    slli a2, s1, 16
-    xor t0, t0, a2
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and s1, s1, a5
+    slli a0, s1, 16
+    xor t0, t0, a0
     xor t1, t1, s1
     srli s1, s0, 16
     xor s1, t2, s1
-    and s1, s1, a1
-    slli a1, s1, 16
-    xor s0, s0, a1
+    and s1, s1, a5
+    slli a5, s1, 16
+    xor s0, s0, a5
     xor t2, t2, s1
-    sw t0, 0(a0)                        /* memory rowwise.duo:74 */
-    sw s0, 4(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
+    sw t0, 0(a4)                        /* memory rowwise.duo:74 */
+    sw s0, 4(a4)                        /* memory */
+    sw t1, 8(a4)                        /* memory */
+    sw t2, 12(a4)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:42 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -3422,9 +3480,9 @@ duo_reveal.11:
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1143 modelled cycles, 112 stack bytes, 2184 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 1099 instructions run: 733 logic, 120 memory, 116 clear, 71 control, 59 spill
+ * 1164 modelled cycles, 112 stack bytes, 2240 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 1109 instructions run: 733 logic, 124 clear, 120 memory, 71 control, 61 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_encrypt_shares, "ax", %progbits
@@ -3461,130 +3519,137 @@ duo_aes192_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    srli t0, a2, 8
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
+    srli t0, a2, 8
     xor t0, t1, t0
-    lui t4, 4080                        /* control */
-    addi t4, t4, 255                    /* control */
-    and t0, t0, t4
-    slli t5, t0, 8
-    xor t5, a2, t5
-    xor s0, t1, t0
-    xor t0, a6, t3
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, t4
-    slli a2, t1, 8
-    xor t6, a3, a2
-    xor s1, t2, t1
-    and t0, t0, t4
-    slli t3, t0, 8
-    xor t1, a4, t3
-    xor a2, a6, t0
-    srli t0, t5, 16
-    srli t2, a5, 8
-    xor t2, a7, t2
-    and t2, t2, t4
-    slli a3, t2, 8
-    xor a3, a5, a3
-    sw a3, 40(sp)                       /* spill */
-    xor a3, a7, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw a5, 40(sp)                       /* spill */
-    slli a4, t0, 16
-    xor a6, t5, a4
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
     xor t3, t1, t0
-    srli t0, s0, 16
-    srli t1, t6, 16
-    xor t1, a5, t1
-    and t1, t1, t2
-    slli a7, t1, 16
-    xor a7, t6, a7
-    xor t4, a5, t1
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 40(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lw t2, 40(sp)                       /* spill */
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor a4, a6, s1
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s0
+    slli a5, t1, 16
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, a5
+    xor t6, t2, t1
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a4, s0, t1
-    xor t5, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor t1, t3, s1
+    xor a6, a2, t0
     lw s2, 0(a1)                        /* memory rowwise.duo:72 */
-    lw s4, 24(a1)                       /* memory */
-    lw s6, 8(a1)                        /* memory */
-    lw s8, 16(a1)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s1, 16
+    srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s3, 4(a1)                        /* memory rowwise.duo:72 */
-    lw s7, 12(a1)                       /* memory */
-    lw s9, 20(a1)                       /* memory */
-    lw s5, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
-    slli s0, t0, 16
-    xor a5, s1, s0
-    xor t6, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    lw s4, 8(a1)                        /* memory rowwise.duo:72 */
+    lw s3, 4(a1)                        /* memory */
+    lw s5, 12(a1)                       /* memory */
+    lw s6, 16(a1)                       /* memory */
+    lw s8, 24(a1)                       /* memory */
+    lw s7, 20(a1)                       /* memory */
+    lw s9, 28(a1)                       /* memory */
+    and t0, t0, s0                      /* rowwise.duo:21 */
+    slli t2, t0, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t4, t2
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
     lui a6, 0x19c6                      /* control rowwise.duo:30 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
@@ -3603,91 +3668,76 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
     lui t5, 0x10080                     /* control rowwise.duo:49 */
     addi t5, t5, 1026                   /* control */
     lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s2, 32(a1)                       /* memory rowwise.duo:63 */
     lw s6, 40(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s3, 36(a1)                       /* memory rowwise.duo:63 */
+    lw s3, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
-    lw a2, 48(a1)                       /* memory */
-    lw s8, 56(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 52(a1)                       /* memory rowwise.duo:63 */
-    lw s9, 60(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s8, 48(a1)                       /* memory */
+    lw s10, 56(a1)                      /* memory */
+    lw s9, 52(a1)                       /* memory */
+    lw s11, 60(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     addi t0, zero, 5                    /* control */
-    mv a4, a1                           /* spill */
+    mv s2, a1                           /* spill */
+    sw zero, 0(sp)                      /* clear */
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
     sw a2, 24(sp)                       /* spill */
-    sw s2, 32(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
     sw a3, 28(sp)                       /* spill */
-    sw s3, 36(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
+    or s3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw s2, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
     lw a3, 28(sp)                       /* spill */
-    lw s3, 36(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -3696,7 +3746,6 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -3705,60 +3754,16 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 68(a1)                       /* memory rowwise.duo:63 */
-    lw s9, 76(a1)                       /* memory */
-    lw a2, 80(a1)                       /* memory */
-    lw s10, 88(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 84(a1)                       /* memory rowwise.duo:63 */
-    lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -3768,68 +3773,41 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 100(a1)                      /* memory rowwise.duo:63 */
-    lw s9, 108(a1)                      /* memory */
-    lw s2, 112(a1)                      /* memory */
-    lw s10, 120(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a1)                       /* memory */
+    lw s5, 68(a1)                       /* memory */
+    lw s9, 76(a1)                       /* memory */
+    lw s10, 80(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
+    lw a4, 88(a1)                       /* memory rowwise.duo:63 */
+    lw s11, 84(a1)                      /* memory */
+    lw a5, 92(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 116(a1)                      /* memory rowwise.duo:63 */
-    lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:73 */
-    addi t0, t0, -1                     /* control */
-    mv s2, s4                           /* spill */
-    nop                                 /* clear */
-    mv s3, s5                           /* spill */
-    sw t1, 40(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    lw a2, 40(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 44(sp)                       /* spill */
-    nop                                 /* clear */
-    mv t2, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 44(sp)                       /* spill */
-    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a4, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -3838,118 +3816,212 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    lw s6, 384(a4)                      /* memory rowwise.duo:74 */
-    lw s8, 392(a4)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s7, 388(a4)                      /* memory rowwise.duo:74 */
-    lw s9, 396(a4)                      /* memory */
-    lw s10, 400(a4)                     /* memory */
-    lw t3, 408(a4)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s11, 404(a4)                     /* memory rowwise.duo:74 */
-    lw t4, 412(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:21 */
-    xor t0, t1, t0
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a1)                      /* memory */
+    lw s5, 100(a1)                      /* memory */
+    lw s9, 108(a1)                      /* memory */
+    lw s10, 112(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:52 */
+    lw a2, 120(a1)                      /* memory rowwise.duo:63 */
+    lw s11, 116(a1)                     /* memory */
+    lw a3, 124(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    addi a1, a1, 64                     /* control rowwise.duo:73 */
+    addi t0, t0, -1                     /* control */
+    mv a2, s4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, s5                           /* spill */
+    sw s0, 40(sp)                       /* spill */
+    mv s0, a4                           /* spill */
+    lw a4, 40(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 44(sp)                       /* spill */
+    mv s1, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 44(sp)                       /* spill */
+    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    lw s6, 384(s2)                      /* memory rowwise.duo:74 */
+    lw s8, 392(s2)                      /* memory */
+    lw s7, 388(s2)                      /* memory */
+    lw s9, 396(s2)                      /* memory */
+    lw s10, 400(s2)                     /* memory */
+    lw t5, 408(s2)                      /* memory */
+    lw s11, 404(s2)                     /* memory */
+    lw t6, 412(s2)                      /* memory */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    srli t0, a2, 8                      /* rowwise.duo:21 */
+    xor t0, s0, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
-    xor a6, a4, a6
-    xor s2, t1, t0
-    srli t0, a2, 8
+    xor a6, a2, a6
+    xor s2, s0, t0
+    srli t0, a4, 8
+    srli s0, a3, 8
+    xor s0, s1, s0
+    or zero, zero, zero                 /* clear */
+    and s0, s0, a1
+    slli a2, s0, 8
+    xor a7, a3, a2
+    xor s3, s1, s0
+    xor t0, t1, t0
+    and t0, t0, a1
+    slli s0, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s0
+    xor a2, t1, t0
+    srli t0, a6, 16
     srli t1, a5, 8
     xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli a4, t1, 8
-    xor a7, a5, a4
-    xor s3, t2, t1
+    slli s1, t1, 8
+    xor s1, a5, s1
+    xor a3, t2, t1
+    or zero, zero, zero                 /* clear */
     xor t0, s0, t0
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 8
-    xor t1, a2, t1
+    slli t1, t0, 16
+    xor t1, a6, t1
     xor a4, s0, t0
-    srli t0, a6, 16
-    srli t2, a3, 8
+    srli t0, s2, 16
+    srli t2, a7, 16
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a3, s0
+    slli s0, t2, 16
+    xor a5, a7, s0
+    sw a5, 40(sp)                       /* spill */
     xor a5, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a2, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a3, a1, t1
-    xor t0, a4, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a4, t0
-    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
-    sw a6, 8(a0)                        /* memory */
-    sw s1, 4(a0)                        /* memory */
-    sw a2, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s3, 16
-    xor t0, a5, t0
-    and t0, t0, t2
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    slli t2, t0, 16
+    xor s0, s2, t2
+    xor a6, a2, t0
+    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
+    xor t0, a3, t0
+    lw t2, 40(sp)                       /* spill */
+    and t0, t0, a1
     slli a1, t0, 16
-    xor a7, s3, a1
-    xor s5, a5, t0
-    sw a7, 12(a0)                       /* memory rowwise.duo:74 */
-    sw s5, 28(a0)                       /* memory */
+    xor s1, s3, a1
+    xor a7, a3, t0
+    sw t1, 0(a0)                        /* memory rowwise.duo:74 */
+    sw s1, 12(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:47 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3984,9 +4056,9 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1235 modelled cycles, 128 stack bytes, 2184 code bytes
- * interrupts wait for at most 672 modelled cycles
- * 1168 instructions run: 781 logic, 126 clear, 112 memory, 90 control, 59 spill
+ * 1239 modelled cycles, 128 stack bytes, 2184 code bytes
+ * interrupts wait for at most 671 modelled cycles
+ * 1160 instructions run: 781 logic, 118 clear, 112 memory, 90 control, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_decrypt_batch, "ax", %progbits
@@ -4025,28 +4097,28 @@ duo_aes192_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
@@ -4082,46 +4154,48 @@ duo_aes192_decrypt_batch:
     xor t2, t2, a1
     lw a4, 384(a2)                      /* memory rowwise.duo:78 */
     lw a6, 392(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw a5, 388(a2)                      /* memory rowwise.duo:78 */
+    lw a5, 388(a2)                      /* memory */
     lw a7, 396(a2)                      /* memory */
-    lw t5, 400(a2)                      /* memory */
-    lw s0, 408(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t6, 404(a2)                      /* memory rowwise.duo:78 */
-    lw s1, 412(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    lw t3, 400(a2)                      /* memory */
+    lw t5, 408(a2)                      /* memory */
+    lw t4, 404(a2)                      /* memory */
+    lw t6, 412(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, s2, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
@@ -4149,6 +4223,7 @@ duo_aes192_decrypt_batch:
     lui s2, 0x10080                     /* control */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, 32                     /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
@@ -4178,30 +4253,28 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_aes192_decrypt_batch_1:
     lw s4, 352(a2)                      /* memory rowwise.duo:67 */
     lw s6, 360(a2)                      /* memory */
-    lw s8, 368(a2)                      /* memory */
-    lw s10, 376(a2)                     /* memory */
-    nop                                 /* clear */
     lw s5, 356(a2)                      /* memory */
     lw s7, 364(a2)                      /* memory */
+    lw s8, 368(a2)                      /* memory */
+    lw s10, 376(a2)                     /* memory */
     lw s9, 372(a2)                      /* memory */
     lw s11, 380(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
@@ -4268,11 +4341,10 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
     lw s4, 320(a2)                      /* memory rowwise.duo:67 */
     lw s6, 328(a2)                      /* memory */
-    lw s8, 336(a2)                      /* memory */
-    lw s10, 344(a2)                     /* memory */
-    nop                                 /* clear */
     lw s5, 324(a2)                      /* memory */
     lw s7, 332(a2)                      /* memory */
+    lw s8, 336(a2)                      /* memory */
+    lw s10, 344(a2)                     /* memory */
     lw s9, 340(a2)                      /* memory */
     lw s11, 348(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
@@ -4363,11 +4435,10 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     lw s4, 32(a3)                       /* memory rowwise.duo:67 */
     lw s6, 40(a3)                       /* memory */
-    lw s8, 48(a3)                       /* memory */
-    lw s10, 56(a3)                      /* memory */
-    nop                                 /* clear */
     lw s5, 36(a3)                       /* memory */
     lw s7, 44(a3)                       /* memory */
+    lw s8, 48(a3)                       /* memory */
+    lw s10, 56(a3)                      /* memory */
     lw s9, 52(a3)                       /* memory */
     lw s11, 60(a3)                      /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
@@ -4430,20 +4501,20 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     lw s4, 0(a3)                        /* memory rowwise.duo:80 */
     lw s6, 8(a3)                        /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s5, 4(a3)                        /* memory rowwise.duo:80 */
+    lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
-    lw s2, 16(a3)                       /* memory */
-    lw s8, 24(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
-    lw s3, 20(a3)                       /* memory rowwise.duo:80 */
-    lw s9, 28(a3)                       /* memory */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    lw s8, 16(a3)                       /* memory */
+    lw s10, 24(a3)                      /* memory */
+    lw s9, 20(a3)                       /* memory */
+    lw s11, 28(a3)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a2, s2, a6   /* mask.f.mul field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a0, a2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, a2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.13:
@@ -4458,6 +4529,7 @@ duo_reveal.15:
     addi a0, a0, 255                    /* control */
     and t2, t2, a0
     slli a1, t2, 8
+    or zero, zero, zero                 /* clear */
     xor t0, t0, a1
     xor t2, s0, t2
     srli s0, s1, 8
@@ -4488,33 +4560,33 @@ duo_reveal.15:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:51 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4551,9 +4623,9 @@ duo_reveal.15:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1303 modelled cycles, 128 stack bytes, 2412 code bytes
- * interrupts wait for at most 705 modelled cycles
- * 1233 instructions run: 821 logic, 122 clear, 120 memory, 90 control, 80 spill
+ * 1343 modelled cycles, 128 stack bytes, 2476 code bytes
+ * interrupts wait for at most 724 modelled cycles
+ * 1261 instructions run: 821 logic, 148 clear, 120 memory, 90 control, 82 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_decrypt_shares, "ax", %progbits
@@ -4594,130 +4666,137 @@ duo_aes192_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    srli t0, a2, 8
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
+    srli t0, a2, 8
     xor t0, t1, t0
-    lui t4, 4080                        /* control */
-    addi t4, t4, 255                    /* control */
-    and t0, t0, t4
-    slli t5, t0, 8
-    xor t5, a2, t5
-    xor s0, t1, t0
-    xor t0, a6, t3
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, t4
-    slli a2, t1, 8
-    xor t6, a3, a2
-    xor s1, t2, t1
-    and t0, t0, t4
-    slli t3, t0, 8
-    xor t1, a4, t3
-    xor a2, a6, t0
-    srli t0, t5, 16
-    srli t2, a5, 8
-    xor t2, a7, t2
-    and t2, t2, t4
-    slli a3, t2, 8
-    xor a3, a5, a3
-    sw a3, 44(sp)                       /* spill */
-    xor a3, a7, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw a5, 44(sp)                       /* spill */
-    slli a4, t0, 16
-    xor a6, t5, a4
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
     xor t3, t1, t0
-    srli t0, s0, 16
-    srli t1, t6, 16
-    xor t1, a5, t1
-    and t1, t1, t2
-    slli a7, t1, 16
-    xor a7, t6, a7
-    xor t4, a5, t1
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 44(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lw t2, 44(sp)                       /* spill */
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor a4, a6, s1
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s0
+    slli a5, t1, 16
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, a5
+    xor t6, t2, t1
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a4, s0, t1
-    xor t5, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor t1, t3, s1
+    xor a6, a2, t0
     lw s2, 384(a1)                      /* memory rowwise.duo:78 */
-    lw s4, 408(a1)                      /* memory */
-    lw s6, 392(a1)                      /* memory */
-    lw s8, 400(a1)                      /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s1, 16
+    srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s3, 388(a1)                      /* memory rowwise.duo:78 */
-    lw s7, 396(a1)                      /* memory */
-    lw s9, 404(a1)                      /* memory */
-    lw s5, 412(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
-    slli s0, t0, 16
-    xor a5, s1, s0
-    xor t6, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
+    lw s4, 392(a1)                      /* memory rowwise.duo:78 */
+    lw s3, 388(a1)                      /* memory */
+    lw s5, 396(a1)                      /* memory */
+    lw s6, 400(a1)                      /* memory */
+    lw s8, 408(a1)                      /* memory */
+    lw s7, 404(a1)                      /* memory */
+    lw s9, 412(a1)                      /* memory */
+    and t0, t0, s0                      /* rowwise.duo:21 */
+    slli t2, t0, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t4, t2
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
@@ -4741,10 +4820,12 @@ duo_aes192_decrypt_shares:
     lui s2, 0x20101                     /* control */
     addi s2, s2, -2044                  /* control */
     lui s3, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, 64                     /* control */
     lui s4, 0x10080                     /* control */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s5, s5, 32                     /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
@@ -4774,59 +4855,57 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
 .Lduo_aes192_decrypt_shares_1:
     lw s6, 352(a1)                      /* memory rowwise.duo:67 */
     lw s8, 360(a1)                      /* memory */
-    lw t5, 368(a1)                      /* memory */
-    lw s10, 376(a1)                     /* memory */
-    nop                                 /* clear */
     lw s7, 356(a1)                      /* memory */
     lw s9, 364(a1)                      /* memory */
+    lw t5, 368(a1)                      /* memory */
+    lw s10, 376(a1)                     /* memory */
     lw t6, 372(a1)                      /* memory */
     lw s11, 380(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, t1, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, t1, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s10, a4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a2, s8, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
@@ -4835,15 +4914,15 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
@@ -4853,51 +4932,50 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     lw s6, 320(a1)                      /* memory rowwise.duo:67 */
     lw s8, 328(a1)                      /* memory */
-    lw s10, 336(a1)                     /* memory */
-    lw t5, 344(a1)                      /* memory */
-    nop                                 /* clear */
     lw s7, 324(a1)                      /* memory */
     lw s9, 332(a1)                      /* memory */
+    lw s10, 336(a1)                     /* memory */
+    lw t5, 344(a1)                      /* memory */
     lw s11, 340(a1)                     /* memory */
     lw t6, 348(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s10, s0  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, s8, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
@@ -4915,16 +4993,7 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
@@ -4933,19 +5002,33 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw t1, 48(sp)                       /* spill */
-    mv t1, a4                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s0, 48(sp)                       /* spill */
+    mv s0, a4                           /* spill */
     lw a4, 48(sp)                       /* spill */
-    sw s0, 52(sp)                       /* spill */
-    mv s0, a2                           /* spill */
-    lw a2, 52(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    mv t2, a5                           /* spill */
-    lw a5, 56(sp)                       /* spill */
-    sw s1, 60(sp)                       /* spill */
-    mv s1, a3                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 52(sp)                       /* spill */
+    mv s1, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    lw a2, 56(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 60(sp)                       /* spill */
+    mv t2, a3                           /* spill */
+    lw a3, 0(sp)                        /* clear */
     lw a3, 60(sp)                       /* spill */
     bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -4962,40 +5045,39 @@ duo_aes192_decrypt_shares:
     lw t0, 44(sp)                       /* spill */
     lw s6, 32(t0)                       /* memory rowwise.duo:67 */
     lw s8, 40(t0)                       /* memory */
-    lw s10, 48(t0)                      /* memory */
-    lw t5, 56(t0)                       /* memory */
-    nop                                 /* clear */
     lw s7, 36(t0)                       /* memory */
     lw s9, 44(t0)                       /* memory */
+    lw s10, 48(t0)                      /* memory */
+    lw t5, 56(t0)                       /* memory */
     lw s11, 52(t0)                      /* memory */
     lw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, t1, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a2, s6, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
@@ -5004,15 +5086,15 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
@@ -5022,117 +5104,123 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
     lw s4, 0(t0)                        /* memory rowwise.duo:80 */
     lw s6, 8(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s5, 4(t0)                        /* memory rowwise.duo:80 */
+    lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
-    lw s2, 16(t0)                       /* memory */
-    lw s8, 24(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 20(t0)                       /* memory rowwise.duo:80 */
-    lw s9, 28(t0)                       /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
+    lw s8, 16(t0)                       /* memory */
+    lw s10, 24(t0)                      /* memory */
+    lw s9, 20(t0)                       /* memory */
+    lw s11, 28(t0)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, t1, t0
+    xor t0, s0, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
     xor a6, a2, a6
-    xor s2, t1, t0
+    xor s2, s0, t0
     srli t0, a4, 8
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, a1
-    slli a2, t1, 8
+    srli s0, a3, 8
+    xor s0, s1, s0
+    or zero, zero, zero                 /* clear */
+    and s0, s0, a1
+    slli a2, s0, 8
     xor a7, a3, a2
-    xor s3, t2, t1
-    xor t0, s0, t0
+    xor s3, s1, s0
+    xor t0, t1, t0
     and t0, t0, a1
-    slli t1, t0, 8
-    xor t1, a4, t1
-    xor a2, s0, t0
+    slli s0, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s0
+    xor a2, t1, t0
     srli t0, a6, 16
-    srli t2, a5, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a1
+    slli s1, t1, 8
+    xor s1, a5, s1
+    xor a3, t2, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, s0, t0
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+    and t0, t0, a1
+    slli t1, t0, 16
+    xor t1, a6, t1
+    xor a4, s0, t0
+    srli t0, s2, 16
+    srli t2, a7, 16
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a5, s0
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a4, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a5, a1, t1
+    slli s0, t2, 16
+    xor a5, a7, s0
+    sw a5, 44(sp)                       /* spill */
+    xor a5, s1, t2
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a2, t0
-    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
-    sw a6, 8(a0)                        /* memory */
-    sw s1, 4(a0)                        /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s3, 16
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    slli t2, t0, 16
+    xor s0, s2, t2
+    xor a6, a2, t0
+    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    and t0, t0, t2
+    lw t2, 44(sp)                       /* spill */
+    and t0, t0, a1
     slli a1, t0, 16
-    xor a7, s3, a1
-    xor s5, a3, t0
-    sw a7, 12(a0)                       /* memory rowwise.duo:80 */
-    sw s5, 28(a0)                       /* memory */
+    xor s1, s3, a1
+    xor a7, a3, t0
+    sw t1, 0(a0)                        /* memory rowwise.duo:80 */
+    sw s1, 12(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:56 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5171,9 +5259,9 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4401 modelled cycles, 576 stack bytes, 1612 code bytes
- * interrupts wait for at most 748 modelled cycles
- * 3550 instructions run: 1089 logic, 824 clear, 762 control, 606 memory, 269 spill
+ * 4806 modelled cycles, 608 stack bytes, 1776 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 3844 instructions run: 1089 logic, 1037 clear, 768 control, 606 memory, 344 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
@@ -5181,17 +5269,19 @@ duo_aes192_decrypt_shares:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -576                   /* control duo_aes.duo:60 */
-    sw s0, 544(sp)                      /* control */
-    sw s1, 548(sp)                      /* control */
-    sw s2, 552(sp)                      /* control */
-    sw s3, 556(sp)                      /* control */
-    sw s4, 560(sp)                      /* control */
-    sw s5, 564(sp)                      /* control */
-    sw s6, 568(sp)                      /* control */
-    sw ra, 572(sp)                      /* control */
+    addi sp, sp, -608                   /* control duo_aes.duo:60 */
+    sw s0, 560(sp)                      /* control */
+    sw s1, 564(sp)                      /* control */
+    sw s2, 568(sp)                      /* control */
+    sw s3, 572(sp)                      /* control */
+    sw s4, 576(sp)                      /* control */
+    sw s5, 580(sp)                      /* control */
+    sw s6, 584(sp)                      /* control */
+    sw s7, 588(sp)                      /* control */
+    sw ra, 592(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -5219,26 +5309,28 @@ duo_aes256_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 8                    /* control */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 40                     /* control */
 .Lduo_aes256_expand_1:
     lw t1, 0(a1)                        /* memory schedule.duo:34 */
     addi t0, t0, -1                     /* control */
@@ -5254,38 +5346,62 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 7                    /* control */
-    addi a1, sp, 32                     /* control */
+    addi a1, sp, 40                     /* control */
     lui a3, %hi(duo_table.0)            /* control */
     addi a3, a3, %lo(duo_table.0)       /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_expand_2_group:
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes256_expand_2:
     lw t1, 0(sp)                        /* clear schedule.duo:37 */
     lw t1, 56(a1)                       /* memory */
     lw t2, 0(a3)                        /* memory */
-    sw t2, 12(sp)                       /* spill */
-    nop                                 /* clear */
+    sw t2, 20(sp)                       /* spill */
     lw t2, 60(a1)                       /* memory */
-    lw a4, 12(sp)                       /* spill */
-    lui a5, 0x63636                     /* control */
-    addi a5, a5, 867                    /* control */
-    xor a4, a4, a5                      /* control */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
+    lui a6, 0xb35e2                     /* control field.duo:21 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    lw t5, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    xor t1, t1, a4                      /* schedule.duo:37 */
+    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
+    lui a4, 0x19c6                      /* control rowwise.duo:30 */
+    addi a4, a4, -993                   /* control */
+    lui a5, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    lui t6, 0x63636                     /* control schedule.duo:37 */
+    addi t6, t6, 867                    /* control */
+    xor a4, t5, t6                      /* control */
+    xor t1, t1, a4
     addi a4, zero, 4                    /* control */
     mv a5, a1                           /* spill */
 .Lduo_aes256_expand_3:
@@ -5293,10 +5409,11 @@ duo_aes256_expand:
     addi a4, a4, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
     lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t1, 64(a1)                       /* memory schedule.duo:26 */
+    sw t2, 68(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 68(a1)                       /* memory */
+    sw t1, 64(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
     bnez a4, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
@@ -5304,13 +5421,14 @@ duo_aes256_expand:
     nop                                 /* clear */
     lw t1, 88(a5)                       /* memory schedule.duo:39 */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 92(a5)                       /* memory */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
@@ -5320,6 +5438,7 @@ duo_aes256_expand:
     lui a6, 0x19c6                      /* control rowwise.duo:30 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
     lui a1, 0x63636                     /* control schedule.duo:39 */
@@ -5332,10 +5451,11 @@ duo_aes256_expand:
     addi a1, a1, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
     lw a7, 36(a5)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t1, 96(a5)                       /* memory schedule.duo:26 */
+    sw t2, 100(a5)                      /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 100(a5)                      /* memory */
+    sw t1, 96(a5)                       /* memory */
     addi a5, a5, 8                      /* control schedule.duo:24 */
     bnez a1, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
@@ -5343,35 +5463,25 @@ duo_aes256_expand:
     nop                                 /* clear */
     addi a1, a4, 64                     /* control schedule.duo:35 */
     addi a3, a3, 4                      /* control */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_aes256_expand_2_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi t0, zero, 15                   /* control */
     mv a1, zero                         /* spill */
-    addi a3, sp, 32                     /* control */
+    addi a3, sp, 40                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 6                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_expand_5      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi t0, zero, 5                    /* control */
 .Lduo_aes256_expand_5_group:
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
@@ -5379,24 +5489,25 @@ duo_aes256_expand:
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s6, zero                         /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes256_expand_5:
-    sw t0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    sw a1, 36(sp)                       /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv t1, a3                           /* spill */
@@ -5405,11 +5516,11 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 28(sp)                       /* spill */
-    lw a1, 24(sp)                       /* spill */
-    lw t1, 20(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw t0, 12(sp)                       /* spill */
+    lw t2, 36(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
     addi a3, t1, 32                     /* control */
@@ -5432,32 +5543,32 @@ duo_aes256_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:60 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 11                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5471,21 +5582,25 @@ duo_aes256_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 572(sp)                      /* control */
-    lw s6, 568(sp)                      /* control */
-    lw s5, 564(sp)                      /* control */
-    lw s4, 560(sp)                      /* control */
-    lw s3, 556(sp)                      /* control */
-    lw s2, 552(sp)                      /* control */
-    lw s1, 548(sp)                      /* control */
-    lw s0, 544(sp)                      /* control */
-    addi sp, sp, 576                    /* control */
+    lw ra, 592(sp)                      /* control */
+    lw s7, 588(sp)                      /* control */
+    lw s6, 584(sp)                      /* control */
+    lw s5, 580(sp)                      /* control */
+    lw s4, 576(sp)                      /* control */
+    lw s3, 572(sp)                      /* control */
+    lw s2, 568(sp)                      /* control */
+    lw s1, 564(sp)                      /* control */
+    lw s0, 560(sp)                      /* control */
+    addi sp, sp, 608                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5495,9 +5610,9 @@ duo_aes256_expand:
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1272 modelled cycles, 128 stack bytes, 2036 code bytes
- * interrupts wait for at most 635 modelled cycles
- * 1191 instructions run: 801 logic, 128 memory, 120 clear, 89 control, 53 spill
+ * 1255 modelled cycles, 112 stack bytes, 2028 code bytes
+ * interrupts wait for at most 631 modelled cycles
+ * 1159 instructions run: 801 logic, 128 memory, 110 clear, 89 control, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_encrypt_batch, "ax", %progbits
@@ -5505,20 +5620,20 @@ duo_aes256_expand:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    addi sp, sp, -128                   /* control duo_aes.duo:64 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
+    addi sp, sp, -112                   /* control duo_aes.duo:64 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5530,33 +5645,32 @@ duo_aes256_encrypt_batch:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
@@ -5592,96 +5706,101 @@ duo_aes256_encrypt_batch:
     xor t2, t2, a1
     lw a4, 0(a2)                        /* memory rowwise.duo:72 */
     lw a6, 8(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw a5, 4(a2)                        /* memory rowwise.duo:72 */
+    lw a5, 4(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
-    lw t5, 16(a2)                       /* memory */
-    lw s0, 24(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t6, 20(a2)                       /* memory rowwise.duo:72 */
-    lw s1, 28(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    lw t3, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw t4, 20(a2)                       /* memory */
+    lw t6, 28(a2)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s0, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t5, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, t5, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s2, t1   /* mask.b.xor */
-    lui t5, 0x10080                     /* control rowwise.duo:49 */
-    addi t5, t5, 1026                   /* control */
-    lui t6, 0x1b804                     /* control */
-    addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, a6, t1   /* mask.b.xor */
+    lui s4, 0x10080                     /* control rowwise.duo:49 */
+    addi s4, s4, 1026                   /* control */
+    lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s5, s5, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, a6, s2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    lw s4, 32(a2)                       /* memory rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a6, a6, s4   /* mask.f.aff */
+    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
     lw s8, 40(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 36(a2)                       /* memory rowwise.duo:63 */
+    lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
-    lw s2, 48(a2)                       /* memory */
-    lw s10, 56(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 52(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 60(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    lw s10, 48(a2)                      /* memory */
+    sw a0, 44(sp)                       /* spill */
+    lw a0, 56(a2)                       /* memory */
+    lw s11, 52(a2)                      /* memory */
+    lw a1, 60(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor */
     addi t0, zero, 6                    /* control */
     mv a3, a2                           /* spill */
+    lw a4, 44(sp)                       /* spill */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
     addi t0, zero, 4                    /* control */
@@ -5695,173 +5814,166 @@ duo_aes256_encrypt_batch:
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    lw s4, 64(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 68(a2)                       /* memory rowwise.duo:63 */
-    lw s9, 76(a2)                       /* memory */
-    lw s0, 80(a2)                       /* memory */
-    lw s10, 88(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw s1, 84(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s6, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    lw s4, 96(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 100(a2)                      /* memory rowwise.duo:63 */
-    lw s9, 108(a2)                      /* memory */
-    lw s2, 112(a2)                      /* memory */
-    lw s10, 120(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, s0, a6   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 116(a2)                      /* memory rowwise.duo:63 */
-    lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
+    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a2)                       /* memory */
+    lw s3, 68(a2)                       /* memory */
+    lw s9, 76(a2)                       /* memory */
+    lw s10, 80(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
+    lw s0, 88(a2)                       /* memory rowwise.duo:63 */
+    lw s11, 84(a2)                      /* memory */
+    lw s1, 92(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s0, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
+    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a2)                      /* memory */
+    lw s3, 100(a2)                      /* memory */
+    lw s9, 108(a2)                      /* memory */
+    lw s10, 112(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:52 */
+    lw a6, 120(a2)                      /* memory rowwise.duo:63 */
+    lw s11, 116(a2)                     /* memory */
+    lw a7, 124(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
     addi a2, a2, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    sw s0, 44(sp)                       /* spill */
-    mv s0, a6                           /* spill */
-    lw a6, 44(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 48(sp)                       /* spill */
-    nop                                 /* clear */
-    mv s1, a7                           /* spill */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 48(sp)                       /* spill */
+    mv a6, s2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a7, s3                           /* spill */
     bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5874,122 +5986,124 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, s2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    lw s6, 448(a3)                      /* memory rowwise.duo:74 */
-    lw s8, 456(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff field.duo:22 */
-    lw s7, 452(a3)                      /* memory rowwise.duo:74 */
-    lw s9, 460(a3)                      /* memory */
-    lw s10, 464(a3)                     /* memory */
-    lw t3, 472(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    lw s11, 468(a3)                     /* memory rowwise.duo:74 */
-    lw t4, 476(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x70, a2, a6, a4   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
+    lw s4, 448(a3)                      /* memory rowwise.duo:74 */
+    lw s6, 456(a3)                      /* memory */
+    lw s5, 452(a3)                      /* memory */
+    lw s7, 460(a3)                      /* memory */
+    lw s8, 464(a3)                      /* memory */
+    lw s10, 472(a3)                     /* memory */
+    lw s9, 468(a3)                      /* memory */
+    lw s11, 476(a3)                     /* memory */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
 duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
 duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.19:
-    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     srli s0, t0, 8                      /* rowwise.duo:21 */
-    xor s0, a1, s0
+    xor s0, a5, s0
     lui s1, 4080                        /* control */
     addi s1, s1, 255                    /* control */
+    or zero, zero, zero                 /* clear */
     and s0, s0, s1
-    slli a2, s0, 8
-    xor t0, t0, a2
-    xor s0, a1, s0
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and s1, a1, s1
-    slli a1, s1, 8
-    xor t1, t1, a1
+    slli a0, s0, 8
+    xor t0, t0, a0
+    xor s0, a5, s0
+    srli a5, t1, 8
+    xor a5, t2, a5
+    and s1, a5, s1
+    slli a5, s1, 8
+    xor t1, t1, a5
     xor t2, t2, s1
     srli s1, t0, 16
     xor s1, t1, s1
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
-    and s1, s1, a1
-    slli a2, s1, 16
-    xor t0, t0, a2
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and s1, s1, a5
+    slli a0, s1, 16
+    xor t0, t0, a0
     xor t1, t1, s1
     srli s1, s0, 16
     xor s1, t2, s1
-    and s1, s1, a1
-    slli a1, s1, 16
-    xor s0, s0, a1
+    and s1, s1, a5
+    slli a5, s1, 16
+    xor s0, s0, a5
     xor t2, t2, s1
-    sw t0, 0(a0)                        /* memory rowwise.duo:74 */
-    sw s0, 4(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
+    sw t0, 0(a4)                        /* memory rowwise.duo:74 */
+    sw s0, 4(a4)                        /* memory */
+    sw t1, 8(a4)                        /* memory */
+    sw t2, 12(a4)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:64 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6001,21 +6115,20 @@ duo_reveal.19:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6025,9 +6138,9 @@ duo_reveal.19:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1325 modelled cycles, 128 stack bytes, 2260 code bytes
- * interrupts wait for at most 663 modelled cycles
- * 1262 instructions run: 841 logic, 136 memory, 129 clear, 89 control, 67 spill
+ * 1343 modelled cycles, 128 stack bytes, 2308 code bytes
+ * interrupts wait for at most 674 modelled cycles
+ * 1269 instructions run: 841 logic, 136 memory, 134 clear, 89 control, 69 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_encrypt_shares, "ax", %progbits
@@ -6065,130 +6178,137 @@ duo_aes256_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    srli t0, a2, 8
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
+    srli t0, a2, 8
     xor t0, t1, t0
-    lui t4, 4080                        /* control */
-    addi t4, t4, 255                    /* control */
-    and t0, t0, t4
-    slli t5, t0, 8
-    xor t5, a2, t5
-    xor s0, t1, t0
-    xor t0, a6, t3
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, t4
-    slli a2, t1, 8
-    xor t6, a3, a2
-    xor s1, t2, t1
-    and t0, t0, t4
-    slli t3, t0, 8
-    xor t1, a4, t3
-    xor a2, a6, t0
-    srli t0, t5, 16
-    srli t2, a5, 8
-    xor t2, a7, t2
-    and t2, t2, t4
-    slli a3, t2, 8
-    xor a3, a5, a3
-    sw a3, 44(sp)                       /* spill */
-    xor a3, a7, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw a5, 44(sp)                       /* spill */
-    slli a4, t0, 16
-    xor a6, t5, a4
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
     xor t3, t1, t0
-    srli t0, s0, 16
-    srli t1, t6, 16
-    xor t1, a5, t1
-    and t1, t1, t2
-    slli a7, t1, 16
-    xor a7, t6, a7
-    xor t4, a5, t1
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 44(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lw t2, 44(sp)                       /* spill */
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor a4, a6, s1
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s0
+    slli a5, t1, 16
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, a5
+    xor t6, t2, t1
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a4, s0, t1
-    xor t5, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor t1, t3, s1
+    xor a6, a2, t0
     lw s2, 0(a1)                        /* memory rowwise.duo:72 */
-    lw s4, 24(a1)                       /* memory */
-    lw s6, 8(a1)                        /* memory */
-    lw s8, 16(a1)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s1, 16
+    srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s3, 4(a1)                        /* memory rowwise.duo:72 */
-    lw s7, 12(a1)                       /* memory */
-    lw s9, 20(a1)                       /* memory */
-    lw s5, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
-    slli s0, t0, 16
-    xor a5, s1, s0
-    xor t6, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    lw s4, 8(a1)                        /* memory rowwise.duo:72 */
+    lw s3, 4(a1)                        /* memory */
+    lw s5, 12(a1)                       /* memory */
+    lw s6, 16(a1)                       /* memory */
+    lw s8, 24(a1)                       /* memory */
+    lw s7, 20(a1)                       /* memory */
+    lw s9, 28(a1)                       /* memory */
+    and t0, t0, s0                      /* rowwise.duo:21 */
+    slli t2, t0, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t4, t2
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:72 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
     lui a6, 0x19c6                      /* control rowwise.duo:30 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
@@ -6207,39 +6327,40 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
     lui t5, 0x10080                     /* control rowwise.duo:49 */
     addi t5, t5, 1026                   /* control */
     lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s4, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
     lw s2, 32(a1)                       /* memory rowwise.duo:63 */
     lw s6, 40(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s3, 36(a1)                       /* memory rowwise.duo:63 */
+    lw s3, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
-    lw a2, 48(a1)                       /* memory */
-    lw s8, 56(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 52(a1)                       /* memory rowwise.duo:63 */
-    lw s9, 60(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s8, 48(a1)                       /* memory */
+    lw s10, 56(a1)                      /* memory */
+    lw s9, 52(a1)                       /* memory */
+    lw s11, 60(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     addi t0, zero, 6                    /* control */
-    mv a4, a1                           /* spill */
+    mv s2, a1                           /* spill */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
     addi t0, zero, 4                    /* control */
@@ -6254,13 +6375,13 @@ duo_aes256_encrypt_shares:
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
     sw a2, 24(sp)                       /* spill */
-    sw s2, 32(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
     sw a3, 28(sp)                       /* spill */
-    sw s3, 36(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
@@ -6268,40 +6389,22 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
+    or s3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw s2, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
     lw a3, 28(sp)                       /* spill */
-    lw s3, 36(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -6310,7 +6413,6 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -6319,60 +6421,16 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 68(a1)                       /* memory rowwise.duo:63 */
-    lw s9, 76(a1)                       /* memory */
-    lw a2, 80(a1)                       /* memory */
-    lw s10, 88(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    lw a3, 84(a1)                       /* memory rowwise.duo:63 */
-    lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a2, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -6382,47 +6440,108 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:52 */
-    lw s5, 100(a1)                      /* memory rowwise.duo:63 */
-    lw s9, 108(a1)                      /* memory */
-    lw s2, 112(a1)                      /* memory */
-    lw s10, 120(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 72(a1)                       /* memory */
+    lw s5, 68(a1)                       /* memory */
+    lw s9, 76(a1)                       /* memory */
+    lw s10, 80(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
+    lw a4, 88(a1)                       /* memory rowwise.duo:63 */
+    lw s11, 84(a1)                      /* memory */
+    lw a5, 92(a1)                       /* memory */
     .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    lw s3, 116(a1)                      /* memory rowwise.duo:63 */
-    lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a4, s4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
+    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
+    lw s8, 104(a1)                      /* memory */
+    lw s5, 100(a1)                      /* memory */
+    lw s9, 108(a1)                      /* memory */
+    lw s10, 112(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:52 */
+    lw a2, 120(a1)                      /* memory rowwise.duo:63 */
+    lw s11, 116(a1)                     /* memory */
+    lw a3, 124(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     addi a1, a1, 64                     /* control rowwise.duo:73 */
     addi t0, t0, -1                     /* control */
-    mv s2, s4                           /* spill */
-    nop                                 /* clear */
-    mv s3, s5                           /* spill */
-    sw t1, 44(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    lw a2, 44(sp)                       /* spill */
+    mv a2, s4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, s5                           /* spill */
+    sw s0, 44(sp)                       /* spill */
+    mv s0, a4                           /* spill */
+    lw a4, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 48(sp)                       /* spill */
-    nop                                 /* clear */
-    mv t2, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 48(sp)                       /* spill */
+    sw s1, 48(sp)                       /* spill */
+    mv s1, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 48(sp)                       /* spill */
     bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6435,23 +6554,6 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
@@ -6460,118 +6562,141 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    lw s6, 448(a4)                      /* memory rowwise.duo:74 */
-    lw s8, 456(a4)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    lw s7, 452(a4)                      /* memory rowwise.duo:74 */
-    lw s9, 460(a4)                      /* memory */
-    lw s10, 464(a4)                     /* memory */
-    lw t3, 472(a4)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    lw s11, 468(a4)                     /* memory rowwise.duo:74 */
-    lw t4, 476(a4)                      /* memory */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, s2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:21 */
-    xor t0, t1, t0
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
+    lw s6, 448(s2)                      /* memory rowwise.duo:74 */
+    lw s8, 456(s2)                      /* memory */
+    lw s7, 452(s2)                      /* memory */
+    lw s9, 460(s2)                      /* memory */
+    lw s10, 464(s2)                     /* memory */
+    lw t5, 472(s2)                      /* memory */
+    lw s11, 468(s2)                     /* memory */
+    lw t6, 476(s2)                      /* memory */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    srli t0, a2, 8                      /* rowwise.duo:21 */
+    xor t0, s0, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
-    xor a6, a4, a6
-    xor s2, t1, t0
-    srli t0, a2, 8
+    xor a6, a2, a6
+    xor s2, s0, t0
+    srli t0, a4, 8
+    srli s0, a3, 8
+    xor s0, s1, s0
+    or zero, zero, zero                 /* clear */
+    and s0, s0, a1
+    slli a2, s0, 8
+    xor a7, a3, a2
+    xor s3, s1, s0
+    xor t0, t1, t0
+    and t0, t0, a1
+    slli s0, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s0
+    xor a2, t1, t0
+    srli t0, a6, 16
     srli t1, a5, 8
     xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli a4, t1, 8
-    xor a7, a5, a4
-    xor s3, t2, t1
+    slli s1, t1, 8
+    xor s1, a5, s1
+    xor a3, t2, t1
+    or zero, zero, zero                 /* clear */
     xor t0, s0, t0
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 8
-    xor t1, a2, t1
+    slli t1, t0, 16
+    xor t1, a6, t1
     xor a4, s0, t0
-    srli t0, a6, 16
-    srli t2, a3, 8
+    srli t0, s2, 16
+    srli t2, a7, 16
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a3, s0
+    slli s0, t2, 16
+    xor a5, a7, s0
+    sw a5, 44(sp)                       /* spill */
     xor a5, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a2, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a3, a1, t1
-    xor t0, a4, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a4, t0
-    sw s0, 0(a0)                        /* memory rowwise.duo:74 */
-    sw a6, 8(a0)                        /* memory */
-    sw s1, 4(a0)                        /* memory */
-    sw a2, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s3, 16
-    xor t0, a5, t0
-    and t0, t0, t2
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    slli t2, t0, 16
+    xor s0, s2, t2
+    xor a6, a2, t0
+    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
+    xor t0, a3, t0
+    lw t2, 44(sp)                       /* spill */
+    and t0, t0, a1
     slli a1, t0, 16
-    xor a7, s3, a1
-    xor s5, a5, t0
-    sw a7, 12(a0)                       /* memory rowwise.duo:74 */
-    sw s5, 28(a0)                       /* memory */
+    xor s1, s3, a1
+    xor a7, a3, t0
+    sw t1, 0(a0)                        /* memory rowwise.duo:74 */
+    sw s1, 12(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:69 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6607,9 +6732,9 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1401 modelled cycles, 128 stack bytes, 2184 code bytes
- * interrupts wait for at most 672 modelled cycles
- * 1323 instructions run: 905 logic, 130 clear, 128 memory, 93 control, 67 spill
+ * 1403 modelled cycles, 128 stack bytes, 2184 code bytes
+ * interrupts wait for at most 673 modelled cycles
+ * 1313 instructions run: 905 logic, 128 memory, 120 clear, 93 control, 67 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
@@ -6648,28 +6773,28 @@ duo_aes256_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory rowwise.duo:21 */
     lw t0, 4(a1)                        /* memory */
@@ -6705,46 +6830,48 @@ duo_aes256_decrypt_batch:
     xor t2, t2, a1
     lw a4, 448(a2)                      /* memory rowwise.duo:78 */
     lw a6, 456(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask boundary.duo:5 */
-    lw a5, 452(a2)                      /* memory rowwise.duo:78 */
+    lw a5, 452(a2)                      /* memory */
     lw a7, 460(a2)                      /* memory */
-    lw t5, 464(a2)                      /* memory */
-    lw s0, 472(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask boundary.duo:5 */
-    lw t6, 468(a2)                      /* memory rowwise.duo:78 */
-    lw s1, 476(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask boundary.duo:5 */
+    lw t3, 464(a2)                      /* memory */
+    lw t5, 472(a2)                      /* memory */
+    lw t4, 468(a2)                      /* memory */
+    lw t6, 476(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
+    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a6, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, s2, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
@@ -6772,6 +6899,7 @@ duo_aes256_decrypt_batch:
     lui s2, 0x10080                     /* control */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, 32                     /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
@@ -6801,30 +6929,28 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_batch_1:
     lw s4, 416(a2)                      /* memory rowwise.duo:67 */
     lw s6, 424(a2)                      /* memory */
-    lw s8, 432(a2)                      /* memory */
-    lw s10, 440(a2)                     /* memory */
-    nop                                 /* clear */
     lw s5, 420(a2)                      /* memory */
     lw s7, 428(a2)                      /* memory */
+    lw s8, 432(a2)                      /* memory */
+    lw s10, 440(a2)                     /* memory */
     lw s9, 436(a2)                      /* memory */
     lw s11, 444(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
@@ -6891,11 +7017,10 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
     lw s4, 384(a2)                      /* memory rowwise.duo:67 */
     lw s6, 392(a2)                      /* memory */
-    lw s8, 400(a2)                      /* memory */
-    lw s10, 408(a2)                     /* memory */
-    nop                                 /* clear */
     lw s5, 388(a2)                      /* memory */
     lw s7, 396(a2)                      /* memory */
+    lw s8, 400(a2)                      /* memory */
+    lw s10, 408(a2)                     /* memory */
     lw s9, 404(a2)                      /* memory */
     lw s11, 412(a2)                     /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
@@ -6986,11 +7111,10 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     lw s4, 32(a3)                       /* memory rowwise.duo:67 */
     lw s6, 40(a3)                       /* memory */
-    lw s8, 48(a3)                       /* memory */
-    lw s10, 56(a3)                      /* memory */
-    nop                                 /* clear */
     lw s5, 36(a3)                       /* memory */
     lw s7, 44(a3)                       /* memory */
+    lw s8, 48(a3)                       /* memory */
+    lw s10, 56(a3)                      /* memory */
     lw s9, 52(a3)                       /* memory */
     lw s11, 60(a3)                      /* memory */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
@@ -7053,20 +7177,20 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
     lw s4, 0(a3)                        /* memory rowwise.duo:80 */
     lw s6, 8(a3)                        /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s5, 4(a3)                        /* memory rowwise.duo:80 */
+    lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
-    lw s2, 16(a3)                       /* memory */
-    lw s8, 24(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x70, a0, a6, a0   /* mask.f.mul field.duo:22 */
-    lw s3, 20(a3)                       /* memory rowwise.duo:80 */
-    lw s9, 28(a3)                       /* memory */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a0, a0, a6   /* mask.f.mul field.duo:23 */
+    lw s8, 16(a3)                       /* memory */
+    lw s10, 24(a3)                      /* memory */
+    lw s9, 20(a3)                       /* memory */
+    lw s11, 28(a3)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a2, s2, a6   /* mask.f.mul field.duo:21 */
+    .insn r 0x5b, 0, 0x70, a0, a2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a0, a2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.21:
@@ -7081,6 +7205,7 @@ duo_reveal.23:
     addi a0, a0, 255                    /* control */
     and t2, t2, a0
     slli a1, t2, 8
+    or zero, zero, zero                 /* clear */
     xor t0, t0, a1
     xor t2, s0, t2
     srli s0, s1, 8
@@ -7111,33 +7236,33 @@ duo_reveal.23:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:73 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7174,9 +7299,9 @@ duo_reveal.23:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1471 modelled cycles, 128 stack bytes, 2412 code bytes
- * interrupts wait for at most 705 modelled cycles
- * 1390 instructions run: 945 logic, 136 memory, 124 clear, 93 control, 92 spill
+ * 1514 modelled cycles, 128 stack bytes, 2476 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 1421 instructions run: 945 logic, 153 clear, 136 memory, 94 spill, 93 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_decrypt_shares, "ax", %progbits
@@ -7217,130 +7342,137 @@ duo_aes256_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory rowwise.duo:21 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    srli t0, a2, 8
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
+    srli t0, a2, 8
     xor t0, t1, t0
-    lui t4, 4080                        /* control */
-    addi t4, t4, 255                    /* control */
-    and t0, t0, t4
-    slli t5, t0, 8
-    xor t5, a2, t5
-    xor s0, t1, t0
-    xor t0, a6, t3
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, t4
-    slli a2, t1, 8
-    xor t6, a3, a2
-    xor s1, t2, t1
-    and t0, t0, t4
-    slli t3, t0, 8
-    xor t1, a4, t3
-    xor a2, a6, t0
-    srli t0, t5, 16
-    srli t2, a5, 8
-    xor t2, a7, t2
-    and t2, t2, t4
-    slli a3, t2, 8
-    xor a3, a5, a3
-    sw a3, 44(sp)                       /* spill */
-    xor a3, a7, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw a5, 44(sp)                       /* spill */
-    slli a4, t0, 16
-    xor a6, t5, a4
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
     xor t3, t1, t0
-    srli t0, s0, 16
-    srli t1, t6, 16
-    xor t1, a5, t1
-    and t1, t1, t2
-    slli a7, t1, 16
-    xor a7, t6, a7
-    xor t4, a5, t1
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 44(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lw t2, 44(sp)                       /* spill */
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor a4, a6, s1
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s0
+    slli a5, t1, 16
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, a5
+    xor t6, t2, t1
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a4, s0, t1
-    xor t5, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, s0
+    slli s1, t0, 16
+    xor t1, t3, s1
+    xor a6, a2, t0
     lw s2, 448(a1)                      /* memory rowwise.duo:78 */
-    lw s4, 472(a1)                      /* memory */
-    lw s6, 456(a1)                      /* memory */
-    lw s8, 464(a1)                      /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s1, 16
+    srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s3, 452(a1)                      /* memory rowwise.duo:78 */
-    lw s7, 460(a1)                      /* memory */
-    lw s9, 468(a1)                      /* memory */
-    lw s5, 476(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
-    slli s0, t0, 16
-    xor a5, s1, s0
-    xor t6, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a6, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t3, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t5, s4   /* mask.b.xor */
+    lw s4, 456(a1)                      /* memory rowwise.duo:78 */
+    lw s3, 452(a1)                      /* memory */
+    lw s5, 460(a1)                      /* memory */
+    lw s6, 464(a1)                      /* memory */
+    lw s8, 472(a1)                      /* memory */
+    lw s7, 468(a1)                      /* memory */
+    lw s9, 476(a1)                      /* memory */
+    and t0, t0, s0                      /* rowwise.duo:21 */
+    slli t2, t0, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t4, t2
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:78 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
@@ -7364,10 +7496,12 @@ duo_aes256_decrypt_shares:
     lui s2, 0x20101                     /* control */
     addi s2, s2, -2044                  /* control */
     lui s3, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, 64                     /* control */
     lui s4, 0x10080                     /* control */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s5, s5, 32                     /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
@@ -7397,59 +7531,57 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_shares_1:
     lw s6, 416(a1)                      /* memory rowwise.duo:67 */
     lw s8, 424(a1)                      /* memory */
-    lw t5, 432(a1)                      /* memory */
-    lw s10, 440(a1)                     /* memory */
-    nop                                 /* clear */
     lw s7, 420(a1)                      /* memory */
     lw s9, 428(a1)                      /* memory */
+    lw t5, 432(a1)                      /* memory */
+    lw s10, 440(a1)                     /* memory */
     lw t6, 436(a1)                      /* memory */
     lw s11, 444(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, t1, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, t1, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s10, a4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a2, s8, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
@@ -7458,15 +7590,15 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
@@ -7476,51 +7608,50 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
     lw s6, 384(a1)                      /* memory rowwise.duo:67 */
     lw s8, 392(a1)                      /* memory */
-    lw s10, 400(a1)                     /* memory */
-    lw t5, 408(a1)                      /* memory */
-    nop                                 /* clear */
     lw s7, 388(a1)                      /* memory */
     lw s9, 396(a1)                      /* memory */
+    lw s10, 400(a1)                     /* memory */
+    lw t5, 408(a1)                      /* memory */
     lw s11, 404(a1)                     /* memory */
     lw t6, 412(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s10, s0  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, s8, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
@@ -7538,16 +7669,7 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
@@ -7556,19 +7678,33 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
+    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
     addi a1, a1, -64                    /* control rowwise.duo:79 */
     addi t0, t0, -1                     /* control */
-    sw t1, 48(sp)                       /* spill */
-    mv t1, a4                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s0, 48(sp)                       /* spill */
+    mv s0, a4                           /* spill */
     lw a4, 48(sp)                       /* spill */
-    sw s0, 52(sp)                       /* spill */
-    mv s0, a2                           /* spill */
-    lw a2, 52(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    mv t2, a5                           /* spill */
-    lw a5, 56(sp)                       /* spill */
-    sw s1, 60(sp)                       /* spill */
-    mv s1, a3                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 52(sp)                       /* spill */
+    mv s1, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    lw a2, 56(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 60(sp)                       /* spill */
+    mv t2, a3                           /* spill */
+    lw a3, 0(sp)                        /* clear */
     lw a3, 60(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -7585,40 +7721,39 @@ duo_aes256_decrypt_shares:
     lw t0, 44(sp)                       /* spill */
     lw s6, 32(t0)                       /* memory rowwise.duo:67 */
     lw s8, 40(t0)                       /* memory */
-    lw s10, 48(t0)                      /* memory */
-    lw t5, 56(t0)                       /* memory */
-    nop                                 /* clear */
     lw s7, 36(t0)                       /* memory */
     lw s9, 44(t0)                       /* memory */
+    lw s10, 48(t0)                      /* memory */
+    lw t5, 56(t0)                       /* memory */
     lw s11, 52(t0)                      /* memory */
     lw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, t1, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:48 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
     .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
     .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a2, s6, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
@@ -7627,15 +7762,15 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
     .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
     .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
@@ -7645,117 +7780,123 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
     .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
     lw s4, 0(t0)                        /* memory rowwise.duo:80 */
     lw s6, 8(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    lw s5, 4(t0)                        /* memory rowwise.duo:80 */
+    lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
-    lw s2, 16(t0)                       /* memory */
-    lw s8, 24(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    lw s3, 20(t0)                       /* memory rowwise.duo:80 */
-    lw s9, 28(t0)                       /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
+    lw s8, 16(t0)                       /* memory */
+    lw s10, 24(t0)                      /* memory */
+    lw s9, 20(t0)                       /* memory */
+    lw s11, 28(t0)                      /* memory */
+    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, t1, t0
+    xor t0, s0, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
     xor a6, a2, a6
-    xor s2, t1, t0
+    xor s2, s0, t0
     srli t0, a4, 8
-    srli t1, a3, 8
-    xor t1, t2, t1
-    and t1, t1, a1
-    slli a2, t1, 8
+    srli s0, a3, 8
+    xor s0, s1, s0
+    or zero, zero, zero                 /* clear */
+    and s0, s0, a1
+    slli a2, s0, 8
     xor a7, a3, a2
-    xor s3, t2, t1
-    xor t0, s0, t0
+    xor s3, s1, s0
+    xor t0, t1, t0
     and t0, t0, a1
-    slli t1, t0, 8
-    xor t1, a4, t1
-    xor a2, s0, t0
+    slli s0, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s0
+    xor a2, t1, t0
     srli t0, a6, 16
-    srli t2, a5, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a1
+    slli s1, t1, 8
+    xor s1, a5, s1
+    xor a3, t2, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, s0, t0
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+    and t0, t0, a1
+    slli t1, t0, 16
+    xor t1, a6, t1
+    xor a4, s0, t0
+    srli t0, s2, 16
+    srli t2, a7, 16
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a5, s0
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a4, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a5, a1, t1
+    slli s0, t2, 16
+    xor a5, a7, s0
+    sw a5, 44(sp)                       /* spill */
+    xor a5, s1, t2
     xor t0, a2, t0
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a2, t0
-    sw s0, 0(a0)                        /* memory rowwise.duo:80 */
-    sw a6, 8(a0)                        /* memory */
-    sw s1, 4(a0)                        /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    nop                                 /* clear rowwise.duo:21 */
-    srli t0, s3, 16
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    slli t2, t0, 16
+    xor s0, s2, t2
+    xor a6, a2, t0
+    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    and t0, t0, t2
+    lw t2, 44(sp)                       /* spill */
+    and t0, t0, a1
     slli a1, t0, 16
-    xor a7, s3, a1
-    xor s5, a3, t0
-    sw a7, 12(a0)                       /* memory rowwise.duo:80 */
-    sw s5, 28(a0)                       /* memory */
+    xor s1, s3, a1
+    xor a7, a3, t0
+    sw t1, 0(a0)                        /* memory rowwise.duo:80 */
+    sw s1, 12(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:78 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 136 modelled cycles, 32 stack bytes, 456 code bytes
- * interrupts wait for at most 119 modelled cycles
- * 111 instructions run: 40 memory, 37 clear, 16 logic, 9 control, 9 spill
+ * 145 modelled cycles, 32 stack bytes, 444 code bytes
+ * interrupts wait for at most 130 modelled cycles
+ * 108 instructions run: 40 memory, 35 clear, 16 logic, 9 control, 8 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -106,110 +107,107 @@ duo_chacha20_remask:
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    xor a6, t1, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 8(sp)                        /* spill */
+    lw a2, 8(a0)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    sw a3, 8(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 8(a1)                        /* memory */
-    xor t3, a2, t1                      /* stored.duo:11 */
-    sw a7, 12(sp)                       /* spill */
-    xor a7, t2, t0
-    xor t4, a3, t1
-    sw a6, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 24(a0)                       /* memory */
-    lw t0, 12(sp)                       /* spill */
-    lw t2, 12(a1)                       /* memory */
-    sw t3, 8(a0)                        /* memory */
+    lw a4, 8(sp)                        /* spill */
+    xor a6, t1, t0                      /* stored.duo:11 */
+    lw t3, 16(a0)                       /* memory stored.duo:18 */
+    xor a7, t2, t0                      /* stored.duo:11 */
+    xor t1, a2, a4
+    lw t0, 8(a1)                        /* memory stored.duo:18 */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    lw t4, 20(a0)                       /* memory stored.duo:18 */
+    sw a6, 0(a0)                        /* memory */
+    lw a2, 24(a0)                       /* memory */
+    lw a3, 12(a1)                       /* memory */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 28(a0)                       /* memory */
+    lw a6, 8(sp)                        /* spill */
     sw a7, 4(a0)                        /* memory */
-    sw t4, 12(a0)                       /* memory */
-    xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
-    lw t2, 28(a0)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
-    lw a6, 32(a0)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
-    xor t3, t1, a3                      /* stored.duo:11 */
-    xor a3, a5, t0
-    lw t0, 8(sp)                        /* spill */
-    lw a7, 36(a0)                       /* memory stored.duo:18 */
-    lw t5, 40(a0)                       /* memory */
-    lw t1, 20(a1)                       /* memory */
-    xor t4, t2, t0                      /* stored.duo:11 */
-    lw t6, 44(a0)                       /* memory stored.duo:18 */
-    sw t3, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw t4, 28(a0)                       /* memory */
-    xor a2, a6, a4                      /* stored.duo:11 */
-    xor t3, t5, t1
-    xor a3, a7, a4
-    xor t4, t6, t1
-    lw t1, 48(a0)                       /* memory stored.duo:18 */
-    lw t0, 24(a1)                       /* memory */
-    sw a2, 32(a0)                       /* memory */
-    lw a4, 56(a0)                       /* memory */
+    sw t1, 8(a0)                        /* memory */
+    xor a4, t3, t0                      /* stored.duo:11 */
+    xor t5, a2, a6
+    xor a5, t4, t0
+    xor t6, a3, a6
+    lw a2, 32(a0)                       /* memory stored.duo:18 */
+    lw t0, 16(a1)                       /* memory */
+    lw a3, 36(a0)                       /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw t2, 12(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    lw t1, 40(a0)                       /* memory */
+    lw t2, 20(a1)                       /* memory */
+    sw t2, 8(sp)                        /* spill */
+    lw t2, 44(a0)                       /* memory */
+    lw a4, 8(sp)                        /* spill */
+    sw t5, 24(a0)                       /* memory */
+    xor a6, a2, t0                      /* stored.duo:11 */
+    lw t3, 48(a0)                       /* memory stored.duo:18 */
+    xor a7, a3, t0                      /* stored.duo:11 */
+    xor a2, t1, a4
+    lw t0, 24(a1)                       /* memory stored.duo:18 */
+    xor a3, t2, a4                      /* stored.duo:11 */
+    lw t4, 52(a0)                       /* memory stored.duo:18 */
+    sw a6, 32(a0)                       /* memory */
+    sw t6, 28(a0)                       /* memory */
+    sw a7, 36(a0)                       /* memory */
+    lw t1, 56(a0)                       /* memory */
     lw t2, 28(a1)                       /* memory */
-    sw t3, 40(a0)                       /* memory */
-    sw a3, 36(a0)                       /* memory */
-    sw t4, 44(a0)                       /* memory */
-    xor a2, t1, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
-    lw t2, 52(a0)                       /* memory */
-    lw t1, 8(sp)                        /* spill */
-    lw a5, 60(a0)                       /* memory */
-    sw a2, 48(a0)                       /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, t2, t0
-    xor a6, a4, t1
-    sw a6, 56(a0)                       /* memory stored.duo:18 */
-    sw a3, 52(a0)                       /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a7, a5, t1
-    sw a7, 60(a0)                       /* memory stored.duo:18 */
+    sw t2, 8(sp)                        /* spill */
+    lw t2, 60(a0)                       /* memory */
+    lw a1, 8(sp)                        /* spill */
+    sw a2, 40(a0)                       /* memory */
+    xor a4, t3, t0                      /* stored.duo:11 */
+    sw a4, 48(a0)                       /* memory stored.duo:18 */
+    sw a3, 44(a0)                       /* memory */
+    xor a5, t4, t0                      /* stored.duo:11 */
+    xor a2, t1, a1
+    sw a5, 52(a0)                       /* memory stored.duo:18 */
+    xor a3, t2, a1                      /* stored.duo:11 */
+    sw a2, 56(a0)                       /* memory stored.duo:18 */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 60(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:8 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -221,9 +219,9 @@ duo_chacha20_remask:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4071 modelled cycles, 288 stack bytes, 2520 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 2255 instructions run: 992 logic, 441 clear, 360 spill, 324 memory, 138 control
+ * 4254 modelled cycles, 288 stack bytes, 2600 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 2335 instructions run: 992 logic, 448 clear, 433 spill, 324 memory, 138 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -246,8 +244,7 @@ duo_chacha20_block:
     sw s11, 268(sp)                     /* control */
     sw ra, 272(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_chacha20_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -273,28 +270,28 @@ duo_chacha20_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lui a3, 0x61708                     /* control wordwise.duo:24 */
     addi a3, a3, -1947                  /* control */
@@ -316,45 +313,40 @@ duo_chacha20_block:
     .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, s4, t5, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, t5, t6, sp   /* mask.b.mask */
-    sw t5, 188(sp)                      /* memory wordwise.duo:25 */
-    sw t6, 192(sp)                      /* memory */
+    sw t5, 184(sp)                      /* memory wordwise.duo:25 */
+    sw t6, 188(sp)                      /* memory */
     lw t5, 24(a1)                       /* memory wordwise.duo:24 */
     lw s6, 56(a1)                       /* memory */
-    lw s8, 0(a1)                        /* memory */
-    lw s10, 8(a1)                       /* memory */
-    sw a2, 108(sp)                      /* spill */
-    lw a2, 16(a1)                       /* memory */
-    sw a2, 112(sp)                      /* spill */
-    lw a2, 32(a1)                       /* memory */
-    sw s10, 116(sp)                     /* spill */
-    lw s10, 40(a1)                      /* memory */
-    sw s10, 120(sp)                     /* spill */
-    lw s10, 48(a1)                      /* memory */
-    sw t5, 172(sp)                      /* memory wordwise.duo:25 */
-    sw s6, 180(sp)                      /* memory */
-    nop                                 /* clear wordwise.duo:24 */
     lw t6, 28(a1)                       /* memory */
     lw s7, 60(a1)                       /* memory */
-    lw s9, 4(a1)                        /* memory */
-    lw s11, 12(a1)                      /* memory */
-    sw t6, 176(sp)                      /* memory wordwise.duo:25 */
-    sw s7, 184(sp)                      /* memory */
-    lw s7, 20(a1)                       /* memory wordwise.duo:24 */
-    lw a3, 36(a1)                       /* memory */
-    lw t6, 44(a1)                       /* memory */
-    sw s11, 124(sp)                     /* spill */
-    lw s11, 52(a1)                      /* memory */
-    sw s10, 128(sp)                     /* spill */
-    sw a1, 136(sp)                      /* spill */
-    sw s11, 132(sp)                     /* spill */
-    sw a0, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear wordwise.duo:25 */
+    sw t5, 168(sp)                      /* memory */
+    sw s6, 176(sp)                      /* memory */
+    sw t6, 172(sp)                      /* memory */
+    sw s7, 180(sp)                      /* memory */
+    lw s6, 0(a1)                        /* memory wordwise.duo:24 */
+    lw t5, 8(a1)                        /* memory */
+    lw s7, 4(a1)                        /* memory */
+    lw t6, 12(a1)                       /* memory */
+    lw s8, 16(a1)                       /* memory */
+    lw s10, 32(a1)                      /* memory */
+    lw s9, 20(a1)                       /* memory */
+    lw s11, 36(a1)                      /* memory */
+    sw a2, 108(sp)                      /* spill */
+    lw a2, 40(a1)                       /* memory */
+    sw t3, 112(sp)                      /* spill */
+    lw t3, 48(a1)                       /* memory */
+    lw a3, 44(a1)                       /* memory */
+    sw t4, 116(sp)                      /* spill */
+    lw t4, 52(a1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t3, 120(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
+    sw t4, 124(sp)                      /* spill */
+    sw a0, 132(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
-    lw a0, 116(sp)                      /* spill */
-    lw s6, 120(sp)                      /* spill */
-    lw s10, 112(sp)                     /* spill */
-    nop                                 /* clear */
-    lw a1, 124(sp)                      /* spill */
-    mv s11, s7                          /* spill */
+    lw a0, 112(sp)                      /* spill */
+    lw a1, 116(sp)                      /* spill */
     addi ra, zero, 5                    /* control */
     sw ra, 104(sp)                      /* control */
     addi t0, zero, 3                    /* control */
@@ -381,13 +373,13 @@ duo_chacha20_block:
     sw s3, 60(sp)                       /* spill */
     sw s5, 68(sp)                       /* spill */
     sw s6, 72(sp)                       /* spill */
-    sw s8, 76(sp)                       /* spill */
-    sw s10, 84(sp)                      /* spill */
-    sw s9, 80(sp)                       /* spill */
-    sw s11, 88(sp)                      /* spill */
-    sw t3, 92(sp)                       /* spill */
+    sw s8, 80(sp)                       /* spill */
+    sw s7, 76(sp)                       /* spill */
+    sw s9, 84(sp)                       /* spill */
+    sw s10, 88(sp)                      /* spill */
+    sw t5, 96(sp)                       /* spill */
+    sw s11, 92(sp)                      /* spill */
     sw t6, 100(sp)                      /* spill */
-    sw t4, 96(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -404,181 +396,187 @@ duo_chacha20_block:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw a2, 32(sp)                       /* spill */
-    lw a4, 40(sp)                       /* spill */
-    lw a6, 48(sp)                       /* spill */
-    lw s2, 56(sp)                       /* spill */
-    lw s4, 64(sp)                       /* spill */
-    lw s6, 72(sp)                       /* spill */
-    lw s8, 76(sp)                       /* spill */
-    lw s10, 84(sp)                      /* spill */
-    lw t3, 92(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
     lw a1, 28(sp)                       /* spill */
     lw a3, 36(sp)                       /* spill */
+    lw a4, 40(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
     lw a5, 44(sp)                       /* spill */
     lw a7, 52(sp)                       /* spill */
+    lw s2, 56(sp)                       /* spill */
+    lw s4, 64(sp)                       /* spill */
     lw s3, 60(sp)                       /* spill */
     lw s5, 68(sp)                       /* spill */
-    lw s9, 80(sp)                       /* spill */
-    lw s11, 88(sp)                      /* spill */
-    lw t4, 96(sp)                       /* spill */
+    lw s6, 72(sp)                       /* spill */
+    lw s8, 80(sp)                       /* spill */
+    lw s7, 76(sp)                       /* spill */
+    lw s9, 84(sp)                       /* spill */
+    lw s10, 88(sp)                      /* spill */
+    lw t5, 96(sp)                       /* spill */
+    lw s11, 92(sp)                      /* spill */
     lw t6, 100(sp)                      /* spill */
 .Lduo_chacha20_block_1:
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 0, 0x40, s10, s10, s0 /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add wordwise.duo:8 */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, a0   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, s10, s10, s0 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, t5   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    mv t5, s6                           /* spill wordwise.duo:7 */
-    .insn r 0x5b, 0, 0x40, s6, t5, s2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, a0   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 0, 0x40, a2, a2, s2   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, t3, t5, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, t3   /* mask.b.add wordwise.duo:8 */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, s2   /* mask.b.add wordwise.duo:9 */
-    lw t5, 128(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, a2, a2, s2   /* mask.b.add wordwise.duo:9 */
+    lw t5, 120(sp)                      /* spill */
+    .insn r 0x5b, 4, 0x40, t3, t3, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    sw s8, 196(sp)                      /* memory wordwise.duo:28 */
-    sw s6, 204(sp)                      /* memory */
-    sw s9, 200(sp)                      /* memory */
-    sw s7, 208(sp)                      /* memory */
-    lw s6, 172(sp)                      /* memory wordwise.duo:29 */
-    lw t6, 132(sp)                      /* spill */
-    lw s8, 180(sp)                      /* memory */
-    sw a2, 112(sp)                      /* spill */
+    sw s6, 192(sp)                      /* memory wordwise.duo:28 */
+    sw a2, 200(sp)                      /* memory */
+    sw s7, 196(sp)                      /* memory */
+    sw a3, 204(sp)                      /* memory */
+    lw a2, 168(sp)                      /* memory wordwise.duo:29 */
+    lw t6, 124(sp)                      /* spill */
+    lw a3, 172(sp)                      /* memory */
+    lw s6, 176(sp)                      /* memory */
+    sw s10, 112(sp)                     /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
-    lw a2, 188(sp)                      /* memory wordwise.duo:29 */
-    .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor wordwise.duo:7 */
-    .insn r 0x5b, 2, 0x60, s10, s10, s4 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:8 */
+    lw s10, 184(sp)                     /* memory wordwise.duo:29 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor wordwise.duo:7 */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:8 */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor */
-    sw s4, 212(sp)                      /* memory wordwise.duo:28 */
-    lw s7, 176(sp)                      /* memory wordwise.duo:29 */
-    lw s9, 184(sp)                      /* memory */
-    sw a3, 116(sp)                      /* spill */
-    lw a3, 192(sp)                      /* memory */
-    sw s5, 216(sp)                      /* memory wordwise.duo:28 */
-    .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add wordwise.duo:6 */
+    sw s4, 208(sp)                      /* memory wordwise.duo:28 */
+    lw s7, 180(sp)                      /* memory wordwise.duo:29 */
+    sw s11, 116(sp)                     /* spill */
+    lw s11, 188(sp)                     /* memory */
+    sw s5, 212(sp)                      /* memory wordwise.duo:28 */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:9 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s4, t3, s6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 0, 0x40, t1, t1, a0   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, a2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s4, s4, s6   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, a2   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor wordwise.duo:6 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t5, a2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, a0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, a2   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s10  /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s4, s10, a0  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s6, s4   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s6, s4   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor wordwise.duo:6 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, t5, s4  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, t3, t3, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s4 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t3, t3, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t5, t3, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s0   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s10, s10, s8 /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, s4 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s10  /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 0, 0x40, s6, s6, s0   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:8 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s0   /* mask.b.add wordwise.duo:9 */
-    lw t5, 112(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, s10, s10, s8 /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s6   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, s6, s6, s0   /* mask.b.add wordwise.duo:9 */
+    lw t3, 112(sp)                      /* spill */
+    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, a2   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    sw s8, 180(sp)                      /* memory wordwise.duo:32 */
-    sw a2, 188(sp)                      /* memory */
-    sw s9, 184(sp)                      /* memory */
-    sw a3, 192(sp)                      /* memory */
-    lw a2, 196(sp)                      /* memory wordwise.duo:33 */
-    lw t6, 116(sp)                      /* spill */
-    lw s8, 204(sp)                      /* memory */
-    sw t3, 128(sp)                      /* spill */
+    sw s6, 176(sp)                      /* memory wordwise.duo:32 */
+    sw s4, 184(sp)                      /* memory */
+    sw s7, 180(sp)                      /* memory */
+    sw s5, 188(sp)                      /* memory */
+    lw s4, 192(sp)                      /* memory wordwise.duo:33 */
+    lw t4, 116(sp)                      /* spill */
+    lw s5, 196(sp)                      /* memory */
+    lw s6, 200(sp)                      /* memory */
+    sw s10, 120(sp)                     /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t5, t5, s2   /* mask.b.add wordwise.duo:7 */
-    lw t3, 212(sp)                      /* memory wordwise.duo:33 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t5   /* mask.b.xor wordwise.duo:7 */
-    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s6   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 0, 0x40, t3, t3, s2   /* mask.b.add wordwise.duo:7 */
+    lw s10, 208(sp)                     /* memory wordwise.duo:33 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor wordwise.duo:7 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, a2   /* mask.b.add wordwise.duo:8 */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, t5, s2   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t5   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    sw s7, 176(sp)                      /* memory wordwise.duo:32 */
-    lw a3, 200(sp)                      /* memory wordwise.duo:33 */
-    lw s9, 208(sp)                      /* memory */
-    sw t4, 132(sp)                      /* spill */
-    lw t4, 216(sp)                      /* memory */
-    sw s6, 172(sp)                      /* memory wordwise.duo:32 */
+    .insn r 0x5b, 0, 0x40, t3, t3, s2   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:6 */
+    sw a3, 172(sp)                      /* memory wordwise.duo:32 */
+    lw s7, 204(sp)                      /* memory wordwise.duo:33 */
+    sw s11, 124(sp)                     /* spill */
+    lw s11, 212(sp)                     /* memory */
+    sw a2, 168(sp)                      /* memory wordwise.duo:32 */
     addi t0, t0, -1                     /* control */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s4, s4, a2   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s6, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s6   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, s4, a2   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s6, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s8, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, a2, s9   /* mask.b.rori */
-    mv a2, t5                           /* spill */
-    nop                                 /* clear */
-    mv a3, t6                           /* spill */
-    mv t6, s7                           /* spill */
+    .insn r 0x5b, 4, 0x40, a2, s10, a0  /* mask.b.xor wordwise.duo:6 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s6, a2   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s4, s4, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s6, a2   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s9   /* mask.b.rori */
+    mv s10, t3                          /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s11, t4                          /* spill */
+    sw s6, 136(sp)                      /* spill */
+    mv s6, s4                           /* spill */
+    mv s4, a2                           /* spill */
+    lw a2, 136(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s7, 140(sp)                      /* spill */
+    mv s7, s5                           /* spill */
+    mv s5, a3                           /* spill */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 140(sp)                      /* spill */
     bnez t0, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -591,161 +589,127 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lui s7, 0x61708                     /* control wordwise.duo:37 */
-    addi s7, s7, -1947                  /* control */
-    sw s6, 112(sp)                      /* spill */
-    .insn r 0x5b, 0, 0x00, s6, s7, sp   /* mask.b.mask */
-    lui t5, 0x33206                     /* control */
-    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add */
-    addi t5, t5, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, s6, t5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add */
-    lw s6, 0(t0)                        /* memory */
-    lui s7, 0x79623                     /* control */
-    addi s7, s7, -718                   /* control */
+    lw t0, 128(sp)                      /* spill */
+    lui t3, 0x61708                     /* control wordwise.duo:37 */
+    addi t3, t3, -1947                  /* control */
+    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
+    lui t3, 0x33206                     /* control */
+    addi t3, t3, 1134                   /* control */
+    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, a4, a4, t3   /* mask.b.add */
+    lw t3, 0(t0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t6, 116(sp)                      /* spill */
-    .insn r 0x5b, 0, 0x00, t5, s7, sp   /* mask.b.mask */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a6, a6, t5   /* mask.b.add */
-    lw t5, 8(t0)                        /* memory */
-    lw s7, 4(t0)                        /* memory */
-    sw a6, 120(sp)                      /* spill */
-    lw a6, 24(t0)                       /* memory */
-    sw a4, 124(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s6, s8, s6   /* mask.b.add */
-    lw a4, 32(t0)                       /* memory */
-    lw t6, 12(t0)                       /* memory */
-    lw s8, 16(t0)                       /* memory */
-    sw s6, 144(sp)                      /* spill wordwise.duo:36 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a0, a0, t5   /* mask.b.add wordwise.duo:37 */
-    lw s6, 172(sp)                      /* memory wordwise.duo:36 */
-    lw s9, 20(t0)                       /* memory wordwise.duo:37 */
-    lui t5, 0x6b206                     /* control */
-    addi t5, t5, 1396                   /* control */
-    .insn r 0x5b, 0, 0x00, t5, t5, sp   /* mask.b.mask */
+    sw a4, 112(sp)                      /* spill */
+    lw a4, 8(t0)                        /* memory */
+    lw t4, 4(t0)                        /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 116(sp)                      /* spill */
+    lui a5, 0x79623                     /* control */
+    addi a5, a5, -718                   /* control */
+    sw t1, 136(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 140(sp)                      /* spill */
+    .insn r 0x5b, 0, 0x00, t1, a5, sp   /* mask.b.mask */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, t1, a6, t1   /* mask.b.add */
+    lw a5, 12(t0)                       /* memory */
+    lw a6, 16(t0)                       /* memory */
     sw zero, 0(sp)                      /* clear wordwise.duo:36 */
-    sw s7, 148(sp)                      /* spill */
-    lw s7, 176(sp)                      /* memory */
-    sw a7, 152(sp)                      /* spill wordwise.duo:37 */
+    sw t1, 144(sp)                      /* spill */
+    lw t1, 168(sp)                      /* memory */
+    lw a7, 20(t0)                       /* memory wordwise.duo:37 */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 148(sp)                      /* spill */
+    lui t2, 0x6b206                     /* control */
+    addi t2, t2, 1396                   /* control */
+    sw s4, 152(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 156(sp)                      /* spill */
+    .insn r 0x5b, 0, 0x00, s4, t2, sp   /* mask.b.mask */
+    lw t2, 172(sp)                      /* memory wordwise.duo:36 */
+    sw s2, 160(sp)                      /* spill wordwise.duo:37 */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t3, t3, t5   /* mask.b.add */
-    lw a7, 28(t0)                       /* memory */
-    sw a5, 156(sp)                      /* spill */
-    lw a5, 36(t0)                       /* memory */
-    lw t5, 140(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a6, s6, a6   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a2, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s8, s10, s8  /* mask.b.add */
-    lw s10, 40(t0)                      /* memory */
-    lw a4, 112(sp)                      /* spill */
-    nop                                 /* clear */
-    lw s11, 44(t0)                      /* memory */
-    sw zero, 64(t5)                     /* clear wordwise.duo:41 */
-    sw a2, 64(t5)                       /* memory */
-    lw s6, 56(t0)                       /* memory wordwise.duo:37 */
-    sw a6, 160(sp)                      /* spill */
-    lw a6, 48(t0)                       /* memory */
-    sw zero, 68(t5)                     /* clear wordwise.duo:41 */
-    sw a3, 68(t5)                       /* memory */
-    lw a2, 180(sp)                      /* memory wordwise.duo:36 */
-    sw a7, 164(sp)                      /* spill wordwise.duo:37 */
-    nop                                 /* clear */
-    lw a7, 52(t0)                       /* memory */
-    lw a5, 116(sp)                      /* spill */
-    sw s8, 168(sp)                      /* spill */
-    lw s8, 128(sp)                      /* spill */
-    lw a3, 184(sp)                      /* memory wordwise.duo:36 */
-    sw zero, 0(sp)                      /* clear wordwise.duo:37 */
-    sw s9, 112(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a4, a4, s10  /* mask.b.add */
-    lw s9, 132(sp)                      /* spill */
-    lw s7, 108(sp)                      /* spill */
-    sw zero, 72(t5)                     /* clear wordwise.duo:41 */
-    sw a4, 72(t5)                       /* memory */
-    lw s7, 60(t0)                       /* memory wordwise.duo:37 */
-    lw t0, 108(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a6, s8, a6   /* mask.b.add */
-    sw zero, 76(t5)                     /* clear wordwise.duo:41 */
-    sw a5, 76(t5)                       /* memory */
-    sw zero, 80(t5)                     /* clear */
-    sw a6, 80(t5)                       /* memory */
-    lw a6, 0(t0)                        /* memory wordwise.duo:37 */
-    sw zero, 84(t5)                     /* clear wordwise.duo:41 */
-    sw a7, 84(t5)                       /* memory */
-    sw zero, 88(t5)                     /* clear */
-    sw a2, 88(t5)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a6, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s2, 24(t0)                       /* memory */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s0, a4   /* mask.b.add */
-    lw a2, 4(t0)                        /* memory */
-    sw zero, 92(t5)                     /* clear wordwise.duo:41 */
-    sw a3, 92(t5)                       /* memory */
-    sw zero, 96(t5)                     /* clear */
-    sw s0, 96(t5)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a2, a2, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, s2, a2   /* mask.b.add */
-    lw s0, 8(t0)                        /* memory */
-    sw zero, 100(t5)                    /* clear wordwise.duo:41 */
-    sw s1, 100(t5)                      /* memory */
-    sw zero, 104(t5)                    /* clear */
-    sw a2, 104(t5)                      /* memory */
-    lw s1, 12(t0)                       /* memory wordwise.duo:37 */
-    lw a6, 188(sp)                      /* memory wordwise.duo:36 */
-    .insn r 0x5b, 0, 0x00, a4, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, a4, t5, a4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s4, s6, t3   /* mask.b.add */
+    lw s6, 32(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s3, 164(sp)                      /* spill */
+    lw s3, 28(t0)                       /* memory */
+    lw s7, 36(t0)                       /* memory */
+    lw t3, 132(sp)                      /* spill */
+    lw s8, 40(t0)                       /* memory */
+    or zero, zero, zero                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a4, s4, a4   /* mask.b.add */
-    sw zero, 108(t5)                    /* clear wordwise.duo:41 */
-    sw a3, 108(t5)                      /* memory */
-    sw zero, 112(t5)                    /* clear */
-    sw a4, 112(t5)                      /* memory */
-    sw zero, 0(t5)                      /* clear */
-    sw t1, 0(t5)                        /* memory */
-    sw zero, 24(t5)                     /* clear */
-    sw t3, 24(t5)                       /* memory */
-    sw zero, 40(t5)                     /* clear */
-    sw a0, 40(t5)                       /* memory */
-    sw zero, 28(t5)                     /* clear */
-    sw t4, 28(t5)                       /* memory */
-    sw zero, 44(t5)                     /* clear */
-    sw a1, 44(t5)                       /* memory */
-    sw zero, 116(t5)                    /* clear */
-    sw a5, 116(t5)                      /* memory */
-    lw a0, 124(sp)                      /* spill */
-    lw a7, 192(sp)                      /* memory wordwise.duo:36 */
-    sw zero, 4(t5)                      /* clear wordwise.duo:41 */
-    sw t2, 4(t5)                        /* memory */
-    lw t1, 120(sp)                      /* spill */
-    .insn r 0x5b, 0, 0x00, s0, s1, sp   /* mask.b.mask wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x40, t1, t1, s2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s2, s10, s6  /* mask.b.add */
+    lw s6, 48(t0)                       /* memory */
+    lw s9, 44(t0)                       /* memory */
+    lw s7, 52(t0)                       /* memory */
+    sw zero, 68(t3)                     /* clear wordwise.duo:41 */
+    sw s3, 68(t3)                       /* memory */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, a6, s0   /* mask.b.add */
-    lw a1, 156(sp)                      /* spill */
-    lw t2, 152(sp)                      /* spill */
-    sw zero, 120(t5)                    /* clear wordwise.duo:41 */
-    sw s0, 120(t5)                      /* memory */
-    lw a2, 144(sp)                      /* spill */
-    sw zero, 8(t5)                      /* clear */
-    sw a0, 8(t5)                        /* memory */
-    sw zero, 124(t5)                    /* clear */
-    sw s1, 124(t5)                      /* memory */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a2, a2, s8   /* mask.b.add wordwise.duo:37 */
+    sw zero, 64(t3)                     /* clear wordwise.duo:41 */
+    sw s2, 64(t3)                       /* memory */
+    sw zero, 72(t3)                     /* clear */
+    sw a2, 72(t3)                       /* memory */
+    lw s2, 120(sp)                      /* spill */
+    lw s8, 176(sp)                      /* memory wordwise.duo:36 */
+    lw s3, 124(sp)                      /* spill */
+    lw s9, 180(sp)                      /* memory */
+    lw a2, 108(sp)                      /* spill */
+    lw s10, 56(t0)                      /* memory wordwise.duo:37 */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, s2, s6   /* mask.b.add */
+    sw zero, 76(t3)                     /* clear wordwise.duo:41 */
+    sw a3, 76(t3)                       /* memory */
+    sw zero, 80(t3)                     /* clear */
+    sw s2, 80(t3)                       /* memory */
+    lw a3, 0(a2)                        /* memory wordwise.duo:37 */
+    lw s11, 60(t0)                      /* memory */
+    lw t0, 4(a2)                        /* memory */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, s8, s10  /* mask.b.add */
+    lw s2, 8(a2)                        /* memory */
+    sw zero, 84(t3)                     /* clear wordwise.duo:41 */
+    sw s3, 84(t3)                       /* memory */
+    sw zero, 88(t3)                     /* clear */
+    sw s8, 88(t3)                       /* memory */
+    lw s10, 160(sp)                     /* spill */
+    .insn r 0x5b, 0, 0x00, s6, a3, sp   /* mask.b.mask wordwise.duo:37 */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add */
+    sw zero, 92(t3)                     /* clear wordwise.duo:41 */
+    sw s9, 92(t3)                       /* memory */
+    sw zero, 96(t3)                     /* clear */
+    sw s0, 96(t3)                       /* memory */
+    sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    sw a6, 40(sp)                       /* spill */
+    sw s2, 48(sp)                       /* spill */
+    sw a7, 44(sp)                       /* spill */
+    sw s4, 52(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 56(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
@@ -753,79 +717,133 @@ duo_chacha20_block:
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    mv t4, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw s2, 48(sp)                       /* spill */
+    lw a7, 44(sp)                       /* spill */
+    lw s4, 52(sp)                       /* spill */
+    lw s10, 160(sp)                     /* spill */
+    lw s5, 56(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, s6, t0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw t0, 12(a2)                       /* memory */
+    lw s11, 164(sp)                     /* spill */
+    .insn r 0x5b, 0, 0x00, a2, s2, sp   /* mask.b.mask */
+    lw s2, 184(sp)                      /* memory wordwise.duo:36 */
+    lw s8, 152(sp)                      /* spill */
     nop                                 /* clear */
-    lw t1, 120(sp)                      /* spill */
-    lw a1, 156(sp)                      /* spill */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, s10, s6  /* mask.b.add wordwise.duo:37 */
+    sw zero, 100(t3)                    /* clear wordwise.duo:41 */
+    sw s1, 100(t3)                      /* memory */
+    sw zero, 104(t3)                    /* clear */
+    sw s6, 104(t3)                      /* memory */
+    lw s3, 188(sp)                      /* memory wordwise.duo:36 */
+    lw s9, 156(sp)                      /* spill */
+    sw zero, 24(t3)                     /* clear wordwise.duo:41 */
+    sw a0, 24(t3)                       /* memory */
+    sw zero, 108(t3)                    /* clear */
+    sw s7, 108(t3)                      /* memory */
+    .insn r 0x5b, 0, 0x00, s0, t0, sp   /* mask.b.mask wordwise.duo:37 */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s0, s2, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, s8, a2   /* mask.b.add */
+    lw s6, 136(sp)                      /* spill */
+    sw zero, 116(t3)                    /* clear wordwise.duo:41 */
+    sw a3, 116(t3)                      /* memory */
+    lw s2, 112(sp)                      /* spill wordwise.duo:37 */
+    lw s7, 140(sp)                      /* spill */
+    sw zero, 112(t3)                    /* clear wordwise.duo:41 */
+    sw a2, 112(t3)                      /* memory */
+    lw s3, 116(sp)                      /* spill */
+    sw zero, 120(t3)                    /* clear */
+    sw s0, 120(t3)                      /* memory */
     lw a2, 144(sp)                      /* spill */
-    nop                                 /* clear */
-    lw t2, 152(sp)                      /* spill */
-    lw s0, 168(sp)                      /* spill */
-    sw zero, 12(t5)                     /* clear */
-    sw a1, 12(t5)                       /* memory */
-    sw zero, 16(t5)                     /* clear */
-    sw t1, 16(t5)                       /* memory */
-    lw a0, 160(sp)                      /* spill */
-    sw zero, 32(t5)                     /* clear */
-    sw a2, 32(t5)                       /* memory */
-    sw zero, 20(t5)                     /* clear */
-    sw t2, 20(t5)                       /* memory */
-    sw zero, 48(t5)                     /* clear */
-    sw s0, 48(t5)                       /* memory */
-    sw zero, 56(t5)                     /* clear */
-    sw a0, 56(t5)                       /* memory */
-    nop                                 /* clear */
+    sw zero, 0(t3)                      /* clear */
+    sw s6, 0(t3)                        /* memory */
+    sw zero, 124(t3)                    /* clear */
+    sw s1, 124(t3)                      /* memory */
+    sw zero, 4(t3)                      /* clear */
+    sw s7, 4(t3)                        /* memory */
+    sw zero, 8(t3)                      /* clear */
+    sw s2, 8(t3)                        /* memory */
+    sw zero, 16(t3)                     /* clear */
+    sw a2, 16(t3)                       /* memory */
+    sw zero, 12(t3)                     /* clear */
+    sw s3, 12(t3)                       /* memory */
+    sw zero, 28(t3)                     /* clear */
+    sw a1, 28(t3)                       /* memory */
+    sw zero, 32(t3)                     /* clear */
+    sw s4, 32(t3)                       /* memory */
+    sw zero, 40(t3)                     /* clear */
+    sw a4, 40(t3)                       /* memory */
+    sw zero, 36(t3)                     /* clear */
+    sw s5, 36(t3)                       /* memory */
+    sw zero, 44(t3)                     /* clear */
+    sw a5, 44(t3)                       /* memory */
+    sw zero, 48(t3)                     /* clear */
+    sw a6, 48(t3)                       /* memory */
+    sw zero, 56(t3)                     /* clear */
+    sw t1, 56(t3)                       /* memory */
+    sw zero, 52(t3)                     /* clear */
+    sw a7, 52(t3)                       /* memory */
+    sw zero, 60(t3)                     /* clear */
+    sw t2, 60(t3)                       /* memory */
+    lw a3, 0(sp)                        /* clear */
     lw a3, 148(sp)                      /* spill */
-    sw zero, 36(t5)                     /* clear */
-    sw a3, 36(t5)                       /* memory */
-    lw s1, 112(sp)                      /* spill */
-    lw a1, 164(sp)                      /* spill */
-    sw zero, 52(t5)                     /* clear */
-    sw s1, 52(t5)                       /* memory */
-    sw zero, 60(t5)                     /* clear */
-    sw a1, 60(t5)                       /* memory */
+    sw zero, 20(t3)                     /* clear */
+    sw a3, 20(t3)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:13 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_chacha20_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -870,9 +888,9 @@ duo_chacha20_block:
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 201 modelled cycles, 48 stack bytes, 376 code bytes
- * interrupts wait for at most 178 modelled cycles
- * 181 instructions run: 64 memory, 43 clear, 42 control, 32 logic
+ * 208 modelled cycles, 48 stack bytes, 380 code bytes
+ * interrupts wait for at most 185 modelled cycles
+ * 182 instructions run: 64 memory, 42 control, 40 clear, 32 logic, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -882,59 +900,61 @@ duo_chacha20_block:
 duo_chacha20_xor_block:
     addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
     sw s0, 16(sp)                       /* control */
-    sw s2, 20(sp)                       /* control */
-    sw s4, 24(sp)                       /* control */
-    sw s5, 28(sp)                       /* control */
-    sw s6, 32(sp)                       /* control */
-    sw s7, 36(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
     sw ra, 40(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
     lw t1, 0(a2)                        /* memory duo_chacha20.duo:22 */
     lw a4, 8(a2)                        /* memory */
+    lw a7, 4(a2)                        /* memory */
+    lw t4, 12(a2)                       /* memory */
+    lw t5, 16(a2)                       /* memory */
+    lw s0, 24(a2)                       /* memory */
+    lw s3, 20(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
     lw a3, 0(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 8(a1)                        /* memory */
     lw a6, 12(a1)                       /* memory */
-    xor t3, t1, a3
-    lw t6, 12(a2)                       /* memory */
-    lw s0, 16(a2)                       /* memory */
-    lw s2, 24(a2)                       /* memory */
-    nop                                 /* clear */
-    lw t4, 4(a2)                        /* memory */
-    lw s5, 20(a2)                       /* memory */
-    lw s7, 28(a2)                       /* memory */
-    xor t5, a4, t2
-    xor s4, s0, a5
-    xor s6, s2, a6
+    xor t1, t1, a3
+    xor t3, a4, t2
+    xor s2, t5, a5
+    xor s4, s0, a6
+    mv a6, t1                           /* spill */
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, a3, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a3, a6, gp   /* mask.b.unmask */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, t1, t5, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, t3, gp   /* mask.b.unmask */
 duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, t2, s4, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, s2, gp   /* mask.b.unmask */
 duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, s0, s6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s0, s4, gp   /* mask.b.unmask */
     sw a3, 0(a0)                        /* memory */
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
@@ -950,29 +970,28 @@ duo_reveal.3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:18 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 40(sp)                       /* control */
-    lw s7, 36(sp)                       /* control */
-    lw s6, 32(sp)                       /* control */
-    lw s5, 28(sp)                       /* control */
-    lw s4, 24(sp)                       /* control */
-    lw s2, 20(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -1010,43 +1029,40 @@ duo_xor_block.3:
     sw s1, 172(sp)                      /* memory */
     lw s0, 24(t2)                       /* memory wordwise.duo:24 */
     lw s6, 56(t2)                       /* memory */
-    lw s8, 0(t2)                        /* memory */
-    lw s10, 8(t2)                       /* memory */
-    sw a0, 108(sp)                      /* spill */
-    lw a0, 16(t2)                       /* memory */
-    sw a0, 112(sp)                      /* spill */
-    lw a0, 32(t2)                       /* memory */
-    sw s10, 116(sp)                     /* spill */
-    lw s10, 40(t2)                      /* memory */
-    sw s10, 120(sp)                     /* spill */
-    lw s10, 48(t2)                      /* memory */
-    sw s0, 152(sp)                      /* memory wordwise.duo:25 */
-    sw s6, 160(sp)                      /* memory */
-    nop                                 /* clear wordwise.duo:24 */
     lw s1, 28(t2)                       /* memory */
     lw s7, 60(t2)                       /* memory */
-    lw s9, 4(t2)                        /* memory */
-    lw s11, 12(t2)                      /* memory */
-    sw s1, 156(sp)                      /* memory wordwise.duo:25 */
+    or zero, zero, zero                 /* clear wordwise.duo:25 */
+    sw s0, 152(sp)                      /* memory */
+    sw s6, 160(sp)                      /* memory */
+    sw s1, 156(sp)                      /* memory */
     sw s7, 164(sp)                      /* memory */
-    lw s1, 20(t2)                       /* memory wordwise.duo:24 */
-    sw a1, 124(sp)                      /* spill */
-    lw a1, 36(t2)                       /* memory */
-    lw s7, 44(t2)                       /* memory */
-    sw s11, 128(sp)                     /* spill */
-    lw s11, 52(t2)                      /* memory */
-    sw s10, 132(sp)                     /* spill */
-    sw t2, 140(sp)                      /* spill */
-    sw s11, 136(sp)                     /* spill */
-    sw t1, 144(sp)                      /* spill */
-    sw t0, 148(sp)                      /* spill */
+    lw s0, 0(t2)                        /* memory wordwise.duo:24 */
+    lw s6, 8(t2)                        /* memory */
+    lw s1, 4(t2)                        /* memory */
+    lw s7, 12(t2)                       /* memory */
+    lw s8, 16(t2)                       /* memory */
+    lw s10, 32(t2)                      /* memory */
+    lw s9, 20(t2)                       /* memory */
+    lw s11, 36(t2)                      /* memory */
+    sw a0, 108(sp)                      /* spill */
+    lw a0, 40(t2)                       /* memory */
+    sw a1, 112(sp)                      /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 44(t2)                       /* memory */
+    sw t3, 116(sp)                      /* spill */
+    lw t3, 48(t2)                       /* memory */
+    sw t4, 120(sp)                      /* spill */
+    lw t4, 0(sp)                        /* clear */
+    lw t4, 52(t2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t3, 124(sp)                      /* spill */
+    sw t2, 132(sp)                      /* spill */
+    sw t4, 128(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill */
+    sw t0, 140(sp)                      /* spill */
     addi t0, zero, 10                   /* control */
     lw t1, 116(sp)                      /* spill */
-    lw s0, 120(sp)                      /* spill */
-    lw s10, 112(sp)                     /* spill */
-    nop                                 /* clear */
-    lw t2, 128(sp)                      /* spill */
-    mv s11, s1                          /* spill */
+    lw t2, 120(sp)                      /* spill */
     addi ra, zero, 5                    /* control */
     sw ra, 104(sp)                      /* control */
     addi t0, zero, 3                    /* control */
@@ -1059,26 +1075,26 @@ duo_xor_block.3:
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw a2, 28(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    sw a3, 32(sp)                       /* spill */
-    sw a4, 36(sp)                       /* spill */
-    sw a6, 44(sp)                       /* spill */
-    sw a5, 40(sp)                       /* spill */
-    sw a7, 48(sp)                       /* spill */
-    sw s2, 52(sp)                       /* spill */
-    sw s4, 60(sp)                       /* spill */
-    sw s3, 56(sp)                       /* spill */
-    sw s5, 64(sp)                       /* spill */
-    sw s7, 68(sp)                       /* spill */
-    sw s8, 72(sp)                       /* spill */
-    sw s10, 80(sp)                      /* spill */
-    sw s9, 76(sp)                       /* spill */
-    sw s11, 84(sp)                      /* spill */
-    sw t3, 88(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a2, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw a3, 36(sp)                       /* spill */
+    sw a4, 40(sp)                       /* spill */
+    sw a6, 48(sp)                       /* spill */
+    sw a5, 44(sp)                       /* spill */
+    sw a7, 52(sp)                       /* spill */
+    sw s2, 56(sp)                       /* spill */
+    sw s4, 64(sp)                       /* spill */
+    sw s3, 60(sp)                       /* spill */
+    sw s5, 68(sp)                       /* spill */
+    sw s6, 72(sp)                       /* spill */
+    sw s8, 80(sp)                       /* spill */
+    sw s7, 76(sp)                       /* spill */
+    sw s9, 84(sp)                       /* spill */
+    sw s10, 88(sp)                      /* spill */
     sw t5, 96(sp)                       /* spill */
-    sw t4, 92(sp)                       /* spill */
+    sw s11, 92(sp)                      /* spill */
     sw t6, 100(sp)                      /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
@@ -1096,183 +1112,188 @@ duo_xor_block.3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw a2, 28(sp)                       /* spill */
-    lw a4, 36(sp)                       /* spill */
-    lw a6, 44(sp)                       /* spill */
-    lw s2, 52(sp)                       /* spill */
-    lw s4, 60(sp)                       /* spill */
-    lw s8, 72(sp)                       /* spill */
-    lw s10, 80(sp)                      /* spill */
-    lw t3, 88(sp)                       /* spill */
-    lw t5, 96(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
-    lw a1, 24(sp)                       /* spill */
-    lw a3, 32(sp)                       /* spill */
-    lw a5, 40(sp)                       /* spill */
-    lw a7, 48(sp)                       /* spill */
-    lw s3, 56(sp)                       /* spill */
-    lw s5, 64(sp)                       /* spill */
-    lw s7, 68(sp)                       /* spill */
-    lw s9, 76(sp)                       /* spill */
-    lw s11, 84(sp)                      /* spill */
-    lw t4, 92(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
+    lw a4, 40(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    lw a5, 44(sp)                       /* spill */
+    lw a7, 52(sp)                       /* spill */
+    lw s2, 56(sp)                       /* spill */
+    lw s4, 64(sp)                       /* spill */
+    lw s3, 60(sp)                       /* spill */
+    lw s5, 68(sp)                       /* spill */
+    lw s6, 72(sp)                       /* spill */
+    lw s8, 80(sp)                       /* spill */
+    lw s7, 76(sp)                       /* spill */
+    lw s9, 84(sp)                       /* spill */
+    lw s10, 88(sp)                      /* spill */
+    lw t5, 96(sp)                       /* spill */
+    lw s11, 92(sp)                      /* spill */
     lw t6, 100(sp)                      /* spill */
 .Lduo_xor_block.3_1:
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, a2, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add wordwise.duo:6 */
     .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, t3, t5, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, t3, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add wordwise.duo:9 */
+    lw t5, 124(sp)                      /* spill */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    sw s0, 176(sp)                      /* memory wordwise.duo:28 */
+    sw a0, 184(sp)                      /* memory */
+    sw s1, 180(sp)                      /* memory */
+    sw a1, 188(sp)                      /* memory */
+    lw s0, 152(sp)                      /* memory wordwise.duo:29 */
+    lw t6, 128(sp)                      /* spill */
+    lw s1, 156(sp)                      /* memory */
+    lw a0, 160(sp)                      /* memory */
+    sw s10, 116(sp)                     /* spill */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
+    lw s10, 168(sp)                     /* memory wordwise.duo:29 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor wordwise.duo:7 */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add wordwise.duo:6 */
+    sw s4, 192(sp)                      /* memory wordwise.duo:28 */
+    lw a1, 164(sp)                      /* memory wordwise.duo:29 */
+    sw s11, 120(sp)                     /* spill */
+    lw s11, 172(sp)                     /* memory */
+    sw s5, 196(sp)                      /* memory wordwise.duo:28 */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:9 */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s4, s10, t1  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor wordwise.duo:6 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, t5, s4  /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s10, s4 /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:6 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a0, a0, s2   /* mask.b.add wordwise.duo:7 */
     .insn r 0x5b, 4, 0x40, s8, s8, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s8   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a0, a0, s2   /* mask.b.add wordwise.duo:9 */
+    lw t5, 116(sp)                      /* spill */
     .insn r 0x5b, 4, 0x40, s8, s8, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, t5, t5, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t5, t5, a6   /* mask.b.rori */
-    mv s1, s7                           /* spill wordwise.duo:7 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s0, t5   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s6, t5, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add wordwise.duo:9 */
-    lw t5, 132(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    sw s8, 176(sp)                      /* memory wordwise.duo:28 */
-    sw s0, 184(sp)                      /* memory */
-    sw s9, 180(sp)                      /* memory */
-    sw s1, 188(sp)                      /* memory */
-    lw s0, 152(sp)                      /* memory wordwise.duo:29 */
-    lw t6, 136(sp)                      /* spill */
-    lw s8, 160(sp)                      /* memory */
-    sw a0, 112(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
-    lw a0, 168(sp)                      /* memory wordwise.duo:29 */
-    .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor wordwise.duo:7 */
-    .insn r 0x5b, 2, 0x60, s10, s10, s4 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s10  /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s10, s10, t5 /* mask.b.xor */
-    sw s4, 192(sp)                      /* memory wordwise.duo:28 */
-    lw s1, 156(sp)                      /* memory wordwise.duo:29 */
-    lw s9, 164(sp)                      /* memory */
-    sw a1, 116(sp)                      /* spill */
-    lw a1, 172(sp)                      /* memory */
-    sw s5, 196(sp)                      /* memory wordwise.duo:28 */
-    .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori wordwise.duo:9 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s4, t3, s0   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 0, 0x40, a2, a2, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, a0   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s4, s4, s0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, a0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor wordwise.duo:6 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t5, a0   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, t1   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, a0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s10  /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s10, s10, s8 /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, s4 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s10  /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s2   /* mask.b.add wordwise.duo:9 */
-    lw t5, 112(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, s10, s10, s8 /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, s9 /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
-    sw s8, 160(sp)                      /* memory wordwise.duo:32 */
-    sw a0, 168(sp)                      /* memory */
-    sw s9, 164(sp)                      /* memory */
-    sw a1, 172(sp)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, a6   /* mask.b.rori */
+    sw a0, 160(sp)                      /* memory wordwise.duo:32 */
+    sw s4, 168(sp)                      /* memory */
+    sw a1, 164(sp)                      /* memory */
+    sw s5, 172(sp)                      /* memory */
     lw a0, 176(sp)                      /* memory wordwise.duo:33 */
-    lw t6, 116(sp)                      /* spill */
-    lw s8, 184(sp)                      /* memory */
-    sw t3, 132(sp)                      /* spill */
+    lw t6, 120(sp)                      /* spill */
+    lw a1, 180(sp)                      /* memory */
+    lw s4, 184(sp)                      /* memory */
+    sw s10, 124(sp)                     /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t5, t5, s6   /* mask.b.add wordwise.duo:7 */
-    lw t3, 192(sp)                      /* memory wordwise.duo:33 */
+    .insn r 0x5b, 0, 0x40, t5, t5, t3   /* mask.b.add wordwise.duo:7 */
+    lw s10, 192(sp)                     /* memory wordwise.duo:33 */
     .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor wordwise.duo:7 */
     .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
     .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, t5, s6   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t5, t3   /* mask.b.add wordwise.duo:9 */
     .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t1, t1, a0   /* mask.b.add wordwise.duo:6 */
     sw s1, 156(sp)                      /* memory wordwise.duo:32 */
-    lw a1, 180(sp)                      /* memory wordwise.duo:33 */
-    lw s9, 188(sp)                      /* memory */
-    sw t4, 136(sp)                      /* spill */
-    lw t4, 196(sp)                      /* memory */
+    lw s5, 188(sp)                      /* memory wordwise.duo:33 */
+    sw s11, 128(sp)                     /* spill */
+    lw s11, 196(sp)                     /* memory */
     sw s0, 152(sp)                      /* memory wordwise.duo:32 */
     addi t0, t0, -1                     /* control */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s4, a0   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, t3, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s8, s8, s4   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s10, t1  /* mask.b.xor wordwise.duo:6 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s4, s4, s0   /* mask.b.add wordwise.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, s0, a0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s0, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s0, s8, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, a0, s9   /* mask.b.rori */
-    mv a0, t5                           /* spill */
-    mv t5, s6                           /* spill */
-    mv a1, t6                           /* spill */
-    mv t6, s7                           /* spill */
-    mv s7, s1                           /* spill */
+    .insn r 0x5b, 0, 0x40, t1, t1, a0   /* mask.b.add wordwise.duo:8 */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s4, s4, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
+    mv s10, t5                          /* spill */
+    mv t5, t3                           /* spill */
+    mv s11, t6                          /* spill */
+    mv t6, t4                           /* spill */
+    sw s0, 144(sp)                      /* spill */
+    mv s0, a0                           /* spill */
+    mv a0, s4                           /* spill */
+    lw s4, 144(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 148(sp)                      /* spill */
+    mv s1, a1                           /* spill */
+    mv a1, s5                           /* spill */
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 148(sp)                      /* spill */
     bnez t0, .Lduo_xor_block.3_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1286,172 +1307,155 @@ duo_xor_block.3:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 108(sp)                      /* spill */
-    lui s1, 0x61708                     /* control wordwise.duo:37 */
-    addi s1, s1, -1947                  /* control */
-    sw s0, 112(sp)                      /* spill */
-    .insn r 0x5b, 0, 0x00, s0, s1, sp   /* mask.b.mask */
-    lw s6, 124(sp)                      /* spill */
-    sw s4, 116(sp)                      /* spill wordwise.duo:45 */
+    lui t3, 0x61708                     /* control wordwise.duo:37 */
+    addi t3, t3, -1947                  /* control */
+    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
+    sw s4, 116(sp)                      /* spill */
+    lw s4, 112(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear wordwise.duo:45 */
+    sw s5, 120(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, a2, s0   /* mask.b.add wordwise.duo:37 */
-    lw s4, 0(t0)                        /* memory wordwise.duo:45 */
-    lw a2, 4(t0)                        /* memory */
-    lw a3, 8(t0)                        /* memory */
-    xor s0, s0, s4
+    .insn r 0x5b, 0, 0x40, a2, a2, t3   /* mask.b.add wordwise.duo:37 */
+    lw s5, 0(t0)                        /* memory wordwise.duo:45 */
+    lw t3, 4(t0)                        /* memory */
+    lw t4, 8(t0)                        /* memory */
+    xor a2, a2, s5
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, s4, s0, gp   /* mask.b.unmask */
-    sw s4, 0(s6)                        /* memory */
-    lui s4, 0x33206                     /* control wordwise.duo:37 */
-    addi s4, s4, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, s0, s4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, s0, a4, s0   /* mask.b.add */
-    xor s0, s0, a2                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, s5, a2, gp   /* mask.b.unmask */
+    sw s5, 0(s4)                        /* memory */
+    lui s5, 0x33206                     /* control wordwise.duo:37 */
+    addi s5, s5, 1134                   /* control */
+    .insn r 0x5b, 0, 0x00, a2, s5, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, a2, a4, a2   /* mask.b.add */
+    xor a2, a2, t3                      /* wordwise.duo:45 */
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, a2, s0, gp   /* mask.b.unmask */
-    sw a2, 4(s6)                        /* memory */
-    lui a2, 0x79623                     /* control wordwise.duo:37 */
-    addi a2, a2, -718                   /* control */
-    .insn r 0x5b, 0, 0x00, s0, a2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, s0, a6, s0   /* mask.b.add */
-    lw a2, 140(sp)                      /* spill */
-    xor s0, s0, a3                      /* wordwise.duo:45 */
-    lw a3, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s5, a2, gp   /* mask.b.unmask */
+    sw s5, 4(s4)                        /* memory */
+    lui s5, 0x79623                     /* control wordwise.duo:37 */
+    addi s5, s5, -718                   /* control */
+    .insn r 0x5b, 0, 0x00, a2, s5, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, a2, a6, a2   /* mask.b.add */
+    lw s5, 132(sp)                      /* spill */
+    xor a2, a2, t4                      /* wordwise.duo:45 */
+    lw a4, 12(t0)                       /* memory */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, s4, s0, gp   /* mask.b.unmask */
-    sw s4, 8(s6)                        /* memory */
-    lui s4, 0x6b206                     /* control wordwise.duo:37 */
-    addi s4, s4, 1396                   /* control */
-    lw a4, 0(a2)                        /* memory */
+    .insn r 0x5b, 0, 0x00, a5, a2, gp   /* mask.b.unmask */
+    sw a5, 8(s4)                        /* memory */
+    lui a5, 0x6b206                     /* control wordwise.duo:37 */
+    addi a5, a5, 1396                   /* control */
+    .insn r 0x5b, 0, 0x00, a2, a5, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add */
+    lw a6, 0(s5)                        /* memory */
     lw a5, 16(t0)                       /* memory wordwise.duo:45 */
-    .insn r 0x5b, 0, 0x00, s0, s4, sp   /* mask.b.mask wordwise.duo:37 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, t3, s0   /* mask.b.add */
-    sw a5, 120(sp)                      /* spill */
-    lw a5, 4(a2)                        /* memory */
-    xor s0, s0, a3                      /* wordwise.duo:45 */
+    lw a7, 4(s5)                        /* memory wordwise.duo:37 */
+    xor t1, t1, a4                      /* wordwise.duo:45 */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, a3, s0, gp   /* mask.b.unmask */
-    lw s4, 120(sp)                      /* spill */
-    sw a3, 12(s6)                       /* memory */
-    lw s0, 8(a2)                        /* memory wordwise.duo:37 */
-    lw s1, 20(t0)                       /* memory wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, a4, t1, gp   /* mask.b.unmask */
+    sw a4, 12(s4)                       /* memory */
+    lw t1, 8(s5)                        /* memory wordwise.duo:37 */
+    lw t2, 20(t0)                       /* memory wordwise.duo:45 */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a4, s8, a4   /* mask.b.add wordwise.duo:37 */
-    sw s1, 128(sp)                      /* spill */
-    lw s1, 12(a2)                       /* memory */
-    xor a4, a4, s4                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, s0, s0, a6   /* mask.b.add wordwise.duo:37 */
+    sw t2, 144(sp)                      /* spill */
+    lw t2, 12(s5)                       /* memory */
+    xor s0, s0, a5                      /* wordwise.duo:45 */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
-    lw s4, 128(sp)                      /* spill */
-    sw a3, 16(s6)                       /* memory */
-    lw a4, 16(a2)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    lw s1, 144(sp)                      /* spill */
+    sw s0, 16(s4)                       /* memory */
+    lw a2, 16(s5)                       /* memory wordwise.duo:37 */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add */
-    lw a3, 24(t0)                       /* memory wordwise.duo:45 */
-    lw a5, 20(a2)                       /* memory wordwise.duo:37 */
-    xor t1, t1, s4                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, t1, s6, t1   /* mask.b.add */
+    lw s0, 24(t0)                       /* memory wordwise.duo:45 */
+    lw a3, 20(s5)                       /* memory wordwise.duo:37 */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
 duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, s4, t1, gp   /* mask.b.unmask */
-    sw s4, 20(s6)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
+    sw s1, 20(s4)                       /* memory */
     lw t1, 152(sp)                      /* memory wordwise.duo:36 */
-    lw s0, 24(a2)                       /* memory wordwise.duo:37 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a4, s10, a4  /* mask.b.add */
+    lw a4, 24(s5)                       /* memory wordwise.duo:37 */
     lw t2, 156(sp)                      /* memory wordwise.duo:36 */
-    lw s1, 28(a2)                       /* memory wordwise.duo:37 */
-    lw s4, 28(t0)                       /* memory wordwise.duo:45 */
-    xor a4, a4, a3
+    lw a5, 28(s5)                       /* memory wordwise.duo:37 */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a2, s8, a2   /* mask.b.add */
+    lw s1, 28(t0)                       /* memory wordwise.duo:45 */
+    xor a2, a2, s0
 duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
-    sw a3, 24(s6)                       /* memory */
-    lw a4, 32(a2)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, s0, a2, gp   /* mask.b.unmask */
+    sw s0, 24(s4)                       /* memory */
+    lw a2, 32(s5)                       /* memory wordwise.duo:37 */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add */
-    lw a3, 32(t0)                       /* memory wordwise.duo:45 */
-    lw a5, 36(a2)                       /* memory wordwise.duo:37 */
-    xor t1, t1, s4                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, t1, t1, a4   /* mask.b.add */
+    lw s0, 32(t0)                       /* memory wordwise.duo:45 */
+    lw a3, 36(s5)                       /* memory wordwise.duo:37 */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
 duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, s4, t1, gp   /* mask.b.unmask */
-    sw s4, 28(s6)                       /* memory */
-    lw t1, 40(a2)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
+    sw s1, 28(s4)                       /* memory */
+    lw t1, 40(s5)                       /* memory wordwise.duo:37 */
     lw t2, 36(t0)                       /* memory wordwise.duo:45 */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, a0, a4   /* mask.b.add wordwise.duo:37 */
-    sw t2, 120(sp)                      /* spill */
-    lw t2, 44(a2)                       /* memory */
-    lw a0, 112(sp)                      /* spill */
-    xor s0, s0, a3                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, a2, s10, a2  /* mask.b.add wordwise.duo:37 */
+    sw t2, 144(sp)                      /* spill */
+    lw t2, 44(s5)                       /* memory */
+    xor a2, a2, s0                      /* wordwise.duo:45 */
 duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, a1, s0, gp   /* mask.b.unmask */
-    lw a3, 120(sp)                      /* spill */
-    sw a1, 32(s6)                       /* memory */
-    lw s0, 48(a2)                       /* memory wordwise.duo:37 */
-    lw s1, 40(t0)                       /* memory wordwise.duo:45 */
-    mv a1, s7                           /* spill wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, s0, a2, gp   /* mask.b.unmask */
+    lw s1, 144(sp)                      /* spill */
+    sw s0, 32(s4)                       /* memory */
+    lw a2, 48(s5)                       /* memory wordwise.duo:37 */
+    nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, a0, t1   /* mask.b.add */
-    sw s1, 112(sp)                      /* spill */
-    lw s1, 52(a2)                       /* memory */
-    xor t1, t1, a3                      /* wordwise.duo:45 */
+    lw s0, 40(t0)                       /* memory wordwise.duo:45 */
+    lw a3, 52(s5)                       /* memory wordwise.duo:37 */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
 duo_reveal.13:
-    .insn r 0x5b, 0, 0x00, a3, t1, gp   /* mask.b.unmask */
-    lw t1, 132(sp)                      /* spill */
-    sw a3, 36(s6)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
+    lw t1, 124(sp)                      /* spill */
+    sw s1, 36(s4)                       /* memory */
     lw a0, 160(sp)                      /* memory wordwise.duo:36 */
-    lw t2, 112(sp)                      /* spill */
-    lw a1, 48(t0)                       /* memory wordwise.duo:45 */
-    lw a4, 56(a2)                       /* memory wordwise.duo:37 */
-    lw a3, 44(t0)                       /* memory wordwise.duo:45 */
-    sw a1, 120(sp)                      /* spill wordwise.duo:36 */
-    nop                                 /* clear */
+    lw t2, 128(sp)                      /* spill */
     lw a1, 164(sp)                      /* memory */
+    lw a4, 56(s5)                       /* memory wordwise.duo:37 */
+    lw s1, 44(t0)                       /* memory wordwise.duo:45 */
     lw a5, 136(sp)                      /* spill */
-    lw s4, 144(sp)                      /* spill */
-    lw a7, 60(a2)                       /* memory wordwise.duo:37 */
-    lw a2, 52(t0)                       /* memory wordwise.duo:45 */
-    nop                                 /* clear wordwise.duo:37 */
-    mv t3, t1                           /* spill */
+    lw a5, 60(s5)                       /* memory wordwise.duo:37 */
+    lw s5, 136(sp)                      /* spill */
     nop                                 /* clear */
-    mv t4, a5                           /* spill */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, t3, s0   /* mask.b.add */
-    xor s0, s0, t2                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add */
+    xor t1, t1, s0                      /* wordwise.duo:45 */
 duo_reveal.14:
-    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
-    sw a5, 40(s6)                       /* memory */
-    mv a6, a4                           /* spill wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, s0, t1, gp   /* mask.b.unmask */
+    sw s0, 40(s4)                       /* memory */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a0, a6   /* mask.b.add */
-    lw a5, 0(s4)                        /* memory */
-    xor t1, t1, a3                      /* wordwise.duo:45 */
-    lw a3, 120(sp)                      /* spill */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, t1, a0, a4   /* mask.b.add wordwise.duo:37 */
+    lw s0, 0(s5)                        /* memory */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
+    lw s1, 48(t0)                       /* memory */
 duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, a4, t1, gp   /* mask.b.unmask */
-    sw a4, 44(s6)                       /* memory */
-    lw s7, 4(s4)                        /* memory wordwise.duo:37 */
-    .insn r 0x5b, 0, 0x00, t1, a5, sp   /* mask.b.mask */
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+    sw t1, 44(s4)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, s2, t1   /* mask.b.add */
-    xor t1, t1, a3                      /* wordwise.duo:45 */
+    lw s0, 4(s5)                        /* memory */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
+    lw s1, 52(t0)                       /* memory */
 duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, a3, t1, gp   /* mask.b.unmask */
-    sw a3, 48(s6)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, s7, sp   /* mask.b.mask wordwise.duo:37 */
-    lw a3, 8(s4)                        /* memory */
-    lw s7, 12(s4)                       /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t5, t1   /* mask.b.add */
-    xor t1, t1, a2                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
     sw t1, 8(sp)                        /* spill */
-    sw s5, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
+    sw t5, 12(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 16(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -1459,6 +1463,7 @@ duo_reveal.16:
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
@@ -1466,44 +1471,52 @@ duo_reveal.16:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s5, zero                         /* clear */
-    mv s7, zero                         /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw a3, 8(s4)                        /* spill */
-    lw s5, 16(sp)                       /* spill */
-    lw s7, 12(s4)                       /* spill */
+    lw s0, 4(s5)                        /* spill */
+    lw s1, 52(t0)                       /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 16(sp)                       /* spill */
+    sw t1, 48(s4)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    lw s0, 8(s5)                        /* memory */
+    lw a0, 12(s5)                       /* memory */
     nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
-    lw s4, 116(sp)                      /* spill */
-    lw a2, 56(t0)                       /* memory */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, t1, t5, t1   /* mask.b.add */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
+    lw a2, 116(sp)                      /* spill */
+    lw s1, 56(t0)                       /* memory */
+    lw a3, 120(sp)                      /* spill */
 duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 52(s6)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+    sw a1, 52(s4)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, s4, t1   /* mask.b.add */
-    lw a3, 60(t0)                       /* memory wordwise.duo:45 */
-    lw s0, 168(sp)                      /* memory wordwise.duo:36 */
-    xor t1, t1, a2                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, t1, a2, t1   /* mask.b.add */
+    lw s0, 60(t0)                       /* memory wordwise.duo:45 */
+    lw a2, 168(sp)                      /* memory wordwise.duo:36 */
+    xor t1, t1, s1                      /* wordwise.duo:45 */
 duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 56(s6)                       /* memory */
-    lw s1, 0(sp)                        /* clear wordwise.duo:36 */
-    lw s1, 172(sp)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t1, s7, sp   /* mask.b.mask wordwise.duo:37 */
+    sw t0, 56(s4)                       /* memory */
+    lw a3, 0(sp)                        /* clear wordwise.duo:36 */
+    lw a3, 172(sp)                      /* memory */
+    .insn r 0x5b, 0, 0x00, t1, a0, sp   /* mask.b.mask wordwise.duo:37 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, s0, t1   /* mask.b.add */
-    xor t1, t1, a3                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x40, t1, a2, t1   /* mask.b.add */
+    xor t1, t1, s0                      /* wordwise.duo:45 */
 duo_reveal.19:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 60(s6)                       /* memory */
-    lw t0, 148(sp)                      /* spill */
+    sw t0, 60(s4)                       /* memory */
+    lw t0, 140(sp)                      /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1513,9 +1526,9 @@ duo_reveal.19:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31465 modelled cycles, 400 stack bytes, 2920 code bytes
- * interrupts wait for at most 917 modelled cycles
- * 16987 instructions run: 8192 logic, 3170 spill, 2662 memory, 2200 clear, 763 control
+ * 32135 modelled cycles, 400 stack bytes, 2880 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 17343 instructions run: 8192 logic, 3536 spill, 2662 memory, 2190 clear, 763 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -1566,85 +1579,81 @@ duo_chacha20_xor_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a2)                        /* memory wordwise.duo:53 */
     lw a6, 8(a2)                        /* memory */
-    lw t3, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw s0, 32(a2)                       /* memory */
-    lw s2, 40(a2)                       /* memory */
-    sw t3, 232(sp)                      /* memory */
-    sw t5, 240(sp)                      /* memory */
-    lw t3, 48(a2)                       /* memory */
-    sw s0, 248(sp)                      /* memory */
-    sw t1, 216(sp)                      /* memory */
-    sw a6, 224(sp)                      /* memory */
-    nop                                 /* clear */
     lw t2, 4(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
-    lw t6, 20(a2)                       /* memory */
-    sw t6, 200(sp)                      /* spill */
-    lw t6, 28(a2)                       /* memory */
-    lw s1, 200(sp)                      /* spill */
+    lw t3, 16(a2)                       /* memory */
+    sw t1, 216(sp)                      /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw t4, 20(a2)                       /* memory */
+    sw a6, 224(sp)                      /* memory */
     sw t2, 220(sp)                      /* memory */
+    lw t6, 28(a2)                       /* memory */
     sw a7, 228(sp)                      /* memory */
+    lw t1, 32(a2)                       /* memory */
+    sw t3, 232(sp)                      /* memory */
+    lw a6, 40(a2)                       /* memory */
     lw t2, 36(a2)                       /* memory */
-    sw s1, 236(sp)                      /* memory */
-    lw s3, 44(a2)                       /* memory */
+    sw t5, 240(sp)                      /* memory */
+    sw t4, 236(sp)                      /* memory */
+    lw a7, 44(a2)                       /* memory */
     sw t6, 244(sp)                      /* memory */
+    lw t3, 48(a2)                       /* memory */
+    sw t1, 248(sp)                      /* memory */
+    lw t5, 56(a2)                       /* memory */
     lw t4, 52(a2)                       /* memory */
+    sw a6, 256(sp)                      /* memory */
     sw t2, 252(sp)                      /* memory */
-    lw t1, 56(a2)                       /* memory */
-    sw s2, 256(sp)                      /* memory */
-    lw t2, 0(a4)                        /* memory */
+    lw t6, 60(a2)                       /* memory */
+    sw a7, 260(sp)                      /* memory */
+    lw a2, 0(a4)                        /* memory */
     sw t3, 264(sp)                      /* memory */
-    sw s3, 260(sp)                      /* memory */
     lw a5, 4(a4)                        /* memory */
+    lw t3, 8(a4)                        /* memory */
+    sw t5, 272(sp)                      /* memory */
     sw t4, 268(sp)                      /* memory */
-    lw t0, 8(a4)                        /* memory */
-    sw t1, 272(sp)                      /* memory */
-    lw t1, 0(a3)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    sw t2, 284(sp)                      /* memory */
-    lw t2, 8(a3)                        /* memory */
+    lw a4, 0(a3)                        /* memory */
+    sw t6, 276(sp)                      /* memory */
+    lw t4, 4(a3)                        /* memory */
+    sw a2, 284(sp)                      /* memory */
+    lw a2, 8(a3)                        /* memory */
     sw a5, 288(sp)                      /* memory */
     lw a5, 12(a3)                       /* memory */
-    sw t0, 292(sp)                      /* memory */
-    lw t0, 16(a3)                       /* memory */
-    sw t1, 296(sp)                      /* memory */
-    lw t1, 20(a3)                       /* memory */
-    sw a4, 300(sp)                      /* memory */
-    lw a4, 24(a3)                       /* memory */
-    sw t2, 304(sp)                      /* memory */
-    lw t2, 28(a3)                       /* memory */
+    sw t3, 292(sp)                      /* memory */
+    lw t3, 16(a3)                       /* memory */
+    sw a4, 296(sp)                      /* memory */
+    lw a4, 20(a3)                       /* memory */
+    sw t4, 300(sp)                      /* memory */
+    lw t4, 24(a3)                       /* memory */
+    sw a2, 304(sp)                      /* memory */
+    lw t0, 28(a3)                       /* memory */
     sw a5, 308(sp)                      /* memory */
-    sw t0, 312(sp)                      /* memory */
-    sw t1, 316(sp)                      /* memory */
-    sw a4, 320(sp)                      /* memory */
-    sw t2, 324(sp)                      /* memory */
-    nop                                 /* clear */
-    lw t2, 60(a2)                       /* memory */
-    sw t2, 276(sp)                      /* memory */
+    sw t3, 312(sp)                      /* memory */
+    sw a4, 316(sp)                      /* memory */
+    sw t4, 320(sp)                      /* memory */
+    sw t0, 324(sp)                      /* memory */
     addi t0, zero, 8                    /* control */
     addi t1, sp, 216                    /* control */
 .Lduo_chacha20_xor_batch_1:
@@ -1656,9 +1665,9 @@ duo_chacha20_xor_batch:
     sw t1, 212(sp)                      /* spill */
     addi t2, sp, 216                    /* control */
     addi t1, sp, 280                    /* control */
-    mv s0, a1                           /* spill */
+    mv a2, a1                           /* spill */
     mv a1, a0                           /* spill */
-    mv a0, s0                           /* spill */
+    mv a0, a2                           /* spill */
     jal t0, duo_xor_block.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1682,33 +1691,33 @@ duo_chacha20_xor_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:30 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1757,9 +1766,9 @@ duo_chacha20_xor_batch:
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 30 modelled cycles
- * 36 instructions run: 18 clear, 9 control, 5 logic, 4 memory
+ * 48 modelled cycles, 32 stack bytes, 152 code bytes
+ * interrupts wait for at most 35 modelled cycles
+ * 35 instructions run: 17 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -1774,32 +1783,31 @@ duo_chacha20_xor_byte_0:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     andi t0, t0, 255                    /* duo_chacha20.duo:41 */
     andi t1, a2, 255                    /* duo_chacha20.duo:38 */
     xor t1, t1, t0
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     andi t2, a3, 255
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1812,9 +1820,9 @@ duo_reveal.20:
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 46 modelled cycles, 32 stack bytes, 160 code bytes
- * interrupts wait for at most 33 modelled cycles
- * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
+ * 51 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 38 modelled cycles
+ * 36 instructions run: 17 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -1829,33 +1837,32 @@ duo_chacha20_xor_byte_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     andi t0, t0, 255                    /* duo_chacha20.duo:42 */
     .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli duo_chacha20.duo:38 */
     andi t1, a2, 255
     xor t1, t1, t0
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     andi t2, a3, 255
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 duo_reveal.21:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1868,9 +1875,9 @@ duo_reveal.21:
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 46 modelled cycles, 32 stack bytes, 160 code bytes
- * interrupts wait for at most 33 modelled cycles
- * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
+ * 51 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 38 modelled cycles
+ * 36 instructions run: 17 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -1885,33 +1892,32 @@ duo_chacha20_xor_byte_2:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     andi t0, t0, 255                    /* duo_chacha20.duo:43 */
     .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli duo_chacha20.duo:38 */
     andi t1, a2, 255
     xor t1, t1, t0
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     andi t2, a3, 255
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 duo_reveal.22:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1924,9 +1930,9 @@ duo_reveal.22:
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 46 modelled cycles, 32 stack bytes, 160 code bytes
- * interrupts wait for at most 33 modelled cycles
- * 37 instructions run: 18 clear, 9 control, 6 logic, 4 memory
+ * 51 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 38 modelled cycles
+ * 36 instructions run: 17 clear, 9 control, 6 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -1941,33 +1947,32 @@ duo_chacha20_xor_byte_3:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
     lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     andi t0, t0, 255                    /* duo_chacha20.duo:44 */
     .insn r 0x5b, 1, 0x60, a2, a2, s8   /* mask.b.srli duo_chacha20.duo:38 */
     andi t1, a2, 255
     xor t1, t1, t0
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     andi t2, a3, 255
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 duo_reveal.23:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,8 +93,8 @@ duo_call.leave:
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
+ * 43 modelled cycles, 32 stack bytes, 120 code bytes
+ * interrupts wait for at most 30 modelled cycles
  * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -109,8 +110,8 @@ duo_core_mask_limb:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t2, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a2)                        /* memory duo_core.duo:6 */
     lw t2, 0(a3)                        /* memory */
@@ -122,9 +123,9 @@ duo_core_mask_limb:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:5 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -137,9 +138,9 @@ duo_core_mask_limb:
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 112 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
+ * 40 modelled cycles, 32 stack bytes, 108 code bytes
+ * interrupts wait for at most 27 modelled cycles
+ * 24 instructions run: 11 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_unmask_limb, "ax", %progbits
@@ -154,11 +155,10 @@ duo_core_unmask_limb:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t2, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory duo_core.duo:10 */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 0(a2)                        /* memory */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
@@ -166,9 +166,9 @@ duo_reveal.0:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:9 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -181,8 +181,8 @@ duo_reveal.0:
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 53 modelled cycles, 32 stack bytes, 196 code bytes
- * interrupts wait for at most 40 modelled cycles
+ * 59 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 46 modelled cycles
  * 46 instructions run: 23 clear, 9 control, 7 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -198,11 +198,11 @@ duo_core_import_whole:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lbu t0, 0(a1)                       /* memory duo_core.duo:14 */
     lw a3, 0(sp)                        /* clear */
@@ -226,13 +226,13 @@ duo_core_import_whole:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:13 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -245,9 +245,9 @@ duo_core_import_whole:
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 76 modelled cycles, 32 stack bytes, 264 code bytes
- * interrupts wait for at most 63 modelled cycles
- * 63 instructions run: 29 clear, 14 logic, 11 memory, 9 control
+ * 78 modelled cycles, 32 stack bytes, 272 code bytes
+ * interrupts wait for at most 65 modelled cycles
+ * 65 instructions run: 31 clear, 14 logic, 11 memory, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_split, "ax", %progbits
@@ -262,12 +262,12 @@ duo_core_import_split:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lbu t0, 0(a1)                       /* memory duo_core.duo:18 */
     lw t1, 0(sp)                        /* clear */
@@ -276,44 +276,46 @@ duo_core_import_split:
     lbu t2, 2(a1)                       /* memory */
     lw a4, 0(sp)                        /* clear */
     lbu a4, 3(a1)                       /* memory */
-    lw a1, 0(a3)                        /* memory */
+    lw a1, 0(sp)                        /* clear */
+    lbu a1, 0(a2)                       /* memory */
     slli t1, t1, 8
     xor t0, t0, t1
-    lbu a3, 1(a2)                       /* memory */
-    slli a5, t2, 16
-    lw t1, 0(sp)                        /* clear */
-    lbu t1, 0(a2)                       /* memory */
-    slli t2, a4, 24
-    xor t0, t0, a5
-    lw a4, 0(sp)                        /* clear */
-    lbu a4, 2(a2)                       /* memory */
-    xor a6, t0, t2
+    lw a5, 0(sp)                        /* clear */
+    lbu a5, 1(a2)                       /* memory */
+    slli t1, t2, 16
+    xor t0, t0, t1
+    lw a6, 0(sp)                        /* clear */
+    lbu a6, 2(a2)                       /* memory */
+    slli a4, a4, 24
+    xor t1, t0, a4
     lw t0, 0(sp)                        /* clear */
     lbu t0, 3(a2)                       /* memory */
-    xor a6, a6, a1                      /* stored.duo:11 */
-    slli t2, a3, 8                      /* duo_core.duo:18 */
-    xor a5, t1, t2
-    slli a4, a4, 16
-    xor a7, a5, a4
+    slli t2, a5, 8
+    xor t2, a1, t2
+    lw a1, 0(a3)                        /* memory */
+    slli a2, a6, 16
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a2
     slli t0, t0, 24
-    xor t2, a7, t0
-    xor a7, t2, a1                      /* stored.duo:11 */
+    xor t2, t2, t0
+    xor a3, t2, a1                      /* stored.duo:11 */
+    sw zero, 4(a0)                      /* clear duo_core.duo:18 */
+    sw a3, 4(a0)                        /* memory */
+    xor a2, t1, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear duo_core.duo:18 */
-    sw a6, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a7, 4(a0)                        /* memory */
+    sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:17 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -326,9 +328,9 @@ duo_core_import_split:
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 148 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 34 instructions run: 18 clear, 9 control, 5 memory, 2 logic
+ * 47 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 32 instructions run: 16 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_1, "ax", %progbits
@@ -343,29 +345,27 @@ duo_core_remask_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
     xor a2, t1, t0                      /* stored.duo:11 */
     sw a2, 0(a0)                        /* memory stored.duo:18 */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, t2, t0
+    xor a3, t2, t0                      /* stored.duo:11 */
     sw zero, 0(sp)                      /* clear stored.duo:18 */
     sw a3, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:21 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -378,9 +378,9 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 93 modelled cycles, 32 stack bytes, 320 code bytes
- * interrupts wait for at most 76 modelled cycles
- * 77 instructions run: 34 clear, 20 memory, 9 control, 8 logic, 6 spill
+ * 96 modelled cycles, 32 stack bytes, 296 code bytes
+ * interrupts wait for at most 81 modelled cycles
+ * 71 instructions run: 30 clear, 20 memory, 9 control, 8 logic, 4 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_4, "ax", %progbits
@@ -392,76 +392,70 @@ duo_core_remask_4:
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    xor a6, t1, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 8(sp)                        /* spill */
+    lw a2, 8(a0)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    sw a3, 8(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 8(a1)                        /* memory */
-    xor t3, a2, t1                      /* stored.duo:11 */
-    sw a7, 12(sp)                       /* spill */
-    xor a7, t2, t0
-    xor t4, a3, t1
-    sw a6, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 24(a0)                       /* memory */
-    lw t0, 12(sp)                       /* spill */
-    lw t2, 12(a1)                       /* memory */
-    sw t3, 8(a0)                        /* memory */
-    sw a7, 4(a0)                        /* memory */
-    sw t4, 12(a0)                       /* memory */
-    xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
-    lw t2, 28(a0)                       /* memory */
+    lw a4, 8(sp)                        /* spill */
+    xor a6, t1, t0                      /* stored.duo:11 */
+    lw t3, 16(a0)                       /* memory stored.duo:18 */
+    xor a7, t2, t0                      /* stored.duo:11 */
+    xor t1, a2, a4
+    lw t0, 8(a1)                        /* memory stored.duo:18 */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    lw t4, 20(a0)                       /* memory stored.duo:18 */
+    sw a6, 0(a0)                        /* memory */
+    lw a2, 24(a0)                       /* memory */
+    lw a3, 12(a1)                       /* memory */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 28(a0)                       /* memory */
     lw a1, 8(sp)                        /* spill */
-    sw a2, 16(a0)                       /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, a5, t0
-    xor a4, t1, a1
-    sw a4, 24(a0)                       /* memory stored.duo:18 */
-    sw a3, 20(a0)                       /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a5, t2, a1
-    sw a5, 28(a0)                       /* memory stored.duo:18 */
+    sw a7, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    xor a4, t3, t0                      /* stored.duo:11 */
+    xor a6, a2, a1
+    xor a5, t4, t0
+    xor a7, a3, a1
+    sw a4, 16(a0)                       /* memory stored.duo:18 */
+    sw t2, 12(a0)                       /* memory */
+    sw a6, 24(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    sw a7, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:22 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -473,9 +467,9 @@ duo_core_remask_4:
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 218 modelled cycles, 32 stack bytes, 712 code bytes
- * interrupts wait for at most 201 modelled cycles
- * 175 instructions run: 80 memory, 35 clear, 32 logic, 19 spill, 9 control
+ * 233 modelled cycles, 32 stack bytes, 700 code bytes
+ * interrupts wait for at most 218 modelled cycles
+ * 172 instructions run: 80 memory, 35 clear, 32 logic, 16 spill, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_16, "ax", %progbits
@@ -487,174 +481,171 @@ duo_core_remask_16:
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a0)                        /* memory stored.duo:18 */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    xor a6, t1, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
     lw t2, 4(a0)                        /* memory */
-    lw t1, 8(sp)                        /* spill */
+    lw a2, 8(a0)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    sw a3, 8(sp)                        /* spill */
     lw a3, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a7, 8(a1)                        /* memory */
-    xor t3, a2, t1                      /* stored.duo:11 */
-    sw a7, 12(sp)                       /* spill */
-    xor a7, t2, t0
-    xor t4, a3, t1
-    sw a6, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 24(a0)                       /* memory */
-    lw t0, 12(sp)                       /* spill */
-    lw t2, 12(a1)                       /* memory */
-    sw t3, 8(a0)                        /* memory */
+    lw a4, 8(sp)                        /* spill */
+    xor a6, t1, t0                      /* stored.duo:11 */
+    lw t3, 16(a0)                       /* memory stored.duo:18 */
+    xor a7, t2, t0                      /* stored.duo:11 */
+    xor t1, a2, a4
+    lw t0, 8(a1)                        /* memory stored.duo:18 */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    lw t4, 20(a0)                       /* memory stored.duo:18 */
+    sw a6, 0(a0)                        /* memory */
+    lw a2, 24(a0)                       /* memory */
+    lw a3, 12(a1)                       /* memory */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 28(a0)                       /* memory */
+    lw a6, 8(sp)                        /* spill */
     sw a7, 4(a0)                        /* memory */
-    sw t4, 12(a0)                       /* memory */
-    xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
-    lw t2, 28(a0)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
-    lw a6, 32(a0)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
-    xor t3, t1, a3                      /* stored.duo:11 */
-    xor a3, a5, t0
-    lw t0, 8(sp)                        /* spill */
-    lw a7, 36(a0)                       /* memory stored.duo:18 */
-    lw t5, 40(a0)                       /* memory */
-    lw t1, 20(a1)                       /* memory */
-    xor t4, t2, t0                      /* stored.duo:11 */
-    lw t6, 44(a0)                       /* memory stored.duo:18 */
-    sw t3, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw t4, 28(a0)                       /* memory */
-    xor a2, a6, a4                      /* stored.duo:11 */
-    xor t3, t5, t1
-    xor a3, a7, a4
-    xor t4, t6, t1
-    lw t1, 48(a0)                       /* memory stored.duo:18 */
-    lw t0, 24(a1)                       /* memory */
-    sw a2, 32(a0)                       /* memory */
-    lw a4, 56(a0)                       /* memory */
+    sw t1, 8(a0)                        /* memory */
+    xor a4, t3, t0                      /* stored.duo:11 */
+    xor t5, a2, a6
+    xor a5, t4, t0
+    xor t6, a3, a6
+    lw a2, 32(a0)                       /* memory stored.duo:18 */
+    lw t0, 16(a1)                       /* memory */
+    lw a3, 36(a0)                       /* memory */
+    sw a4, 16(a0)                       /* memory */
+    sw t2, 12(a0)                       /* memory */
+    sw a5, 20(a0)                       /* memory */
+    lw t1, 40(a0)                       /* memory */
+    lw t2, 20(a1)                       /* memory */
+    sw t2, 8(sp)                        /* spill */
+    lw t2, 44(a0)                       /* memory */
+    lw a4, 8(sp)                        /* spill */
+    sw t5, 24(a0)                       /* memory */
+    xor a6, a2, t0                      /* stored.duo:11 */
+    lw t3, 48(a0)                       /* memory stored.duo:18 */
+    xor a7, a3, t0                      /* stored.duo:11 */
+    xor a2, t1, a4
+    lw t0, 24(a1)                       /* memory stored.duo:18 */
+    xor a3, t2, a4                      /* stored.duo:11 */
+    lw t4, 52(a0)                       /* memory stored.duo:18 */
+    sw a6, 32(a0)                       /* memory */
+    sw t6, 28(a0)                       /* memory */
+    sw a7, 36(a0)                       /* memory */
+    lw t1, 56(a0)                       /* memory */
     lw t2, 28(a1)                       /* memory */
-    sw t3, 40(a0)                       /* memory */
-    sw a3, 36(a0)                       /* memory */
-    sw t4, 44(a0)                       /* memory */
-    xor a2, t1, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
-    lw t2, 52(a0)                       /* memory */
-    lw t1, 8(sp)                        /* spill */
-    lw a5, 60(a0)                       /* memory */
-    lw a6, 64(a0)                       /* memory */
-    lw a3, 32(a1)                       /* memory */
-    xor t3, a4, t1                      /* stored.duo:11 */
-    sw a3, 12(sp)                       /* spill */
-    xor a3, t2, t0
-    xor t4, a5, t1
-    lw a7, 68(a0)                       /* memory stored.duo:18 */
-    sw a2, 48(a0)                       /* memory */
+    sw t2, 8(sp)                        /* spill */
+    lw t2, 60(a0)                       /* memory */
+    lw a4, 8(sp)                        /* spill */
+    sw a2, 40(a0)                       /* memory */
+    xor a6, t3, t0                      /* stored.duo:11 */
+    lw t5, 64(a0)                       /* memory stored.duo:18 */
+    xor a7, t4, t0                      /* stored.duo:11 */
+    xor t3, t1, a4
+    lw t0, 32(a1)                       /* memory stored.duo:18 */
+    xor t4, t2, a4                      /* stored.duo:11 */
+    lw t6, 68(a0)                       /* memory stored.duo:18 */
+    sw a6, 48(a0)                       /* memory */
+    sw a3, 44(a0)                       /* memory */
+    sw a7, 52(a0)                       /* memory */
     lw t1, 72(a0)                       /* memory */
-    lw t0, 12(sp)                       /* spill */
     lw t2, 36(a1)                       /* memory */
-    sw t3, 56(a0)                       /* memory */
-    sw a3, 52(a0)                       /* memory */
-    sw t4, 60(a0)                       /* memory */
-    xor a2, a6, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill */
     lw t2, 76(a0)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
-    lw a4, 80(a0)                       /* memory */
-    lw a5, 40(a1)                       /* memory */
-    sw a2, 64(a0)                       /* memory */
-    xor t3, t1, a3                      /* stored.duo:11 */
-    xor a3, a7, t0
-    lw t0, 8(sp)                        /* spill */
-    sw a5, 12(sp)                       /* spill stored.duo:18 */
-    lw a5, 84(a0)                       /* memory */
-    sw a3, 68(a0)                       /* memory */
-    xor t4, t2, t0                      /* stored.duo:11 */
-    lw t0, 12(sp)                       /* spill */
-    lw t1, 88(a0)                       /* memory stored.duo:18 */
+    lw a2, 8(sp)                        /* spill */
+    sw t3, 56(a0)                       /* memory */
+    xor a4, t5, t0                      /* stored.duo:11 */
+    lw a6, 80(a0)                       /* memory stored.duo:18 */
+    xor a5, t6, t0                      /* stored.duo:11 */
+    xor t5, t1, a2
+    lw t0, 40(a1)                       /* memory stored.duo:18 */
+    xor t6, t2, a2                      /* stored.duo:11 */
+    lw a7, 84(a0)                       /* memory stored.duo:18 */
+    sw a4, 64(a0)                       /* memory */
+    sw t4, 60(a0)                       /* memory */
+    sw a5, 68(a0)                       /* memory */
+    lw t1, 88(a0)                       /* memory */
     lw t2, 44(a1)                       /* memory */
-    sw t3, 72(a0)                       /* memory */
-    xor a2, a4, t0                      /* stored.duo:11 */
-    sw t2, 8(sp)                        /* spill stored.duo:18 */
+    sw t2, 8(sp)                        /* spill */
     lw t2, 92(a0)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
-    sw t4, 76(a0)                       /* memory */
-    lw a6, 96(a0)                       /* memory */
-    lw a4, 48(a1)                       /* memory */
-    xor t3, t1, a3                      /* stored.duo:11 */
-    xor a3, a5, t0
-    lw t0, 8(sp)                        /* spill */
-    lw a7, 100(a0)                      /* memory stored.duo:18 */
-    sw a2, 80(a0)                       /* memory */
-    lw t5, 104(a0)                      /* memory */
-    xor t4, t2, t0                      /* stored.duo:11 */
-    lw t0, 52(a1)                       /* memory stored.duo:18 */
-    lw t6, 108(a0)                      /* memory */
-    sw t3, 88(a0)                       /* memory */
-    sw a3, 84(a0)                       /* memory */
-    sw t4, 92(a0)                       /* memory */
-    xor t1, a6, a4                      /* stored.duo:11 */
-    xor a2, t5, t0
-    xor t2, a7, a4
-    xor a3, t6, t0
-    lw a4, 112(a0)                      /* memory stored.duo:18 */
-    lw t0, 56(a1)                       /* memory */
-    sw t1, 96(a0)                       /* memory */
-    lw a6, 120(a0)                      /* memory */
-    lw t1, 60(a1)                       /* memory */
-    sw a2, 104(a0)                      /* memory */
-    sw t2, 100(a0)                      /* memory */
-    sw a3, 108(a0)                      /* memory */
-    xor a2, a4, t0                      /* stored.duo:11 */
-    lw a5, 116(a0)                      /* memory stored.duo:18 */
-    lw a7, 124(a0)                      /* memory */
-    xor t3, a6, t1                      /* stored.duo:11 */
+    lw a2, 8(sp)                        /* spill */
+    sw t5, 72(a0)                       /* memory */
+    xor a4, a6, t0                      /* stored.duo:11 */
+    lw t3, 96(a0)                       /* memory stored.duo:18 */
+    xor a5, a7, t0                      /* stored.duo:11 */
+    xor a6, t1, a2
+    lw t0, 48(a1)                       /* memory stored.duo:18 */
+    xor a7, t2, a2                      /* stored.duo:11 */
+    lw t4, 100(a0)                      /* memory stored.duo:18 */
+    sw a4, 80(a0)                       /* memory */
+    sw t6, 76(a0)                       /* memory */
+    sw a5, 84(a0)                       /* memory */
+    lw t1, 104(a0)                      /* memory */
+    lw t2, 52(a1)                       /* memory */
+    sw t2, 8(sp)                        /* spill */
+    lw t2, 108(a0)                      /* memory */
+    lw a2, 8(sp)                        /* spill */
+    sw a6, 88(a0)                       /* memory */
+    xor a4, t3, t0                      /* stored.duo:11 */
+    lw t5, 112(a0)                      /* memory stored.duo:18 */
+    xor a5, t4, t0                      /* stored.duo:11 */
+    xor t3, t1, a2
+    lw t0, 56(a1)                       /* memory stored.duo:18 */
+    xor t4, t2, a2                      /* stored.duo:11 */
+    lw t6, 116(a0)                      /* memory stored.duo:18 */
+    sw a4, 96(a0)                       /* memory */
+    sw a7, 92(a0)                       /* memory */
+    sw a5, 100(a0)                      /* memory */
+    lw t1, 120(a0)                      /* memory */
+    lw t2, 60(a1)                       /* memory */
+    sw t2, 8(sp)                        /* spill */
+    lw t2, 124(a0)                      /* memory */
+    lw a1, 8(sp)                        /* spill */
+    sw t3, 104(a0)                      /* memory */
+    xor a2, t5, t0                      /* stored.duo:11 */
     sw a2, 112(a0)                      /* memory stored.duo:18 */
-    xor a3, a5, t0                      /* stored.duo:11 */
-    xor t4, a7, t1
-    sw t3, 120(a0)                      /* memory stored.duo:18 */
-    sw a3, 116(a0)                      /* memory */
-    sw t4, 124(a0)                      /* memory */
+    sw t4, 108(a0)                      /* memory */
+    xor a3, t6, t0                      /* stored.duo:11 */
+    xor a4, t1, a1
+    sw a3, 116(a0)                      /* memory stored.duo:18 */
+    xor a5, t2, a1                      /* stored.duo:11 */
+    sw a4, 120(a0)                      /* memory stored.duo:18 */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 124(a0)                      /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_core.duo:23 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,8 +93,8 @@ duo_call.leave:
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 62 modelled cycles, 32 stack bytes, 232 code bytes
- * interrupts wait for at most 49 modelled cycles
+ * 68 modelled cycles, 32 stack bytes, 232 code bytes
+ * interrupts wait for at most 55 modelled cycles
  * 55 instructions run: 30 clear, 12 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -109,13 +110,13 @@ duo_modes_mask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:8 */
     lw a2, 4(a1)                        /* memory */
@@ -144,15 +145,15 @@ duo_modes_mask:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:7 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -165,9 +166,9 @@ duo_modes_mask:
 
 /* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 65 modelled cycles, 32 stack bytes, 244 code bytes
- * interrupts wait for at most 52 modelled cycles
- * 58 instructions run: 29 clear, 16 memory, 9 control, 4 logic
+ * 70 modelled cycles, 32 stack bytes, 240 code bytes
+ * interrupts wait for at most 57 modelled cycles
+ * 57 instructions run: 28 clear, 16 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_refresh, "ax", %progbits
@@ -182,20 +183,19 @@ duo_modes_refresh:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory duo_modes.duo:12 */
     lw t1, 8(a1)                        /* memory */
-    lw a4, 16(a1)                       /* memory */
-    lw a6, 24(a1)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     lw t2, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a6, 24(a1)                       /* memory */
     lw a5, 20(a1)                       /* memory */
     lw a7, 28(a1)                       /* memory */
     .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
@@ -221,14 +221,14 @@ duo_modes_refresh:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:11 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -241,9 +241,9 @@ duo_modes_refresh:
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 94 modelled cycles, 48 stack bytes, 344 code bytes
- * interrupts wait for at most 75 modelled cycles
- * 83 instructions run: 40 clear, 20 memory, 9 control, 8 logic, 6 spill
+ * 107 modelled cycles, 48 stack bytes, 396 code bytes
+ * interrupts wait for at most 84 modelled cycles
+ * 96 instructions run: 47 clear, 21 control, 20 memory, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_absorb, "ax", %progbits
@@ -252,86 +252,99 @@ duo_modes_refresh:
     .type duo_modes_absorb, %function
 duo_modes_absorb:
     addi sp, sp, -48                    /* control duo_modes.duo:15 */
-    sw ra, 32(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory duo_modes.duo:16 */
     lw a4, 8(a1)                        /* memory */
-    lw a3, 0(a2)                        /* memory */
-    lw t0, 4(a2)                        /* memory */
-    lw t2, 8(a2)                        /* memory */
-    lw a5, 12(a2)                       /* memory */
-    xor a2, t1, a3
-    lw a7, 12(a1)                       /* memory */
-    lw t3, 16(a1)                       /* memory */
-    lw t5, 24(a1)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a1)                        /* memory */
-    sw a7, 8(sp)                        /* spill */
-    lw a7, 20(a1)                       /* memory */
-    sw a7, 12(sp)                       /* spill */
-    lw a7, 28(a1)                       /* memory */
-    xor a6, a4, t0
-    xor t1, t3, t2
-    sw a7, 16(sp)                       /* spill */
-    lw a7, 8(sp)                        /* spill */
-    xor a4, t5, a5
-    .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
-    lw t2, 12(sp)                       /* spill */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a6, a7, gp   /* mask.b.remask */
+    lw a7, 4(a1)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
+    lw t5, 16(a1)                       /* memory */
+    lw s0, 24(a1)                       /* memory */
+    lw s3, 20(a1)                       /* memory */
+    lw s5, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw t0, 8(a2)                        /* memory */
+    lw t2, 12(a2)                       /* memory */
+    xor a6, t1, a1
+    xor t3, a4, a3
+    xor s2, t5, t0
+    xor s4, s0, t2
+    .insn r 0x5b, 0, 0x00, t1, a7, gp   /* mask.b.remask */
     sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
-    lw a5, 16(sp)                       /* spill */
+    sw t2, 4(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, a2, t4, gp   /* mask.b.remask */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
-    sw a6, 8(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, gp   /* mask.b.remask */
+    sw a2, 8(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s3, gp   /* mask.b.remask */
     sw zero, 12(a0)                     /* clear */
-    sw a7, 12(a0)                       /* memory */
+    sw a3, 12(a0)                       /* memory */
     sw zero, 16(a0)                     /* clear */
     sw t1, 16(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a2, a5, gp   /* mask.b.remask */
-    sw zero, 24(a0)                     /* clear */
-    sw a2, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw t2, 20(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a2, s5, gp   /* mask.b.remask */
     sw zero, 28(a0)                     /* clear */
     sw a3, 28(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw t2, 20(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw a2, 24(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:15 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 32(sp)                       /* control */
+    lw ra, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -342,9 +355,9 @@ duo_modes_absorb:
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 167 modelled cycles, 64 stack bytes, 620 code bytes
- * interrupts wait for at most 134 modelled cycles
- * 152 instructions run: 67 clear, 29 memory, 27 control, 20 logic, 9 spill
+ * 168 modelled cycles, 80 stack bytes, 628 code bytes
+ * interrupts wait for at most 135 modelled cycles
+ * 154 instructions run: 70 clear, 29 memory, 25 control, 20 logic, 10 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -352,157 +365,159 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    addi sp, sp, -64                    /* control duo_modes.duo:19 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_modes.duo:19 */
+    sw s0, 32(sp)                       /* control */
+    sw s1, 36(sp)                       /* control */
+    sw s2, 40(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a0)                        /* memory duo_modes.duo:20 */
     lw a4, 8(a0)                        /* memory */
-    lw a6, 16(a0)                       /* memory */
-    lw t3, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
     lw a5, 12(a0)                       /* memory */
+    lw a6, 16(a0)                       /* memory */
+    lw t3, 24(a0)                       /* memory */
     lw t0, 0(a2)                        /* memory */
-    lw a7, 4(a2)                        /* memory */
-    lw t4, 8(a2)                        /* memory */
-    lw s8, 12(a2)                       /* memory */
-    sw a7, 8(sp)                        /* spill */
-    lw a7, 20(a0)                       /* memory */
-    sw t4, 12(sp)                       /* spill */
-    lw t4, 28(a0)                       /* memory */
-    lw t5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t5, 0(a1)                        /* memory */
     lw s0, 8(a1)                        /* memory */
+    lw t6, 4(a1)                        /* memory */
+    lw s1, 12(a1)                       /* memory */
     lw s2, 16(a1)                       /* memory */
     lw s4, 24(a1)                       /* memory */
-    and a2, t5, t0
-    lw s1, 12(a1)                       /* memory */
     lw s3, 20(a1)                       /* memory */
-    lw t5, 8(sp)                        /* spill */
     lw s7, 28(a1)                       /* memory */
-    lw s5, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t6, 4(a1)                        /* memory */
-    xor a1, a2, s7
-    and s0, s0, t5
-    lw a2, 12(sp)                       /* spill */
-    and t0, t6, t0
-    xor s6, a1, t0
-    and t0, s1, t5
-    xor a1, s7, s0
+    lw a1, 4(a2)                        /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    lw s5, 8(a2)                        /* memory */
+    lw s6, 12(a2)                       /* memory */
+    and a2, t5, t0
+    xor a2, a2, s7
+    and t0, t0, t6
     sw s6, 8(sp)                        /* spill */
-    mv s6, zero                         /* clear */
-    xor s6, t0, a1
-    and t0, s2, a2
+    xor s6, a2, t0
+    and t0, s0, a1
+    or zero, zero, zero                 /* clear */
     xor t0, t0, s7
-    and a1, a2, s3
-    sw zero, 0(sp)                      /* clear */
+    and a1, a1, s1
     sw s6, 12(sp)                       /* spill */
-    mv s6, zero                         /* clear */
-    lw s6, 8(sp)                        /* spill */
-    nop                                 /* clear */
-    and s4, s4, s8
-    xor s4, s4, s5
-    and s8, s8, s7
-    xor s4, s4, s8
-    mv s6, zero                         /* clear */
+    or s6, zero, zero                   /* clear */
     xor s6, t0, a1
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, s0, a6, s6   /* mask.b.xor */
-    mv s6, zero                         /* clear */
-    lw s6, 8(sp)                        /* spill */
-    .insn r 0x5b, 4, 0x40, a2, t3, s4   /* mask.b.xor */
-    sw s0, 16(a0)                       /* memory */
-    sw a2, 24(a0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    sw t1, 0(a0)                        /* memory */
-    sw s1, 20(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    sw a3, 28(a0)                       /* memory */
-    mv s6, zero                         /* clear */
-    lw s6, 0(sp)                        /* clear */
-    lw s6, 12(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, t1, a4, s6   /* mask.b.xor */
-    sw t1, 8(a0)                        /* memory */
+    lw t0, 8(sp)                        /* spill */
+    and a1, s2, s5
+    lw s1, 0(a3)                        /* memory */
+    and s0, s3, s5
+    and a3, s4, t0
     sw zero, 0(sp)                      /* clear */
+    sw s6, 16(sp)                       /* spill */
+    or s6, zero, zero                   /* clear */
+    lw s6, 12(sp)                       /* spill */
+    xor a1, a1, s7
+    or s6, zero, zero                   /* clear */
+    xor s6, a1, s0
+    lw s0, 12(sp)                       /* spill */
+    and t0, s7, t0
+    or zero, zero, zero                 /* clear */
+    xor a1, s1, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, t0, a1
+    or zero, zero, zero                 /* clear */
+    mv t5, s0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t6, s7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    mv a3, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s0, t3, a2   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a2, a6, s6   /* mask.b.xor */
+    sw t1, 0(a0)                        /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw t2, 4(a0)                        /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw s0, 24(a0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 28(a0)                       /* memory */
+    or t5, zero, zero                   /* clear */
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 16(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, t1, a4, t5   /* mask.b.xor */
     sw t2, 12(a0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 8(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:19 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    sw zero, 16(sp)                     /* clear */
+    lw ra, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
+    lw s2, 40(sp)                       /* control */
+    lw s1, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -512,9 +527,9 @@ duo_modes_add:
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 86 modelled cycles, 48 stack bytes, 336 code bytes
- * interrupts wait for at most 65 modelled cycles
- * 81 instructions run: 38 clear, 19 control, 16 memory, 8 logic
+ * 89 modelled cycles, 48 stack bytes, 324 code bytes
+ * interrupts wait for at most 70 modelled cycles
+ * 78 instructions run: 37 clear, 17 control, 16 memory, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release, "ax", %progbits
@@ -524,56 +539,55 @@ duo_modes_add:
 duo_modes_release:
     addi sp, sp, -48                    /* control duo_modes.duo:23 */
     sw s0, 16(sp)                       /* control */
-    sw s2, 20(sp)                       /* control */
-    sw s3, 24(sp)                       /* control */
-    sw s4, 28(sp)                       /* control */
-    sw s5, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory duo_modes.duo:24 */
     lw t1, 8(a1)                        /* memory */
-    lw t0, 0(a0)                        /* memory */
-    lw t2, 4(a0)                        /* memory */
-    lw a3, 8(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    xor a6, a2, t0
-    lw t4, 12(a1)                       /* memory */
-    lw t5, 16(a1)                       /* memory */
-    lw s0, 24(a1)                       /* memory */
-    nop                                 /* clear */
-    lw a7, 4(a1)                        /* memory */
-    lw s3, 20(a1)                       /* memory */
-    lw s5, 28(a1)                       /* memory */
-    xor t3, t1, t2
+    lw a5, 4(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t3, 16(a1)                       /* memory */
+    lw t5, 24(a1)                       /* memory */
+    lw s1, 20(a1)                       /* memory */
+    lw s3, 28(a1)                       /* memory */
+    lw a1, 0(a0)                        /* memory */
+    lw t0, 4(a0)                        /* memory */
+    lw t2, 8(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    xor a4, a2, a1
+    xor a6, t1, t0
+    xor s0, t3, t2
     xor s2, t5, a3
-    xor s4, s0, a4
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, a1, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, a6, gp   /* mask.b.unmask */
 duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, t1, s2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
 duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, t2, s4, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, s2, gp   /* mask.b.unmask */
     sw t0, 0(a0)                        /* memory */
     sw a1, 4(a0)                        /* memory */
     sw t1, 8(a0)                        /* memory */
@@ -581,29 +595,27 @@ duo_reveal.3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:23 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 36(sp)                       /* control */
-    lw s5, 32(sp)                       /* control */
-    lw s4, 28(sp)                       /* control */
-    lw s3, 24(sp)                       /* control */
-    lw s2, 20(sp)                       /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -615,9 +627,9 @@ duo_reveal.3:
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 124 modelled cycles, 48 stack bytes, 452 code bytes
- * interrupts wait for at most 105 modelled cycles
- * 110 instructions run: 45 clear, 24 logic, 21 memory, 11 spill, 9 control
+ * 135 modelled cycles, 48 stack bytes, 476 code bytes
+ * interrupts wait for at most 114 modelled cycles
+ * 116 instructions run: 51 clear, 24 logic, 21 memory, 11 spill, 9 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release_part, "ax", %progbits
@@ -631,111 +643,117 @@ duo_modes_release_part:
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory duo_modes.duo:28 */
     lw a4, 8(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw a5, 8(a2)                        /* memory */
-    lw a6, 12(a2)                       /* memory */
-    and t1, t1, t0
-    sw a5, 8(sp)                        /* spill */
+    lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw t3, 16(a1)                       /* memory */
+    lw a6, 16(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
     lw t6, 28(a1)                       /* memory */
-    lw a7, 0(a3)                        /* memory */
-    and a5, a5, t2
-    lw a3, 4(a1)                        /* memory */
-    lw t4, 20(a1)                       /* memory */
-    lw t5, 24(a1)                       /* memory */
-    lw a1, 0(a0)                        /* memory */
-    and t0, a3, t0
-    lw a2, 8(sp)                        /* spill */
+    lw a1, 0(a2)                        /* memory */
+    lw t0, 4(a2)                        /* memory */
+    lw t4, 8(a2)                        /* memory */
+    lw t5, 12(a2)                       /* memory */
+    and t1, t1, a1
     xor t1, t1, t6
+    and t2, a1, t2
+    sw t5, 8(sp)                        /* spill */
+    xor t5, t1, t2
+    and a1, a4, t0
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, t6
+    and t0, t0, a5
     sw t5, 12(sp)                       /* spill */
-    mv t5, zero                         /* clear */
-    xor t5, t1, t0
-    and t0, a4, t2
-    xor t0, t0, t6
+    or t5, zero, zero                   /* clear */
+    xor t5, a1, t0
+    and t0, a6, t4
+    lw t2, 0(a3)                        /* memory */
+    and t1, a7, t4
+    xor t0, t6, t0
+    lw a1, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
     sw t5, 16(sp)                       /* spill */
-    mv t5, zero                         /* clear */
-    xor t5, t0, a5
-    and t0, t3, a2
-    xor t0, t0, t6
-    and t1, a2, t4
-    sw zero, 0(sp)                      /* clear */
-    sw t5, 8(sp)                        /* spill */
-    mv t5, zero                         /* clear */
-    lw t5, 12(sp)                       /* spill */
-    lw t2, 4(a0)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw a3, 12(a0)                       /* memory */
-    and t5, t5, a6
-    xor t5, t5, a7
-    lw a4, 16(sp)                       /* spill */
-    sw t5, 12(sp)                       /* spill */
-    nop                                 /* clear */
+    or t5, zero, zero                   /* clear */
     xor t5, t0, t1
-    lw t0, 12(sp)                       /* spill */
-    xor t5, t5, a2
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 4(a0)                        /* memory */
+    lw t4, 8(a0)                        /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 20(sp)                       /* spill */
+    or t5, zero, zero                   /* clear */
+    lw t5, 12(sp)                       /* spill */
+    lw a2, 12(a0)                       /* memory */
+    lw a4, 16(sp)                       /* spill */
+    and a3, t3, a1
+    xor a3, a3, t2
+    and a1, a1, t6
+    or zero, zero, zero                 /* clear */
+    xor a6, a3, a1
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t0
+    xor a2, a6, a2
+    xor t1, a4, t1
+    mv a4, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a5, t6                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t1, t5, gp   /* mask.b.unmask */
-    mv t5, zero                         /* clear */
-    lw t5, 8(sp)                        /* spill */
-    sw t1, 8(a0)                        /* memory */
-    nop                                 /* clear */
-    and t1, t6, a6
-    xor a6, t0, t1
-    xor a2, a4, a1
-    xor a6, a6, a3
-    xor t5, t5, t2
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
+    mv a3, t2                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, t0, t5, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, a1, a6, gp   /* mask.b.unmask */
-    mv a3, t6                           /* spill */
-    nop                                 /* clear */
-duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-    sw t1, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t3, t5, gp   /* mask.b.unmask */
+    sw t3, 0(a0)                        /* memory */
     sw t0, 4(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
+    or a4, zero, zero                   /* clear */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 20(sp)                       /* spill */
+    xor a4, a4, t4
+duo_reveal.7:
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
+    sw t0, 8(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:27 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -747,9 +765,9 @@ duo_reveal.7:
 
 /* duo_modes_double(inout unit: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 148 modelled cycles, 64 stack bytes, 580 code bytes
- * interrupts wait for at most 119 modelled cycles
- * 142 instructions run: 49 clear, 46 logic, 29 control, 16 memory, 2 spill
+ * 155 modelled cycles, 64 stack bytes, 588 code bytes
+ * interrupts wait for at most 126 modelled cycles
+ * 144 instructions run: 51 clear, 46 logic, 29 control, 16 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -773,119 +791,121 @@ duo_modes_double:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a0)                        /* memory duo_modes.duo:33 */
     lw a2, 8(a0)                        /* memory */
-    nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
-    lw a4, 16(a0)                       /* memory */
-    .insn r 0x5b, 1, 0x60, a6, t1, t2   /* mask.b.srli */
-    lui a1, 0x1010                      /* control */
-    addi a1, a1, 257                    /* control */
-    and t3, a6, a1
-    lui a6, 0x7f7f8                     /* control duo_modes.duo:36 */
-    addi a6, a6, -129                   /* control */
-    and t5, t1, a6
-    and t4, a7, a1                      /* duo_modes.duo:33 */
-    and t6, t2, a6                      /* duo_modes.duo:36 */
-    .insn r 0x5b, 1, 0x60, t1, a2, t2   /* mask.b.srli duo_modes.duo:33 */
-    .insn r 0x5b, 0, 0x60, t5, t5, ra   /* mask.b.slli duo_modes.duo:36 */
-    and s0, t1, a1                      /* duo_modes.duo:33 */
-    and s2, a2, a6                      /* duo_modes.duo:36 */
-    and s1, t2, a1                      /* duo_modes.duo:33 */
-    and s3, a3, a6                      /* duo_modes.duo:36 */
-    lw t1, 24(a0)                       /* memory duo_modes.duo:33 */
-    lw a5, 20(a0)                       /* memory */
-    nop                                 /* clear duo_modes.duo:36 */
-    .insn r 0x5b, 0, 0x60, a2, s2, ra   /* mask.b.slli */
-    lw t2, 28(a0)                       /* memory duo_modes.duo:33 */
-    .insn r 0x5b, 1, 0x60, s2, a4, t2   /* mask.b.srli */
-    and s4, s2, a1
-    and s6, a4, a6                      /* duo_modes.duo:36 */
-    and s5, s3, a1                      /* duo_modes.duo:33 */
-    and s7, a5, a6                      /* duo_modes.duo:36 */
-    .insn r 0x5b, 1, 0x60, a4, t1, t2   /* mask.b.srli duo_modes.duo:33 */
-    .insn r 0x5b, 0, 0x60, s2, s6, ra   /* mask.b.slli duo_modes.duo:36 */
-    and s6, a4, a1                      /* duo_modes.duo:33 */
-    sw s6, 8(sp)                        /* spill duo_modes.duo:36 */
-    and s6, t1, a6
-    and a5, a5, a1                      /* duo_modes.duo:33 */
-    and s7, t2, a6                      /* duo_modes.duo:36 */
-    .insn r 0x5b, 0, 0x60, t1, t3, s8   /* mask.b.slli duo_modes.duo:34 */
+    lui a1, 0x7f7f8                     /* control duo_modes.duo:36 */
+    addi a1, a1, -129                   /* control */
+    and a4, t1, a1
+    .insn r 0x5b, 1, 0x60, a6, t1, t2   /* mask.b.srli duo_modes.duo:33 */
+    lui t1, 0x1010                      /* control */
+    addi t1, t1, 257                    /* control */
+    and t3, a6, t1
+    and a5, t2, a1                      /* duo_modes.duo:36 */
+    and t4, a7, t1                      /* duo_modes.duo:33 */
+    or zero, zero, zero                 /* clear duo_modes.duo:36 */
+    .insn r 0x5b, 0, 0x60, a4, a4, ra   /* mask.b.slli */
+    .insn r 0x5b, 1, 0x60, a6, a2, t2   /* mask.b.srli duo_modes.duo:33 */
+    and t5, a6, t1
+    lw s0, 16(a0)                       /* memory */
+    and t6, a7, t1
+    or zero, zero, zero                 /* clear duo_modes.duo:36 */
+    and a6, a2, a1
+    lw s2, 24(a0)                       /* memory duo_modes.duo:33 */
+    lw s1, 20(a0)                       /* memory */
+    and a7, a3, a1                      /* duo_modes.duo:36 */
+    lw s3, 28(a0)                       /* memory duo_modes.duo:33 */
+    .insn r 0x5b, 0, 0x60, a2, a6, ra   /* mask.b.slli duo_modes.duo:36 */
+    .insn r 0x5b, 1, 0x60, a6, s0, t2   /* mask.b.srli duo_modes.duo:33 */
+    and s4, a6, t1
+    and s6, s0, a1                      /* duo_modes.duo:36 */
+    or zero, zero, zero                 /* clear duo_modes.duo:33 */
+    and s5, a7, t1
+    and s7, s1, a1                      /* duo_modes.duo:36 */
+    .insn r 0x5b, 1, 0x60, s0, s2, t2   /* mask.b.srli duo_modes.duo:33 */
     .insn r 0x5b, 0, 0x60, a6, s6, ra   /* mask.b.slli duo_modes.duo:36 */
+    and s6, s0, t1                      /* duo_modes.duo:33 */
+    sw s6, 8(sp)                        /* spill duo_modes.duo:36 */
+    and s6, s2, a1
+    or zero, zero, zero                 /* clear duo_modes.duo:33 */
+    and t2, s1, t1
+    and s7, s3, a1                      /* duo_modes.duo:36 */
+    .insn r 0x5b, 0, 0x60, s0, t3, s8   /* mask.b.slli duo_modes.duo:34 */
+    .insn r 0x5b, 0, 0x60, s2, s6, ra   /* mask.b.slli duo_modes.duo:36 */
     .insn r 0x5b, 1, 0x60, s6, t3, s0   /* mask.b.srli */
-    .insn r 0x5b, 4, 0x40, s6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, t3, s0, s8   /* mask.b.slli duo_modes.duo:35 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor duo_modes.duo:36 */
-    sw s6, 0(a0)                        /* memory */
-    .insn r 0x5b, 1, 0x60, s0, s0, s0   /* mask.b.srli */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a2, s4, s8   /* mask.b.slli duo_modes.duo:35 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:36 */
-    lw a4, 8(sp)                        /* spill */
-    sw s0, 8(a0)                        /* memory */
-    sw s7, 4(a0)                        /* memory */
-    sw s1, 12(a0)                       /* memory */
-    .insn r 0x5b, 1, 0x60, s0, s4, s0   /* mask.b.srli */
-    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a2, a4, s8   /* mask.b.slli duo_modes.duo:35 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor duo_modes.duo:36 */
-    sw s0, 16(a0)                       /* memory */
-    .insn r 0x5b, 1, 0x60, a2, a4, s0   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s6, t5, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor duo_modes.duo:36 */
+    sw a5, 4(a0)                        /* memory */
+    .insn r 0x5b, 1, 0x60, s6, t5, s0   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s6, s4, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor duo_modes.duo:36 */
+    lw t1, 8(sp)                        /* spill */
+    sw a3, 12(a0)                       /* memory */
+    sw a4, 0(a0)                        /* memory */
+    sw a2, 8(a0)                        /* memory */
+    .insn r 0x5b, 1, 0x60, a2, s4, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, a2, a6, a2   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a4, t1, ra   /* mask.b.slli duo_modes.duo:35 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a6, t1, sp   /* mask.b.slli */
+    .insn r 0x5b, 0, 0x60, a4, t1, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor duo_modes.duo:36 */
+    sw a3, 20(a0)                       /* memory */
+    .insn r 0x5b, 1, 0x60, t1, t1, s0   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, a4, s0, ra   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, a6, s0, sp   /* mask.b.slli */
     .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, t1, t1, t2   /* mask.b.slli */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor duo_modes.duo:36 */
-    sw t1, 24(a0)                       /* memory */
-    sw s1, 20(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x60, s0, s0, t2   /* mask.b.slli */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor duo_modes.duo:36 */
     sw t2, 28(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw t1, 24(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:32 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 48(sp)                       /* control */
@@ -907,9 +927,9 @@ duo_modes_double:
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 158 modelled cycles, 64 stack bytes, 596 code bytes
- * interrupts wait for at most 127 modelled cycles
- * 146 instructions run: 62 clear, 36 logic, 21 control, 18 memory, 9 spill
+ * 169 modelled cycles, 64 stack bytes, 628 code bytes
+ * interrupts wait for at most 138 modelled cycles
+ * 154 instructions run: 65 clear, 36 logic, 18 memory, 18 spill, 17 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -921,97 +941,106 @@ duo_modes_compare:
     sw s0, 32(sp)                       /* control */
     sw s1, 36(sp)                       /* control */
     sw s2, 40(sp)                       /* control */
-    sw s4, 44(sp)                       /* control */
-    sw s5, 48(sp)                       /* control */
-    sw s6, 52(sp)                       /* control */
-    sw ra, 56(sp)                       /* control */
+    sw s3, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory duo_modes.duo:41 */
     lw a6, 8(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw a5, 8(a2)                        /* memory */
+    lw t4, 4(a1)                        /* memory */
+    lw t6, 12(a1)                       /* memory */
+    lw s0, 16(a1)                       /* memory */
+    lw s2, 24(a1)                       /* memory */
+    lw a5, 20(a1)                       /* memory */
+    sw t6, 8(sp)                        /* spill */
+    lw t6, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory */
+    lw t0, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
     lw a2, 0(a3)                        /* memory */
-    lw s6, 4(a3)                        /* memory */
-    lw t3, 8(a3)                        /* memory */
-    lw t4, 12(a3)                       /* memory */
-    xor t5, t1, t0
-    lw s1, 12(a1)                       /* memory */
-    and t0, t5, a2
-    lw t5, 16(a1)                       /* memory */
-    lw s2, 24(a1)                       /* memory */
-    xor s0, a6, t2
-    lw t2, 4(a1)                        /* memory */
-    lw s5, 20(a1)                       /* memory */
-    sw s5, 8(sp)                        /* spill */
-    lw s5, 28(a1)                       /* memory */
-    and a1, t2, a2
-    xor t1, t5, a5
-    xor s4, s2, a7
-    and t2, s0, s6
-    xor t0, t0, s5
-    lw a3, 8(sp)                        /* spill */
-    sw s4, 12(sp)                       /* spill */
-    mv s4, zero                         /* clear */
-    xor s4, t0, a1
-    and t0, s1, s6
-    xor t2, s5, t2
-    sw zero, 0(sp)                      /* clear */
-    sw s4, 16(sp)                       /* spill */
-    mv s4, zero                         /* clear */
-    xor s4, t0, t2
-    and t0, t1, t3
-    sw zero, 0(sp)                      /* clear */
-    sw s4, 20(sp)                       /* spill */
-    mv s4, zero                         /* clear */
-    lw s4, 12(sp)                       /* spill */
-    and a1, a3, t3
-    lw t2, 0(a4)                        /* memory */
-    and t1, s5, t4
-    xor t0, t0, s5
-    xor s0, t0, a1
-    nop                                 /* clear */
-    and s1, s4, t4
-    xor t0, s1, t2
-    mv s4, zero                         /* clear */
-    lw s4, 16(sp)                       /* spill */
-    xor t1, t0, t1
-    mv s1, zero                         /* clear duo_modes.duo:42 */
-    mv s1, s5                           /* spill */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 6, 0x40, t1, s0, t1   /* mask.b.ior */
-    mv s0, zero                         /* clear */
-    lw s0, 0(sp)                        /* clear */
+    lw t3, 4(a3)                        /* memory */
+    lw t5, 8(a3)                        /* memory */
+    lw s1, 12(a3)                       /* memory */
+    sw t3, 12(sp)                       /* spill */
+    xor t3, t1, a1
+    sw a0, 16(sp)                       /* spill */
+    xor a0, a6, t0
+    sw a4, 20(sp)                       /* spill */
+    xor a4, s0, t2
+    lw t0, 12(sp)                       /* spill */
+    sw t5, 24(sp)                       /* spill */
+    xor t5, s2, a7
+    lw a1, 8(sp)                        /* spill */
+    and s0, t3, a2
+    xor s0, s0, t6
+    and t2, a2, t4
+    lw t1, 24(sp)                       /* spill */
+    sw t5, 28(sp)                       /* spill */
+    or t5, zero, zero                   /* clear */
+    xor t5, s0, t2
+    and t2, a0, t0
     lw s0, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 6, 0x40, s0, s4, s0   /* mask.b.ior */
-    .insn r 0x5b, 6, 0x40, t1, s0, t1   /* mask.b.ior */
+    and t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t2, t6, t2
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 8(sp)                        /* spill */
+    or t5, zero, zero                   /* clear */
+    xor t5, t0, t2
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 12(sp)                       /* spill */
+    or t5, zero, zero                   /* clear */
+    lw t5, 28(sp)                       /* spill */
+    and t0, a4, t1
+    lw a1, 0(s0)                        /* memory */
+    and s0, a5, t1
+    and a0, t5, s1
+    or t5, zero, zero                   /* clear */
+    lw t5, 8(sp)                        /* spill */
+    xor t0, t0, t6
+    or t5, zero, zero                   /* clear */
+    xor t5, t0, s0
+    lw t1, 8(sp)                        /* spill */
+    and t0, t6, s1
+    or zero, zero, zero                 /* clear */
+    xor t2, a1, a0
+    or zero, zero, zero                 /* clear */
+    xor a0, t0, t2
+    or zero, zero, zero                 /* clear duo_modes.duo:42 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 6, 0x40, s0, t5, a0   /* mask.b.ior */
+    or t5, zero, zero                   /* clear */
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 12(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill duo_modes.duo:43 */
+    mv t2, t6                           /* spill duo_modes.duo:42 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 6, 0x40, t1, t1, t5   /* mask.b.ior */
+    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
     .insn r 0x5b, 2, 0x60, s0, t1, a6   /* mask.b.rori duo_modes.duo:43 */
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
     .insn r 0x5b, 2, 0x60, s0, t1, s0   /* mask.b.rori */
@@ -1023,42 +1052,41 @@ duo_modes_compare:
     .insn r 0x5b, 2, 0x60, s0, t1, ra   /* mask.b.rori */
     .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
     andi s0, t1, 1                      /* duo_modes.duo:44 */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     andi s1, t2, 1
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t0, s0, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    sw t1, 0(t0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:40 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    lw ra, 56(sp)                       /* control */
-    lw s6, 52(sp)                       /* control */
-    lw s5, 48(sp)                       /* control */
-    lw s4, 44(sp)                       /* control */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    lw ra, 48(sp)                       /* control */
+    lw s3, 44(sp)                       /* control */
     lw s2, 40(sp)                       /* control */
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43 modelled cycles, 32 stack bytes, 132 code bytes
- * interrupts wait for at most 30 modelled cycles
- * 30 instructions run: 15 clear, 9 control, 4 memory, 2 logic
+ * 48 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 35 modelled cycles
+ * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -109,25 +110,24 @@ duo_ops_b2a:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x00, a2, a2, zero /* mask.b2a */
     .insn r 0x5b, 0, 0x00, a2, a3, t0   /* mask.a.remask */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -140,9 +140,9 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 29 instructions run: 15 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -157,24 +157,23 @@ duo_ops_a2b:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x00, a2, a3, zero /* mask.a2b */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -187,8 +186,8 @@ duo_ops_a2b:
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 112 code bytes
- * interrupts wait for at most 22 modelled cycles
+ * 41 modelled cycles, 32 stack bytes, 112 code bytes
+ * interrupts wait for at most 28 modelled cycles
  * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -204,7 +203,7 @@ duo_ops_b_mask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t0, sp   /* mask.b.mask */
@@ -215,9 +214,9 @@ duo_ops_b_mask:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -230,9 +229,9 @@ duo_ops_b_mask:
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 112 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
+ * 40 modelled cycles, 32 stack bytes, 108 code bytes
+ * interrupts wait for at most 27 modelled cycles
+ * 24 instructions run: 11 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_unmask, "ax", %progbits
@@ -247,11 +246,10 @@ duo_ops_b_unmask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
@@ -259,9 +257,9 @@ duo_reveal.0:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -274,9 +272,9 @@ duo_reveal.0:
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -291,22 +289,21 @@ duo_ops_b_remask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -319,9 +316,9 @@ duo_ops_b_remask:
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -336,13 +333,11 @@ duo_ops_b_not:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
     .insn r 0x5b, 2, 0x40, a2, a2, zero /* mask.b.not */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -351,8 +346,8 @@ duo_ops_b_not:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -365,9 +360,9 @@ duo_ops_b_not:
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
+ * 50 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_and, "ax", %progbits
@@ -382,34 +377,31 @@ duo_ops_b_and:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a5, 4(a2)                        /* memory */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 7, 0x40, t1, t1, a4   /* mask.b.and */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -422,9 +414,9 @@ duo_ops_b_and:
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
+ * 50 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_ior, "ax", %progbits
@@ -439,34 +431,31 @@ duo_ops_b_ior:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a5, 4(a2)                        /* memory */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 6, 0x40, t1, t1, a4   /* mask.b.ior */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -479,9 +468,9 @@ duo_ops_b_ior:
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 160 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 37 instructions run: 21 clear, 9 control, 6 memory, 1 logic
+ * 50 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 34 instructions run: 18 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -496,32 +485,29 @@ duo_ops_b_xor:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a5, 4(a2)                        /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -534,9 +520,9 @@ duo_ops_b_xor:
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 52 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 39 modelled cycles
- * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
+ * 55 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -551,34 +537,31 @@ duo_ops_b_add:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a5, 4(a2)                        /* memory */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t1, t1, a4   /* mask.b.add */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -591,9 +574,9 @@ duo_ops_b_add:
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 52 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 39 modelled cycles
- * 39 instructions run: 23 clear, 9 control, 6 memory, 1 logic
+ * 55 modelled cycles, 32 stack bytes, 156 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -608,34 +591,31 @@ duo_ops_b_sub:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a5, 4(a2)                        /* memory */
     nop                                 /* clear */
     nop                                 /* clear */
     .insn r 0x5b, 1, 0x40, t1, t1, a4   /* mask.b.sub */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -648,9 +628,9 @@ duo_ops_b_sub:
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -665,11 +645,10 @@ duo_ops_b_slli_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, ra   /* mask.b.slli */
     sw zero, 4(a0)                      /* clear */
@@ -679,8 +658,8 @@ duo_ops_b_slli_1:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -693,9 +672,9 @@ duo_ops_b_slli_1:
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -710,11 +689,10 @@ duo_ops_b_slli_2:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, sp   /* mask.b.slli */
     sw zero, 4(a0)                      /* clear */
@@ -724,8 +702,8 @@ duo_ops_b_slli_2:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -738,9 +716,9 @@ duo_ops_b_slli_2:
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -755,11 +733,10 @@ duo_ops_b_slli_4:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, tp   /* mask.b.slli */
     sw zero, 4(a0)                      /* clear */
@@ -769,8 +746,8 @@ duo_ops_b_slli_4:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -783,9 +760,9 @@ duo_ops_b_slli_4:
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -800,11 +777,10 @@ duo_ops_b_slli_8:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, s0   /* mask.b.slli */
     sw zero, 4(a0)                      /* clear */
@@ -814,8 +790,8 @@ duo_ops_b_slli_8:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -828,9 +804,9 @@ duo_ops_b_slli_8:
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -845,11 +821,10 @@ duo_ops_b_slli_16:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x60, a2, a2, a6   /* mask.b.slli */
     sw zero, 4(a0)                      /* clear */
@@ -859,8 +834,8 @@ duo_ops_b_slli_16:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -873,9 +848,9 @@ duo_ops_b_slli_16:
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -890,11 +865,10 @@ duo_ops_b_srli_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, ra   /* mask.b.srli */
     sw zero, 4(a0)                      /* clear */
@@ -904,8 +878,8 @@ duo_ops_b_srli_1:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -918,9 +892,9 @@ duo_ops_b_srli_1:
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -935,11 +909,10 @@ duo_ops_b_srli_2:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, sp   /* mask.b.srli */
     sw zero, 4(a0)                      /* clear */
@@ -949,8 +922,8 @@ duo_ops_b_srli_2:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -963,9 +936,9 @@ duo_ops_b_srli_2:
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -980,11 +953,10 @@ duo_ops_b_srli_4:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, tp   /* mask.b.srli */
     sw zero, 4(a0)                      /* clear */
@@ -994,8 +966,8 @@ duo_ops_b_srli_4:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1008,9 +980,9 @@ duo_ops_b_srli_4:
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -1025,11 +997,10 @@ duo_ops_b_srli_8:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli */
     sw zero, 4(a0)                      /* clear */
@@ -1039,8 +1010,8 @@ duo_ops_b_srli_8:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1053,9 +1024,9 @@ duo_ops_b_srli_8:
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -1070,11 +1041,10 @@ duo_ops_b_srli_16:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli */
     sw zero, 4(a0)                      /* clear */
@@ -1084,8 +1054,8 @@ duo_ops_b_srli_16:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1098,9 +1068,9 @@ duo_ops_b_srli_16:
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -1115,13 +1085,11 @@ duo_ops_b_rori_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, ra   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1130,8 +1098,8 @@ duo_ops_b_rori_1:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1144,9 +1112,9 @@ duo_ops_b_rori_1:
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -1161,13 +1129,11 @@ duo_ops_b_rori_2:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, sp   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1176,8 +1142,8 @@ duo_ops_b_rori_2:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1190,9 +1156,9 @@ duo_ops_b_rori_2:
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -1207,13 +1173,11 @@ duo_ops_b_rori_4:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, tp   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1222,8 +1186,8 @@ duo_ops_b_rori_4:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1236,9 +1200,9 @@ duo_ops_b_rori_4:
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1253,13 +1217,11 @@ duo_ops_b_rori_8:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1268,8 +1230,8 @@ duo_ops_b_rori_8:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1282,9 +1244,9 @@ duo_ops_b_rori_8:
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1299,13 +1261,11 @@ duo_ops_b_rori_16:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1314,8 +1274,8 @@ duo_ops_b_rori_16:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1328,8 +1288,8 @@ duo_ops_b_rori_16:
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 23 modelled cycles
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
  * 26 instructions run: 12 clear, 9 control, 3 memory, 2 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
@@ -1345,7 +1305,7 @@ duo_ops_a_mask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t0, tp   /* mask.a.mask */
@@ -1357,9 +1317,9 @@ duo_ops_a_mask:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1372,9 +1332,9 @@ duo_ops_a_mask:
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 112 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
+ * 40 modelled cycles, 32 stack bytes, 108 code bytes
+ * interrupts wait for at most 27 modelled cycles
+ * 24 instructions run: 11 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_unmask, "ax", %progbits
@@ -1389,11 +1349,10 @@ duo_ops_a_unmask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
 duo_reveal.1:
     .insn r 0x5b, 0, 0x00, a1, a2, t0   /* mask.a.unmask */
@@ -1401,9 +1360,9 @@ duo_reveal.1:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1416,9 +1375,9 @@ duo_reveal.1:
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
@@ -1433,22 +1392,21 @@ duo_ops_a_remask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, a3, t0   /* mask.a.remask */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1461,9 +1419,9 @@ duo_ops_a_remask:
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 52 modelled cycles, 32 stack bytes, 184 code bytes
- * interrupts wait for at most 39 modelled cycles
- * 43 instructions run: 23 clear, 9 control, 6 memory, 5 logic
+ * 55 modelled cycles, 32 stack bytes, 180 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 42 instructions run: 22 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
@@ -1478,38 +1436,37 @@ duo_ops_a_add:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
     lw a5, 0(sp)                        /* clear */
     lw a5, 4(a2)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x00, a2, a5, t0   /* mask.a.remask */
     add t1, a2, t1
     sub t1, t1, a3
     .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1522,9 +1479,9 @@ duo_ops_a_add:
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 52 modelled cycles, 32 stack bytes, 184 code bytes
- * interrupts wait for at most 39 modelled cycles
- * 43 instructions run: 23 clear, 9 control, 6 memory, 5 logic
+ * 55 modelled cycles, 32 stack bytes, 180 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 42 instructions run: 22 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
@@ -1539,38 +1496,37 @@ duo_ops_a_sub:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
     lw a5, 0(sp)                        /* clear */
     lw a5, 4(a2)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x00, a2, a5, t0   /* mask.a.remask */
     sub t1, t1, a2
     add t1, a3, t1
     .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1583,9 +1539,9 @@ duo_ops_a_sub:
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 24 modelled cycles
- * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
+ * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * interrupts wait for at most 29 modelled cycles
+ * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1600,22 +1556,21 @@ duo_ops_f_sqr:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a3, 4(a1)                        /* memory */
     .insn r 0x5b, 2, 0x78, a2, a2, zero /* mask.f.sqr */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1628,9 +1583,9 @@ duo_ops_f_sqr:
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 52 modelled cycles, 32 stack bytes, 180 code bytes
- * interrupts wait for at most 39 modelled cycles
- * 42 instructions run: 25 clear, 9 control, 6 memory, 2 logic
+ * 55 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 39 instructions run: 22 clear, 9 control, 6 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1645,37 +1600,34 @@ duo_ops_f_mul:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
     lw a4, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a5, 4(a2)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, a5, gp   /* mask.b.remask */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, t1, t1, a2   /* mask.f.mul */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1688,9 +1640,9 @@ duo_ops_f_mul:
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 140 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 32 instructions run: 16 clear, 9 control, 6 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 15 clear, 9 control, 6 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -1705,27 +1657,26 @@ duo_ops_f_aff:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw a4, 0(a2)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    nop                                 /* clear */
     lw t2, 4(a1)                        /* memory */
+    lw a5, 4(a2)                        /* memory */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sw zero, 0(a0)                      /* clear */
+    sw t1, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */

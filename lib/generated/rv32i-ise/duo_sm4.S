@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2246 modelled cycles, 128 stack bytes, 1148 code bytes
- * interrupts wait for at most 752 modelled cycles
- * 1942 instructions run: 704 logic, 476 control, 353 spill, 241 clear, 168 memory
+ * 2296 modelled cycles, 128 stack bytes, 1164 code bytes
+ * interrupts wait for at most 772 modelled cycles
+ * 1976 instructions run: 704 logic, 474 control, 353 spill, 277 clear, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -132,79 +133,79 @@ duo_sm4_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw a4, 8(a1)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
     lw a6, 16(a1)                       /* memory */
     lw t3, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
     lui t0, 4080                        /* control */
     addi t0, t0, 255                    /* control */
     and t5, t1, t0
-    lw a5, 12(a1)                       /* memory */
-    lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lui t2, 0xff010                     /* control */
-    addi t2, t2, -256                   /* control */
-    and s0, t1, t2
-    and s2, a4, t0
-    lw t2, 4(a1)                        /* memory */
-    and s4, a6, t0
-    and s3, a5, t0
-    and s5, a7, t0
     and t6, t2, t0
-    and s6, t3, t0
+    and s0, a4, t0
+    and s2, a6, t0
+    and s1, a5, t0
+    and s3, a7, t0
+    and s4, t3, t0
     .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
-    and s7, t4, t0
+    and s5, t4, t0
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
-    and s8, a4, t0
-    and s1, t2, t0
-    and s9, a5, t0
-    and t1, a6, t0
+    and s6, t1, t0
+    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
+    and s7, t2, t0
+    and t1, a4, t0
+    and s8, a6, t0
+    and t2, a5, t0
+    and s9, a7, t0
     and a4, t3, t0
-    and t2, a7, t0
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
     and a5, t4, t0
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, s8, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s0, t5, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a4   /* mask.b.xor */
     lui t0, 0xa3b1c                     /* control schedule.duo:25 */
     addi t0, t0, -1338                  /* control */
-    xor s0, s0, t0
+    xor a6, a6, t0
     lui t0, 0x56aa3                     /* control */
     addi t0, t0, 848                    /* control */
-    xor a6, a6, t0
+    xor t1, t1, t0
     lui t0, 0x677d9                     /* control */
     addi t0, t0, 407                    /* control */
-    xor t1, t1, t0
+    xor s0, s0, t0
     lui t0, 0xb2702                     /* control */
     addi t0, t0, 732                    /* control */
     xor a4, a4, t0
@@ -216,16 +217,20 @@ duo_sm4_expand:
     lui s2, 0x9f853                     /* control */
     addi s2, s2, 140                    /* control */
     lui s3, 0x8c53                      /* control */
+    or zero, zero, zero                 /* clear */
     addi s3, s3, -292                   /* control */
     lui s4, 0xb35e2                     /* control */
     addi s4, s4, -1279                  /* control */
     lui s5, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s5, s5, 1252                   /* control */
     lui s6, 0xb8792                     /* control */
     addi s6, s6, 1227                   /* control */
     lui s7, 0xca931                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s7, s7, 1827                   /* control */
     lui s8, 0xd3d3d                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s8, s8, 979                    /* control */
     mv s9, zero                         /* spill */
     lui t3, %hi(duo_table.1)            /* control */
@@ -255,26 +260,25 @@ duo_sm4_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
+    or s10, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_sm4_expand_1:
     lw t4, 0(a1)                        /* memory schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, t5, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t5, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t5, t5, a4   /* mask.b.xor */
     xor t4, t4, a3                      /* control */
     xor t5, t5, t4
@@ -288,22 +292,23 @@ duo_sm4_expand:
     .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, s10, s10, s6 /* mask.f.aff sbox.duo:72 */
     xor s10, s10, s8                    /* schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor schedule.duo:28 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor schedule.duo:28 */
     .insn r 0x5b, 2, 0x60, t3, s10, s3  /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s10, s10, s1 /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     lw s10, 0(a2)                       /* memory schedule.duo:29 */
     andi s11, s9, 7                     /* control */
     slli s11, s11, 2                    /* control */
     lui t3, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
     addi t3, t3, %lo(duo_table.1)       /* control */
     add s11, t3, s11                    /* control */
     lw t4, 0(s11)                       /* memory */
-    xor t6, s1, s10                     /* stored.duo:11 */
+    xor t6, a7, s10                     /* stored.duo:11 */
     sw zero, 4(a0)                      /* clear schedule.duo:29 */
     sw t6, 4(a0)                        /* memory */
-    xor t5, s0, t4
+    xor t5, a6, t4
     xor t5, t5, s10                     /* stored.duo:11 */
     addi s9, s9, 1                      /* control schedule.duo:26 */
     addi a1, a1, 4                      /* control */
@@ -312,18 +317,18 @@ duo_sm4_expand:
     sw zero, 0(a0)                      /* clear schedule.duo:29 */
     sw t5, 0(a0)                        /* memory */
     addi a0, a0, 8                      /* control schedule.duo:26 */
-    sw a6, 44(sp)                       /* spill */
-    mv a6, t1                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    lw s0, 44(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
+    mv t1, s0                           /* spill */
+    mv s0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    lw a6, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 48(sp)                       /* spill */
-    mv a7, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s1                           /* spill */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 48(sp)                       /* spill */
+    sw t2, 48(sp)                       /* spill */
+    mv t2, s1                           /* spill */
+    mv s1, a5                           /* spill */
+    mv a5, a7                           /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 48(sp)                       /* spill */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -339,28 +344,28 @@ duo_sm4_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:10 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -402,43 +407,47 @@ duo_rounds.1:
     lui t3, 0x9f853                     /* control */
     addi t3, t3, 140                    /* control */
     lui t4, 0x8c53                      /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, -292                   /* control */
     lui t5, 0xb35e2                     /* control */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
     lui s0, 0xb8792                     /* control */
     addi s0, s0, 1227                   /* control */
     lui s1, 0xca931                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s1, s1, 1827                   /* control */
 .Lduo_rounds.1_1:
-    lw s2, 0(t1)                        /* memory single.duo:17 */
+    or zero, zero, zero                 /* clear single.duo:17 */
+    lw s2, 0(t1)                        /* memory */
     lw s4, 8(t1)                        /* memory */
-    .insn r 0x5b, 4, 0x40, s6, a0, a2   /* mask.b.xor single.duo:21 */
-    lw s3, 4(t1)                        /* memory single.duo:17 */
+    lw s3, 4(t1)                        /* memory */
     lw s5, 12(t1)                       /* memory */
-    lw s8, 16(t1)                       /* memory */
-    lw s10, 24(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor single.duo:21 */
-    lw s9, 20(t1)                       /* memory single.duo:17 */
-    lw s11, 28(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor single.duo:21 */
+    lw s6, 16(t1)                       /* memory */
+    lw s8, 24(t1)                       /* memory */
+    lw s7, 20(t1)                       /* memory */
+    lw s9, 28(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s2, s10, s2  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s10, s4  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s6, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s2   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s10, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s10, s10, s2 /* mask.f.mul */
     sw t1, 8(sp)                        /* spill field.duo:21 */
     sw t2, 12(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x70, t1, s6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, t1, s10  /* mask.f.mul */
     .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s2, a6  /* mask.b.rori single.duo:11 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
@@ -460,8 +469,8 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
@@ -513,9 +522,9 @@ duo_rounds.1:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 948 modelled cycles, 96 stack bytes, 1112 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 895 instructions run: 640 logic, 80 control, 72 memory, 63 clear, 40 spill
+ * 967 modelled cycles, 96 stack bytes, 1136 code bytes
+ * interrupts wait for at most 926 modelled cycles
+ * 908 instructions run: 640 logic, 80 control, 76 clear, 72 memory, 40 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -544,27 +553,29 @@ duo_sm4_encrypt_block:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory words.duo:4 */
     lw t0, 4(a1)                        /* memory */
@@ -649,31 +660,31 @@ duo_reveal.3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:14 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -707,48 +718,51 @@ duo_rounds.3:
     lui t3, 0x9f853                     /* control */
     addi t3, t3, 140                    /* control */
     lui t4, 0x8c53                      /* control */
+    or zero, zero, zero                 /* clear */
     addi t4, t4, -292                   /* control */
     lui t5, 0xb35e2                     /* control */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
     lui s0, 0xb8792                     /* control */
     addi s0, s0, 1227                   /* control */
     lui s1, 0xca931                     /* control */
+    or zero, zero, zero                 /* clear */
     addi s1, s1, 1827                   /* control */
 .Lduo_rounds.3_1:
-    lw s2, 224(t1)                      /* memory single.duo:17 */
+    or zero, zero, zero                 /* clear single.duo:17 */
+    lw s2, 224(t1)                      /* memory */
     lw s4, 232(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s6, a0, a2   /* mask.b.xor single.duo:21 */
-    lw s3, 228(t1)                      /* memory single.duo:17 */
+    lw s3, 228(t1)                      /* memory */
     lw s5, 236(t1)                      /* memory */
-    lw s8, 240(t1)                      /* memory */
-    lw s10, 248(t1)                     /* memory */
-    nop                                 /* clear */
-    lw s9, 244(t1)                      /* memory */
-    lw s11, 252(t1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s8, s6, s8   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s6, s6, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s10, s6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s10, s10, s6 /* mask.f.mul */
+    lw s6, 240(t1)                      /* memory */
+    lw s8, 248(t1)                      /* memory */
+    lw s7, 244(t1)                      /* memory */
+    lw s9, 252(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s6, s10, s6  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s10, s8  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s8, a4   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:72 */
+    .insn r 0x5b, 2, 0x78, s10, s8, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s10, s10, s8 /* mask.f.mul */
     sw t1, 8(sp)                        /* spill field.duo:21 */
     sw t2, 12(sp)                       /* spill */
     .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, t1, t1, s10  /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s6, t1, s6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s6, s6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s8   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s8, s8, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, s8, t1   /* mask.f.mul field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s6, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s6, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s6, a6  /* mask.b.rori single.duo:11 */
+    .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s8, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s8, a6  /* mask.b.rori single.duo:11 */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, t1, s8, a6   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, s6, a6   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
     .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
@@ -819,9 +833,9 @@ duo_rounds.3:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 972 modelled cycles, 96 stack bytes, 1116 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 903 instructions run: 640 logic, 80 control, 72 memory, 71 clear, 40 spill
+ * 975 modelled cycles, 96 stack bytes, 1136 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 908 instructions run: 640 logic, 80 control, 76 clear, 72 memory, 40 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
@@ -850,27 +864,29 @@ duo_sm4_decrypt_block:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory words.duo:4 */
     lw t0, 4(a1)                        /* memory */
@@ -955,31 +971,31 @@ duo_reveal.7:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:18 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1007,9 +1023,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 970 modelled cycles, 96 stack bytes, 1200 code bytes
- * interrupts wait for at most 929 modelled cycles
- * 917 instructions run: 648 logic, 82 control, 80 memory, 66 clear, 41 spill
+ * 988 modelled cycles, 96 stack bytes, 1220 code bytes
+ * interrupts wait for at most 947 modelled cycles
+ * 929 instructions run: 648 logic, 80 control, 80 memory, 78 clear, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
@@ -1039,79 +1055,80 @@ duo_sm4_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory words.duo:4 */
     lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
     lui t0, 4080                        /* control */
     addi t0, t0, 255                    /* control */
     and t3, a2, t0
-    lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and t5, a2, a3
-    and s0, t1, t0
-    lw a3, 4(a0)                        /* memory */
-    and s2, a4, t0
-    and s1, t2, t0
-    and s3, a5, t0
     and t4, a3, t0
-    and s4, a6, t0
+    and t5, t1, t0
+    and s0, a4, t0
+    and t6, t2, t0
+    and s1, a5, t0
+    and s2, a6, t0
     .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
-    and s5, a7, t0
+    and s3, a7, t0
+    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
-    and s6, t1, t0
-    and t6, a3, t0
-    and s7, t2, t0
-    and t1, a4, t0
-    and a2, a6, t0
-    and t2, a5, t0
-    and a3, a7, t0
-    .insn r 0x5b, 2, 0x60, a4, t5, s8   /* mask.b.rori */
+    and s4, a2, t0
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    and s5, a3, t0
+    and a2, t1, t0
+    and s6, a4, t0
+    and a3, t2, t0
+    and s7, a5, t0
+    and t1, a6, t0
+    .insn r 0x5b, 2, 0x60, a4, s4, s8   /* mask.b.rori */
+    and t2, a7, t0
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a2   /* mask.b.xor */
     sw a0, 16(sp)                       /* spill */
     mv a6, a4                           /* spill */
-    mv a4, s0                           /* spill */
+    mv a4, a2                           /* spill */
     mv a7, a5                           /* spill */
-    mv a5, s1                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a2, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, t2                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, t2                           /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1160,32 +1177,32 @@ duo_sm4_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:22 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1213,9 +1230,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 994 modelled cycles, 96 stack bytes, 1204 code bytes
- * interrupts wait for at most 953 modelled cycles
- * 925 instructions run: 648 logic, 82 control, 80 memory, 74 clear, 41 spill
+ * 996 modelled cycles, 96 stack bytes, 1220 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 929 instructions run: 648 logic, 80 control, 80 memory, 78 clear, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
@@ -1245,79 +1262,80 @@ duo_sm4_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory words.duo:4 */
     lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
     lw a4, 16(a0)                       /* memory */
     lw a6, 24(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
     lui t0, 4080                        /* control */
     addi t0, t0, 255                    /* control */
     and t3, a2, t0
-    lw t2, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and t5, a2, a3
-    and s0, t1, t0
-    lw a3, 4(a0)                        /* memory */
-    and s2, a4, t0
-    and s1, t2, t0
-    and s3, a5, t0
     and t4, a3, t0
-    and s4, a6, t0
+    and t5, t1, t0
+    and s0, a4, t0
+    and t6, t2, t0
+    and s1, a5, t0
+    and s2, a6, t0
     .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
-    and s5, a7, t0
+    and s3, a7, t0
+    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
-    and s6, t1, t0
-    and t6, a3, t0
-    and s7, t2, t0
-    and t1, a4, t0
-    and a2, a6, t0
-    and t2, a5, t0
-    and a3, a7, t0
-    .insn r 0x5b, 2, 0x60, a4, t5, s8   /* mask.b.rori */
+    and s4, a2, t0
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    and s5, a3, t0
+    and a2, t1, t0
+    and s6, a4, t0
+    and a3, t2, t0
+    and s7, a5, t0
+    and t1, a6, t0
+    .insn r 0x5b, 2, 0x60, a4, s4, s8   /* mask.b.rori */
+    and t2, a7, t0
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a2   /* mask.b.xor */
     sw a0, 16(sp)                       /* spill */
     mv a6, a4                           /* spill */
-    mv a4, s0                           /* spill */
+    mv a4, a2                           /* spill */
     mv a7, a5                           /* spill */
-    mv a5, s1                           /* spill */
-    mv a0, t1                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a2, t1                           /* spill */
     mv t1, a1                           /* spill */
-    mv a1, t2                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, t2                           /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1366,32 +1384,32 @@ duo_sm4_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:26 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1419,9 +1437,9 @@ duo_sm4_decrypt_shares:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2012 modelled cycles, 144 stack bytes, 1456 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 1867 instructions run: 1280 logic, 175 control, 160 memory, 157 clear, 95 spill
+ * 2066 modelled cycles, 144 stack bytes, 1480 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 1891 instructions run: 1280 logic, 181 clear, 175 control, 160 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 8
@@ -1462,27 +1480,29 @@ duo_sm4_encrypt_batch:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a2, 16(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -1502,13 +1522,13 @@ duo_sm4_encrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
+    or s0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw t2, 4(a1)                        /* memory */
     lw a4, 8(a1)                        /* memory */
@@ -1602,14 +1622,14 @@ duo_reveal.11:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a2, a4                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
@@ -1631,31 +1651,31 @@ duo_reveal.11:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1695,9 +1715,9 @@ duo_reveal.11:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2060 modelled cycles, 144 stack bytes, 1460 code bytes
- * interrupts wait for at most 895 modelled cycles
- * 1883 instructions run: 1280 logic, 175 control, 173 clear, 160 memory, 95 spill
+ * 2082 modelled cycles, 144 stack bytes, 1480 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 1891 instructions run: 1280 logic, 181 clear, 175 control, 160 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 9
@@ -1738,27 +1758,29 @@ duo_sm4_decrypt_batch:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a2, 16(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -1778,13 +1800,13 @@ duo_sm4_decrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
+    or s0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 0(a1)                        /* memory words.duo:4 */
     lw t2, 4(a1)                        /* memory */
     lw a4, 8(a1)                        /* memory */
@@ -1878,14 +1900,14 @@ duo_reveal.15:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a2, a4                           /* spill */
     bnez t0, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
@@ -1907,31 +1929,31 @@ duo_reveal.15:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1971,9 +1993,9 @@ duo_reveal.15:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1934 modelled cycles, 96 stack bytes, 1408 code bytes
- * interrupts wait for at most 889 modelled cycles
- * 1832 instructions run: 1296 logic, 160 memory, 143 clear, 142 control, 91 spill
+ * 1983 modelled cycles, 96 stack bytes, 1420 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 1851 instructions run: 1296 logic, 166 clear, 160 memory, 142 control, 87 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 10
@@ -2005,28 +2027,29 @@ duo_sm4_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a1, 16(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
@@ -2045,58 +2068,56 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 0(a0)                        /* memory words.duo:4 */
     lw a4, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
     lw a6, 16(a0)                       /* memory */
     lw t3, 24(a0)                       /* memory */
-    and t5, t1, a1
-    lw a5, 12(a0)                       /* memory */
     lw a7, 20(a0)                       /* memory */
     lw t4, 28(a0)                       /* memory */
-    and t1, t1, a2
+    and t5, t1, a1
     and s0, a4, a1
-    lw s3, 4(a0)                        /* memory */
-    and s4, a6, a1
+    and t6, t2, a1
     and s1, a5, a1
-    and s5, a7, a1
-    and t6, s3, a1
-    and s6, t3, a1
+    and s2, a6, a1
+    and s4, t3, a1
+    and s3, a7, a1
+    and s5, t4, a1
     .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
-    and s7, t4, a1
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
-    and t2, s3, a2
-    and s2, a4, a2
-    and s8, a6, a2
-    and s3, a5, a2
-    and s9, a7, a2
+    and s6, t1, a2
+    and s8, a4, a2
+    and s7, t2, a2
+    and s9, a5, a2
+    and t1, a6, a2
     and a4, t3, a2
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    and t2, a7, a2
     and a5, t4, a2
-    .insn r 0x5b, 2, 0x60, a6, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, t5, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a4   /* mask.b.xor */
     sw t0, 20(sp)                       /* spill */
     sw a0, 24(sp)                       /* spill */
     mv a4, s0                           /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, t1                           /* spill */
+    mv a0, t1                           /* spill */
     mv a5, s1                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a7, t2                           /* spill */
+    mv a1, t2                           /* spill */
     lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
@@ -2160,13 +2181,13 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a2, s6                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
@@ -2175,32 +2196,32 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:49 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2230,9 +2251,9 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1982 modelled cycles, 96 stack bytes, 1412 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 1848 instructions run: 1296 logic, 160 memory, 159 clear, 142 control, 91 spill
+ * 1999 modelled cycles, 96 stack bytes, 1420 code bytes
+ * interrupts wait for at most 912 modelled cycles
+ * 1851 instructions run: 1296 logic, 166 clear, 160 memory, 142 control, 87 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 11
@@ -2264,28 +2285,29 @@ duo_sm4_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a1, 16(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
@@ -2304,58 +2326,56 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 0(a0)                        /* memory words.duo:4 */
     lw a4, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a5, 12(a0)                       /* memory */
     lw a6, 16(a0)                       /* memory */
     lw t3, 24(a0)                       /* memory */
-    and t5, t1, a1
-    lw a5, 12(a0)                       /* memory */
     lw a7, 20(a0)                       /* memory */
     lw t4, 28(a0)                       /* memory */
-    and t1, t1, a2
+    and t5, t1, a1
     and s0, a4, a1
-    lw s3, 4(a0)                        /* memory */
-    and s4, a6, a1
+    and t6, t2, a1
     and s1, a5, a1
-    and s5, a7, a1
-    and t6, s3, a1
-    and s6, t3, a1
+    and s2, a6, a1
+    and s4, t3, a1
+    and s3, a7, a1
+    and s5, t4, a1
     .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
-    and s7, t4, a1
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s6, s6, s0   /* mask.b.rori */
-    and t2, s3, a2
-    and s2, a4, a2
-    and s8, a6, a2
-    and s3, a5, a2
-    and s9, a7, a2
+    and s6, t1, a2
+    and s8, a4, a2
+    and s7, t2, a2
+    and s9, a5, a2
+    and t1, a6, a2
     and a4, t3, a2
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    and t2, a7, a2
     and a5, t4, a2
-    .insn r 0x5b, 2, 0x60, a6, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, t5, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a4   /* mask.b.xor */
     sw t0, 20(sp)                       /* spill */
     sw a0, 24(sp)                       /* spill */
     mv a4, s0                           /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, t1                           /* spill */
+    mv a0, t1                           /* spill */
     mv a5, s1                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a7, t2                           /* spill */
+    mv a1, t2                           /* spill */
     lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
@@ -2419,13 +2439,13 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a2, s6                           /* spill */
     bnez t0, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
@@ -2434,32 +2454,32 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:53 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2816 modelled cycles, 96 stack bytes, 896 code bytes
- * interrupts wait for at most 702 modelled cycles
- * 2110 instructions run: 1244 logic, 283 clear, 205 control, 200 memory, 178 spill
+ * 3043 modelled cycles, 80 stack bytes, 884 code bytes
+ * interrupts wait for at most 763 modelled cycles
+ * 2285 instructions run: 1244 logic, 432 clear, 205 control, 204 spill, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -102,12 +103,12 @@ duo_call.leave:
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    addi sp, sp, -96                    /* control duo_speck128.duo:7 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -80                    /* control duo_speck128.duo:7 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -119,57 +120,50 @@ duo_speck128_128_expand:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a2)                        /* memory */
-    lw a6, 16(a1)                       /* memory speck.duo:18 */
-    addi a5, a2, 8                      /* control speck.duo:25 */
-    sw t2, 44(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
-    sw a5, 48(sp)                       /* spill */
     lw a5, 12(a1)                       /* memory */
-    lw a7, 44(sp)                       /* spill */
-    lw a7, 20(a1)                       /* memory */
-    lw a2, 44(sp)                       /* spill */
+    lw a6, 16(a1)                       /* memory */
     lw t3, 24(a1)                       /* memory */
-    xor t5, t1, t0                      /* stored.duo:11 */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw t0, 4(a2)                        /* memory */
+    addi a2, a2, 8                      /* control */
+    xor t5, t1, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
     sw t5, 0(a0)                        /* memory */
-    xor t5, a4, a2                      /* stored.duo:11 */
-    xor s1, t2, t0
-    xor t6, a5, a2
+    xor t6, t2, a1                      /* stored.duo:11 */
+    xor s0, a4, t0
     sw zero, 8(a0)                      /* clear speck.duo:25 */
-    sw t5, 8(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw s1, 4(a0)                        /* memory */
+    sw s0, 8(a0)                        /* memory */
+    xor s1, a5, t0                      /* stored.duo:11 */
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw t6, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw t6, 12(a0)                       /* memory */
-    lw t4, 0(sp)                        /* clear speck.duo:18 */
-    lw t4, 28(a1)                       /* memory */
+    sw s1, 12(a0)                       /* memory */
     addi t0, zero, 31                   /* control */
-    lw s1, 48(sp)                       /* spill */
     mv a1, zero                         /* spill */
     addi ra, zero, 4                    /* control */
     sw ra, 40(sp)                       /* control */
@@ -189,7 +183,7 @@ duo_speck128_128_expand:
     sw a7, 28(sp)                       /* spill */
     sw t4, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
@@ -198,66 +192,71 @@ duo_speck128_128_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_expand_1:
-    srli s0, a6, 8                      /* speck.duo:7 */
-    slli a2, t3, 24
-    xor a2, s0, a2
-    srli s0, t3, 8
-    slli a6, a6, 24
-    xor t5, s0, a6
-    srli s0, a7, 8
-    slli a6, t4, 24
-    xor a3, s0, a6
-    srli s0, t4, 8
+    srli a3, a6, 8                      /* speck.duo:7 */
+    slli s0, t3, 24
+    xor s0, a3, s0
+    srli s1, t3, 8
+    slli a3, a6, 24
+    xor t5, s1, a3
+    srli s1, a7, 8
+    slli a3, t4, 24
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a3
+    or zero, zero, zero                 /* clear */
+    srli a3, t4, 8
     slli t6, a7, 24
-    xor t6, s0, t6
-    .insn r 0x5b, 0, 0x40, a6, a2, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t3, a2, t1   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    xor t6, a3, t6
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, s0, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t3, s0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x40, s2, a6, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s2, a2, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 7, 0x40, s2, t3, s2   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, a2, a2, t6   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, s0, s0, t6   /* mask.b.srli */
     .insn r 0x5b, 0, 0x40, s2, t5, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, t3, s2, a2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t3, s2, s0   /* mask.b.add */
     xor a6, a6, a1
-    srli s0, a4, 29                     /* speck.duo:8 */
-    slli a2, t1, 3
+    srli a3, a4, 29                     /* speck.duo:8 */
+    slli s0, t1, 3
     srli t1, t1, 29
-    slli a3, a4, 3
-    xor s2, t1, a3
-    xor a2, s0, a2
-    srli s0, t2, 29
+    slli s1, a4, 3
+    xor s2, t1, s1
+    xor s0, a3, s0
+    srli s1, t2, 29
     srli t1, a5, 29
     slli t2, t2, 3
-    slli s3, a5, 3
-    lw a3, 0(s1)                        /* memory speck.duo:29 */
-    xor s3, s0, s3                      /* speck.duo:8 */
-    sw a3, 44(sp)                       /* spill */
-    xor a3, t1, t2
-    lw s0, 44(sp)                       /* spill */
-    lw t1, 4(s1)                        /* memory speck.duo:29 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor speck.duo:8 */
+    slli a3, a5, 3
+    or zero, zero, zero                 /* clear speck.duo:29 */
+    lw s3, 0(a2)                        /* memory */
+    sw s3, 44(sp)                       /* spill speck.duo:8 */
+    xor s3, s1, a3
+    lw s1, 44(sp)                       /* spill */
+    xor s1, t1, t2
+    lw a3, 44(sp)                       /* spill */
+    lw t1, 4(a2)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a4, s2, t3   /* mask.b.xor */
-    xor s2, a2, s0                      /* stored.duo:11 */
+    xor s2, s0, a3                      /* stored.duo:11 */
     xor t5, a4, t1
-    xor s3, a3, s0
+    xor s3, s1, a3
     xor t6, a5, t1
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s2, 16(a0)                       /* memory */
@@ -269,11 +268,11 @@ duo_speck128_128_expand:
     sw t6, 28(a0)                       /* memory */
     addi a1, a1, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
-    addi s1, s1, 8                      /* control */
+    addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
-    mv t1, a2                           /* spill */
-    nop                                 /* clear */
-    mv t2, a3                           /* spill */
+    mv t1, s0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
     bnez t0, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -289,23 +288,23 @@ duo_speck128_128_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:7 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -317,13 +316,12 @@ duo_speck128_128_expand:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -337,11 +335,11 @@ duo_speck128_128_expand:
 duo_called.1:
     lw t3, 0(t1)                        /* memory speck.duo:36 */
     lw t5, 8(t1)                        /* memory */
-    srli t2, a0, 8                      /* speck.duo:7 */
-    lw t4, 4(t1)                        /* memory speck.duo:36 */
+    lw t4, 4(t1)                        /* memory */
     lw t6, 12(t1)                       /* memory */
-    slli t1, a2, 24                     /* speck.duo:7 */
-    xor t1, t2, t1
+    srli t1, a0, 8                      /* speck.duo:7 */
+    slli t2, a2, 24
+    xor t1, t1, t2
     srli t2, a2, 8
     slli a0, a0, 24
     xor s0, t2, a0
@@ -350,7 +348,9 @@ duo_called.1:
     xor t2, t2, a0
     srli a0, a3, 8
     slli a1, a1, 24
+    or zero, zero, zero                 /* clear */
     xor s1, a0, a1
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x40, a0, t1, a4   /* mask.b.add */
     .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x40, s2, a0, zero /* mask.b.not */
@@ -372,15 +372,16 @@ duo_called.1:
     srli a3, a7, 29
     slli a6, a5, 3
     slli a7, a7, 3
+    or zero, zero, zero                 /* clear */
     xor a1, a1, a7
     xor a3, a3, a6
     mv a4, a2                           /* spill */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a5, a1                           /* spill */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
     mv a1, a3                           /* spill */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a0, a0, s0   /* mask.b.xor */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -391,9 +392,9 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3699 modelled cycles, 96 stack bytes, 976 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 2654 instructions run: 1192 logic, 754 spill, 361 clear, 211 control, 136 memory
+ * 3857 modelled cycles, 96 stack bytes, 944 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2779 instructions run: 1192 logic, 770 spill, 465 clear, 216 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -424,31 +425,21 @@ duo_speck128_128_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:12 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -459,9 +450,9 @@ duo_speck128_128_encrypt:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 5                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 9                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_encrypt_1 /* control */
     nop                                 /* clear */
@@ -487,31 +478,30 @@ duo_speck128_128_encrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_1:
     sw t0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
     mv a1, t4                           /* spill */
     mv t2, a2                           /* spill */
     mv a2, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     mv t1, t2                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
@@ -537,7 +527,7 @@ duo_speck128_128_encrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 7                    /* control */
     bnez ra, .Lduo_speck128_128_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -558,25 +548,25 @@ duo_reveal.3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:11 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -609,19 +599,24 @@ duo_reveal.3:
 duo_called.3:
     lw t3, 0(t1)                        /* memory speck.duo:36 */
     lw t5, 8(t1)                        /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
-    lw t4, 4(t1)                        /* memory speck.duo:36 */
+    lw t4, 4(t1)                        /* memory */
     lw t6, 12(t1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor */
     srli t1, a2, 3
     slli t2, a6, 29
+    or zero, zero, zero                 /* clear */
     xor t1, t1, t2
+    or zero, zero, zero                 /* clear */
     srli t2, a6, 3
     slli a2, a2, 29
     xor s0, t2, a2
     srli t2, a3, 3
     slli a2, a7, 29
+    or zero, zero, zero                 /* clear */
     xor t2, t2, a2
+    or zero, zero, zero                 /* clear */
     srli a2, a7, 3
     slli a3, a3, 29
     xor s1, a2, a3
@@ -644,12 +639,18 @@ duo_called.3:
     srli a4, a4, 24
     slli a0, a0, 8
     xor a6, a4, a0
+    or zero, zero, zero                 /* clear */
     xor a2, a2, a3
+    or zero, zero, zero                 /* clear */
     srli a0, a5, 24
+    or zero, zero, zero                 /* clear */
     srli a3, a1, 24
+    or zero, zero, zero                 /* clear */
     slli a7, a5, 8
+    or zero, zero, zero                 /* clear */
     slli a1, a1, 8
     xor a1, a0, a1
+    or zero, zero, zero                 /* clear */
     xor a3, a3, a7
     jr t0                               /* control */
     nop                                 /* clear */
@@ -660,9 +661,9 @@ duo_called.3:
 
 /* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3685 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 912 modelled cycles
- * 2643 instructions run: 1288 logic, 722 spill, 258 clear, 239 control, 136 memory
+ * 4097 modelled cycles, 80 stack bytes, 940 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 3023 instructions run: 1288 logic, 738 spill, 617 clear, 244 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -691,29 +692,19 @@ duo_speck128_128_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:16 */
     lw t0, 4(a1)                        /* memory */
     lw t1, 8(a1)                        /* memory */
@@ -724,9 +715,9 @@ duo_speck128_128_decrypt:
     .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
     sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 5                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 9                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
     nop                                 /* clear */
@@ -750,21 +741,20 @@ duo_speck128_128_decrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
@@ -795,7 +785,7 @@ duo_speck128_128_decrypt:
     mv a5, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a6, s0                           /* spill */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a7, s1                           /* spill */
     bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
     nop                                 /* clear */
@@ -804,7 +794,7 @@ duo_speck128_128_decrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 7                    /* control */
     bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -825,23 +815,23 @@ duo_reveal.7:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:15 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -868,9 +858,9 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3866 modelled cycles, 96 stack bytes, 952 code bytes
- * interrupts wait for at most 834 modelled cycles
- * 2815 instructions run: 1184 logic, 898 spill, 373 clear, 216 control, 144 memory
+ * 3956 modelled cycles, 96 stack bytes, 956 code bytes
+ * interrupts wait for at most 853 modelled cycles
+ * 2875 instructions run: 1184 logic, 898 spill, 433 clear, 216 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -901,28 +891,28 @@ duo_speck128_128_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
     sw a0, 44(sp)                       /* spill */
@@ -955,26 +945,24 @@ duo_speck128_128_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a0, zero                         /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_shares_1:
     sw t0, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -1026,24 +1014,24 @@ duo_speck128_128_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:19 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1072,9 +1060,9 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3659 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 906 modelled cycles
- * 2611 instructions run: 1280 logic, 722 spill, 239 control, 226 clear, 144 memory
+ * 4072 modelled cycles, 80 stack bytes, 936 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 2991 instructions run: 1280 logic, 738 spill, 585 clear, 244 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
@@ -1103,43 +1091,33 @@ duo_speck128_128_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
     sw a0, 44(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 5                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 9                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -1164,20 +1142,19 @@ duo_speck128_128_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
@@ -1216,7 +1193,7 @@ duo_speck128_128_decrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 7                    /* control */
     bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1233,22 +1210,22 @@ duo_speck128_128_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:23 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1275,9 +1252,9 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3268 modelled cycles, 112 stack bytes, 1056 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 2509 instructions run: 1284 logic, 523 spill, 274 clear, 218 control, 210 memory
+ * 3553 modelled cycles, 112 stack bytes, 1056 code bytes
+ * interrupts wait for at most 853 modelled cycles
+ * 2770 instructions run: 1284 logic, 609 spill, 449 clear, 218 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -1314,65 +1291,58 @@ duo_speck128_192_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
-    lw a6, 32(a1)                       /* memory */
-    lw t3, 40(a1)                       /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a2)                        /* memory */
-    lw t5, 16(a1)                       /* memory speck.duo:18 */
-    lw s0, 24(a1)                       /* memory */
-    xor s2, t1, t0                      /* stored.duo:11 */
-    sw t2, 60(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw a3, 60(sp)                       /* spill */
-    lw t6, 20(a1)                       /* memory */
-    lw s1, 28(a1)                       /* memory */
-    lw a7, 36(a1)                       /* memory */
-    lw t4, 44(a1)                       /* memory */
-    xor s4, a4, a3                      /* stored.duo:11 */
-    xor s3, t2, t0
-    xor s5, a5, a3
+    lw a6, 16(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw t5, 32(a1)                       /* memory */
+    lw s0, 40(a1)                       /* memory */
+    lw t6, 36(a1)                       /* memory */
+    lw s1, 44(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw t0, 4(a2)                        /* memory */
+    addi a2, a2, 8                      /* control */
+    xor s2, t1, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
     sw s2, 0(a0)                        /* memory */
-    sw zero, 8(a0)                      /* clear */
+    xor s3, t2, a1                      /* stored.duo:11 */
+    xor s4, a4, t0
+    sw zero, 8(a0)                      /* clear speck.duo:25 */
     sw s4, 8(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
+    xor s5, a5, t0                      /* stored.duo:11 */
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
     sw s3, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s5, 12(a0)                       /* memory */
-    addi t0, a2, 8                      /* control */
-    addi a1, zero, 32                   /* control */
-    mv a2, zero                         /* spill */
+    addi t0, zero, 32                   /* control */
+    mv a1, zero                         /* spill */
     addi ra, zero, 4                    /* control */
     sw ra, 56(sp)                       /* control */
-    addi a1, zero, 9                    /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_speck128_192_expand_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi t0, zero, 8                    /* control */
 .Lduo_speck128_192_expand_1_group:
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
@@ -1398,49 +1368,52 @@ duo_speck128_192_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw t3, 40(sp)                       /* spill */
-    lw t5, 48(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
+    lw t3, 40(sp)                       /* spill */
+    lw t5, 48(sp)                       /* spill */
     lw t4, 44(sp)                       /* spill */
     lw t6, 52(sp)                       /* spill */
 .Lduo_speck128_192_expand_1:
-    srli a3, t5, 8                      /* speck.duo:7 */
-    slli s2, s0, 24
+    srli a3, a6, 8                      /* speck.duo:7 */
+    slli s2, t3, 24
     xor s2, a3, s2
-    srli s0, s0, 8
-    slli a3, t5, 24
-    xor s4, s0, a3
-    srli s0, t6, 8
-    slli a3, s1, 24
-    xor s3, s0, a3
-    srli a3, s1, 8
-    slli s5, t6, 24
+    srli a3, t3, 8
+    slli a6, a6, 24
+    xor s4, a3, a6
+    srli a3, a7, 8
+    slli a6, t4, 24
+    xor s3, a3, a6
+    srli a3, t4, 8
+    slli s5, a7, 24
+    or zero, zero, zero                 /* clear */
     xor s5, a3, s5
-    .insn r 0x5b, 0, 0x40, s0, s2, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t5, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s6, s0, zero /* mask.b.not */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, s2, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t3, s2, t1   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x40, s6, a6, zero /* mask.b.not */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, s6, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s6, t5, s6   /* mask.b.and */
+    .insn r 0x5b, 7, 0x40, s6, t3, s6   /* mask.b.and */
     .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
     .insn r 0x5b, 1, 0x60, s2, s2, t6   /* mask.b.srli */
     .insn r 0x5b, 0, 0x40, s4, s4, a4   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, s2, s4, s2   /* mask.b.add */
-    xor s0, s0, a2
+    xor a6, a6, a1
     srli a3, a4, 29                     /* speck.duo:8 */
     slli s4, t1, 3
     srli t1, t1, 29
@@ -1451,50 +1424,53 @@ duo_speck128_192_expand:
     srli t1, a5, 29
     slli t2, t2, 3
     slli s5, a5, 3
-    lw s7, 0(t0)                        /* memory speck.duo:29 */
+    lw s7, 0(a2)                        /* memory speck.duo:29 */
     sw s7, 60(sp)                       /* spill speck.duo:8 */
     xor s7, a3, s5
     lw a3, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     xor s5, t1, t2
-    lw t1, 4(t0)                        /* memory speck.duo:29 */
-    .insn r 0x5b, 4, 0x40, a4, s4, s0   /* mask.b.xor speck.duo:8 */
+    lw t1, 4(a2)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor speck.duo:8 */
     .insn r 0x5b, 4, 0x40, s4, s6, s2   /* mask.b.xor */
     xor s6, a4, a3                      /* stored.duo:11 */
-    xor t5, s4, t1
+    xor t3, s4, t1
     xor s7, a5, a3
-    xor t6, s5, t1
+    xor t4, s5, t1
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s6, 16(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw t5, 24(a0)                       /* memory */
+    sw t3, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
     sw s7, 20(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw t6, 28(a0)                       /* memory */
-    addi a2, a2, 1                      /* control speck.duo:26 */
+    sw t4, 28(a0)                       /* memory */
+    addi a1, a1, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
-    addi t0, t0, 8                      /* control */
-    addi a1, a1, -1                     /* control */
-    mv t5, a6                           /* spill */
+    addi a2, a2, 8                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t3, s0                           /* spill */
     mv t1, a4                           /* spill */
-    mv t6, a7                           /* spill */
+    mv t4, s1                           /* spill */
     mv t2, a5                           /* spill */
     mv a4, s4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, t3                           /* spill */
+    mv s0, s2                           /* spill */
     mv a5, s5                           /* spill */
-    mv t3, s2                           /* spill */
-    mv a7, s1                           /* spill */
-    mv s1, t4                           /* spill */
-    mv t4, s3                           /* spill */
-    bnez a1, .Lduo_speck128_192_expand_1 /* control */
+    mv s1, s3                           /* spill */
+    sw a6, 60(sp)                       /* spill */
+    mv a6, t5                           /* spill */
+    lw t5, 60(sp)                       /* spill */
+    mv s3, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t6, s3                           /* spill */
+    bnez t0, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 56(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 56(sp)                       /* control */
-    addi a1, zero, 8                    /* control */
+    addi t0, zero, 8                    /* control */
     bnez ra, .Lduo_speck128_192_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1502,26 +1478,27 @@ duo_speck128_192_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:29 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1556,9 +1533,9 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3842 modelled cycles, 96 stack bytes, 936 code bytes
- * interrupts wait for at most 804 modelled cycles
- * 2762 instructions run: 1229 logic, 792 spill, 380 clear, 221 control, 140 memory
+ * 3967 modelled cycles, 96 stack bytes, 944 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2857 instructions run: 1229 logic, 792 spill, 475 clear, 221 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -1589,20 +1566,20 @@ duo_speck128_192_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:34 */
     lw t0, 4(a1)                        /* memory */
@@ -1642,31 +1619,30 @@ duo_speck128_192_encrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_1:
     sw t0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
     mv a1, t4                           /* spill */
     mv t2, a2                           /* spill */
     mv a2, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     mv t1, t2                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
@@ -1713,25 +1689,25 @@ duo_reveal.11:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:33 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1760,9 +1736,9 @@ duo_reveal.11:
 
 /* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3826 modelled cycles, 80 stack bytes, 900 code bytes
- * interrupts wait for at most 802 modelled cycles
- * 2750 instructions run: 1328 logic, 759 spill, 273 clear, 250 control, 140 memory
+ * 4215 modelled cycles, 80 stack bytes, 940 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 3109 instructions run: 1328 logic, 759 spill, 632 clear, 250 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -1791,18 +1767,18 @@ duo_speck128_192_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:38 */
     lw t0, 4(a1)                        /* memory */
@@ -1840,21 +1816,20 @@ duo_speck128_192_decrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
@@ -1885,7 +1860,7 @@ duo_speck128_192_decrypt:
     mv a5, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a6, s0                           /* spill */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a7, s1                           /* spill */
     bnez t0, .Lduo_speck128_192_decrypt_1 /* control */
     nop                                 /* clear */
@@ -1915,23 +1890,23 @@ duo_reveal.15:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:37 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1958,9 +1933,9 @@ duo_reveal.15:
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3977 modelled cycles, 96 stack bytes, 952 code bytes
- * interrupts wait for at most 834 modelled cycles
- * 2894 instructions run: 1221 logic, 924 spill, 380 clear, 221 control, 148 memory
+ * 4069 modelled cycles, 96 stack bytes, 956 code bytes
+ * interrupts wait for at most 853 modelled cycles
+ * 2956 instructions run: 1221 logic, 924 spill, 442 clear, 221 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -1991,28 +1966,28 @@ duo_speck128_192_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
     sw a0, 44(sp)                       /* spill */
@@ -2045,26 +2020,24 @@ duo_speck128_192_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a0, zero                         /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_shares_1:
     sw t0, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -2116,24 +2089,24 @@ duo_speck128_192_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:41 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2162,9 +2135,9 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3800 modelled cycles, 80 stack bytes, 896 code bytes
- * interrupts wait for at most 797 modelled cycles
- * 2717 instructions run: 1320 logic, 759 spill, 250 control, 240 clear, 148 memory
+ * 4189 modelled cycles, 80 stack bytes, 936 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 3076 instructions run: 1320 logic, 759 spill, 599 clear, 250 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
@@ -2193,26 +2166,26 @@ duo_speck128_192_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
     sw a0, 44(sp)                       /* spill */
@@ -2244,20 +2217,19 @@ duo_speck128_192_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
@@ -2313,22 +2285,22 @@ duo_speck128_192_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:45 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2355,9 +2327,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3818 modelled cycles, 160 stack bytes, 1264 code bytes
- * interrupts wait for at most 780 modelled cycles
- * 3032 instructions run: 1324 logic, 857 spill, 393 clear, 238 control, 220 memory
+ * 3903 modelled cycles, 144 stack bytes, 1248 code bytes
+ * interrupts wait for at most 799 modelled cycles
+ * 3089 instructions run: 1324 logic, 789 spill, 518 clear, 238 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -2365,20 +2337,20 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
-    addi sp, sp, -160                   /* control duo_speck128.duo:51 */
-    sw s0, 96(sp)                       /* control */
-    sw s1, 100(sp)                      /* control */
-    sw s2, 104(sp)                      /* control */
-    sw s3, 108(sp)                      /* control */
-    sw s4, 112(sp)                      /* control */
-    sw s5, 116(sp)                      /* control */
-    sw s6, 120(sp)                      /* control */
-    sw s7, 124(sp)                      /* control */
-    sw s8, 128(sp)                      /* control */
-    sw s9, 132(sp)                      /* control */
-    sw s10, 136(sp)                     /* control */
-    sw s11, 140(sp)                     /* control */
-    sw ra, 144(sp)                      /* control */
+    addi sp, sp, -144                   /* control duo_speck128.duo:51 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2398,76 +2370,72 @@ duo_speck128_256_expand:
     sw zero, 68(sp)                     /* clear */
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
-    sw zero, 80(sp)                     /* clear */
-    sw zero, 84(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
-    lw a6, 32(a1)                       /* memory */
-    lw t3, 40(a1)                       /* memory */
-    lw t5, 48(a1)                       /* memory */
-    lw s0, 56(a1)                       /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a2)                        /* memory */
-    lw s2, 16(a1)                       /* memory speck.duo:18 */
-    lw s4, 24(a1)                       /* memory */
-    xor s6, t1, t0                      /* stored.duo:11 */
-    sw t2, 76(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw s3, 20(a1)                       /* memory */
-    lw s5, 28(a1)                       /* memory */
-    lw a3, 76(sp)                       /* spill */
-    lw a7, 36(a1)                       /* memory */
-    lw t4, 44(a1)                       /* memory */
-    lw t6, 52(a1)                       /* memory */
-    lw s1, 60(a1)                       /* memory */
-    xor s8, a4, a3                      /* stored.duo:11 */
-    xor s7, t2, t0
-    xor s9, a5, a3
+    lw a6, 16(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw t5, 32(a1)                       /* memory */
+    lw s0, 40(a1)                       /* memory */
+    lw t6, 36(a1)                       /* memory */
+    lw s1, 44(a1)                       /* memory */
+    lw s2, 48(a1)                       /* memory */
+    lw s4, 56(a1)                       /* memory */
+    lw s3, 52(a1)                       /* memory */
+    lw s5, 60(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw t0, 4(a2)                        /* memory */
+    addi a2, a2, 8                      /* control */
+    xor s6, t1, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
     sw s6, 0(a0)                        /* memory */
-    sw zero, 8(a0)                      /* clear */
+    xor s7, t2, a1                      /* stored.duo:11 */
+    xor s8, a4, t0
+    sw zero, 8(a0)                      /* clear speck.duo:25 */
     sw s8, 8(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
+    xor s9, a5, t0                      /* stored.duo:11 */
+    sw zero, 4(a0)                      /* clear speck.duo:25 */
     sw s7, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s9, 12(a0)                       /* memory */
-    addi t0, a2, 8                      /* control */
-    addi a1, zero, 33                   /* control */
-    mv a2, zero                         /* spill */
+    addi t0, zero, 33                   /* control */
+    mv a1, zero                         /* spill */
     addi ra, zero, 5                    /* control */
     sw ra, 72(sp)                       /* control */
-    addi a1, zero, 6                    /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_speck128_256_expand_1 /* control */
+    addi t0, zero, 6                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2502,117 +2470,118 @@ duo_speck128_256_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw s0, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw s2, 40(sp)                       /* spill */
-    lw s4, 48(sp)                       /* spill */
-    lw t3, 56(sp)                       /* spill */
-    lw t5, 64(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
+    lw s2, 40(sp)                       /* spill */
+    lw s4, 48(sp)                       /* spill */
     lw s3, 44(sp)                       /* spill */
     lw s5, 52(sp)                       /* spill */
+    lw t3, 56(sp)                       /* spill */
+    lw t5, 64(sp)                       /* spill */
     lw t4, 60(sp)                       /* spill */
     lw t6, 68(sp)                       /* spill */
 .Lduo_speck128_256_expand_1:
-    srli a3, s2, 8                      /* speck.duo:7 */
-    slli s6, s4, 24
+    srli a3, a6, 8                      /* speck.duo:7 */
+    slli s6, t3, 24
     xor s6, a3, s6
-    srli a3, s4, 8
-    slli s2, s2, 24
-    xor s8, a3, s2
-    srli a3, s3, 8
-    slli s2, s5, 24
-    xor s7, a3, s2
-    srli a3, s5, 8
-    slli s9, s3, 24
+    srli a3, t3, 8
+    slli a6, a6, 24
+    xor s8, a3, a6
+    srli a3, a7, 8
+    slli a6, t4, 24
+    xor s7, a3, a6
+    srli a3, t4, 8
+    slli s9, a7, 24
+    or zero, zero, zero                 /* clear */
     xor s9, a3, s9
-    .insn r 0x5b, 0, 0x40, s2, s6, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s4, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s10, s2, zero /* mask.b.not */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, s6, t1   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t3, s6, t1   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x40, s10, a6, zero /* mask.b.not */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, s10, s6, s10 /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s4, s4, s10  /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, s4, s4, t6   /* mask.b.srli */
-    .insn r 0x5b, 0, 0x40, s6, s8, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s4, s6, s4   /* mask.b.add */
-    xor s2, s2, a2
+    .insn r 0x5b, 7, 0x40, s10, t3, s10 /* mask.b.and */
+    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, s6, s6, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s8, s8, a4   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s6, s8, s6   /* mask.b.add */
+    xor a6, a6, a1
     srli a3, a4, 29                     /* speck.duo:8 */
-    slli s6, t1, 3
+    slli s8, t1, 3
     srli t1, t1, 29
     slli a4, a4, 3
-    xor s8, t1, a4
-    xor s6, a3, s6
+    xor s10, t1, a4
+    xor s8, a3, s8
     srli a3, t2, 29
     srli t1, a5, 29
     slli t2, t2, 3
-    slli s7, a5, 3
-    lw s9, 0(t0)                        /* memory speck.duo:29 */
-    sw s9, 76(sp)                       /* spill speck.duo:8 */
-    xor s9, a3, s7
+    slli s9, a5, 3
+    lw s11, 0(a2)                       /* memory speck.duo:29 */
+    sw s11, 76(sp)                      /* spill speck.duo:8 */
+    xor s11, a3, s9
     lw a3, 76(sp)                       /* spill */
-    xor s7, t1, t2
-    lw t1, 4(t0)                        /* memory speck.duo:29 */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, s6, s8, s4   /* mask.b.xor */
-    xor s8, a4, a3                      /* stored.duo:11 */
-    xor s10, s6, t1
-    xor s9, a5, a3
-    xor s11, s7, t1
+    or zero, zero, zero                 /* clear */
+    xor s9, t1, t2
+    lw t1, 4(a2)                        /* memory speck.duo:29 */
+    .insn r 0x5b, 4, 0x40, a4, s8, a6   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s8, s10, s6  /* mask.b.xor */
+    xor s10, a4, a3                     /* stored.duo:11 */
+    xor t3, s8, t1
+    xor s11, a5, a3
+    xor t4, s9, t1
     sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s8, 16(a0)                       /* memory */
+    sw s10, 16(a0)                      /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw s10, 24(a0)                      /* memory */
+    sw t3, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw s9, 20(a0)                       /* memory */
+    sw s11, 20(a0)                      /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw s11, 28(a0)                      /* memory */
-    addi a2, a2, 1                      /* control speck.duo:26 */
+    sw t4, 28(a0)                       /* memory */
+    addi a1, a1, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
-    addi t0, t0, 8                      /* control */
-    addi a1, a1, -1                     /* control */
-    mv t1, a4                           /* spill */
-    mv a4, s6                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s7                           /* spill */
-    sw s2, 76(sp)                       /* spill */
-    mv s2, a6                           /* spill */
-    mv a6, t5                           /* spill */
-    lw t5, 76(sp)                       /* spill */
-    sw s4, 80(sp)                       /* spill */
-    mv s4, t3                           /* spill */
+    addi a2, a2, 8                      /* control */
+    addi t0, t0, -1                     /* control */
     mv t3, s0                           /* spill */
-    lw s0, 80(sp)                       /* spill */
-    mv s7, s3                           /* spill */
-    mv s3, a7                           /* spill */
-    mv a7, t6                           /* spill */
-    mv t6, s7                           /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 84(sp)                       /* spill */
-    mv s5, t4                           /* spill */
+    mv t1, a4                           /* spill */
     mv t4, s1                           /* spill */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 84(sp)                       /* spill */
-    bnez a1, .Lduo_speck128_256_expand_1 /* control */
+    mv t2, a5                           /* spill */
+    mv a4, s8                           /* spill */
+    mv s0, s4                           /* spill */
+    mv a5, s9                           /* spill */
+    mv s1, s5                           /* spill */
+    mv s4, s6                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s5, s7                           /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv a6, t5                           /* spill */
+    mv t5, s2                           /* spill */
+    lw s2, 76(sp)                       /* spill */
+    mv s7, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t6, s3                           /* spill */
+    mv s3, s7                           /* spill */
+    bnez t0, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 72(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 72(sp)                       /* control */
-    addi a1, zero, 7                    /* control */
+    addi t0, zero, 7                    /* control */
     bnez ra, .Lduo_speck128_256_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2620,30 +2589,31 @@ duo_speck128_256_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:51 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2663,22 +2633,20 @@ duo_speck128_256_expand:
     sw zero, 68(sp)                     /* clear */
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
-    sw zero, 80(sp)                     /* clear */
-    sw zero, 84(sp)                     /* clear */
-    lw ra, 144(sp)                      /* control */
-    lw s11, 140(sp)                     /* control */
-    lw s10, 136(sp)                     /* control */
-    lw s9, 132(sp)                      /* control */
-    lw s8, 128(sp)                      /* control */
-    lw s7, 124(sp)                      /* control */
-    lw s6, 120(sp)                      /* control */
-    lw s5, 116(sp)                      /* control */
-    lw s4, 112(sp)                      /* control */
-    lw s3, 108(sp)                      /* control */
-    lw s2, 104(sp)                      /* control */
-    lw s1, 100(sp)                      /* control */
-    lw s0, 96(sp)                       /* control */
-    addi sp, sp, 160                    /* control */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2688,9 +2656,9 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3949 modelled cycles, 96 stack bytes, 936 code bytes
- * interrupts wait for at most 804 modelled cycles
- * 2837 instructions run: 1266 logic, 814 spill, 387 clear, 226 control, 144 memory
+ * 4077 modelled cycles, 96 stack bytes, 944 code bytes
+ * interrupts wait for at most 830 modelled cycles
+ * 2935 instructions run: 1266 logic, 814 spill, 485 clear, 226 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -2721,20 +2689,20 @@ duo_speck128_256_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:56 */
     lw t0, 4(a1)                        /* memory */
@@ -2774,31 +2742,30 @@ duo_speck128_256_encrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_1:
     sw t0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, t3                           /* spill */
     mv a3, t2                           /* spill */
     mv a1, t4                           /* spill */
     mv t2, a2                           /* spill */
     mv a2, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     mv t1, t2                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
@@ -2845,25 +2812,25 @@ duo_reveal.19:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:55 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2892,9 +2859,9 @@ duo_reveal.19:
 
 /* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3933 modelled cycles, 80 stack bytes, 900 code bytes
- * interrupts wait for at most 802 modelled cycles
- * 2825 instructions run: 1368 logic, 780 spill, 277 clear, 256 control, 144 memory
+ * 4333 modelled cycles, 80 stack bytes, 940 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 3195 instructions run: 1368 logic, 780 spill, 647 clear, 256 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -2923,18 +2890,18 @@ duo_speck128_256_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck128.duo:60 */
     lw t0, 4(a1)                        /* memory */
@@ -2972,21 +2939,20 @@ duo_speck128_256_decrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a4, 16(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
     lw a7, 28(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
@@ -3017,7 +2983,7 @@ duo_speck128_256_decrypt:
     mv a5, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a6, s0                           /* spill */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     mv a7, s1                           /* spill */
     bnez t0, .Lduo_speck128_256_decrypt_1 /* control */
     nop                                 /* clear */
@@ -3047,23 +3013,23 @@ duo_reveal.23:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:59 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3090,9 +3056,9 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4088 modelled cycles, 96 stack bytes, 952 code bytes
- * interrupts wait for at most 834 modelled cycles
- * 2973 instructions run: 1258 logic, 950 spill, 387 clear, 226 control, 152 memory
+ * 4182 modelled cycles, 96 stack bytes, 956 code bytes
+ * interrupts wait for at most 853 modelled cycles
+ * 3037 instructions run: 1258 logic, 950 spill, 451 clear, 226 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -3123,28 +3089,28 @@ duo_speck128_256_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
     sw a0, 44(sp)                       /* spill */
@@ -3177,26 +3143,24 @@ duo_speck128_256_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a0, zero                         /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_shares_1:
     sw t0, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -3248,24 +3212,24 @@ duo_speck128_256_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:63 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3294,9 +3258,9 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3906 modelled cycles, 80 stack bytes, 896 code bytes
- * interrupts wait for at most 797 modelled cycles
- * 2791 instructions run: 1360 logic, 780 spill, 256 control, 243 clear, 152 memory
+ * 4306 modelled cycles, 80 stack bytes, 936 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 3161 instructions run: 1360 logic, 780 spill, 613 clear, 256 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -3325,26 +3289,26 @@ duo_speck128_256_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory speck.duo:18 */
     lw t1, 8(a0)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
     sw a0, 44(sp)                       /* spill */
@@ -3376,20 +3340,19 @@ duo_speck128_256_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
     lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 12(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
@@ -3445,22 +3408,22 @@ duo_speck128_256_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:67 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */

@@ -2,6 +2,7 @@
  *
  * format:  1
  * target:  rv32i-ise
+ * core:    scarv
  * leakage: pipeline (SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-ise leakage=pipeline probe=word interrupts=1000 core=scarv", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -96,219 +97,231 @@ duo_call.leave:
 duo_remask.0:
     lw a0, 0(t1)                        /* memory stored.duo:18 */
     lw a1, 0(t2)                        /* memory */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 4(t2)                        /* memory */
-    lw a4, 16(t1)                       /* memory */
-    xor a6, a0, a1                      /* stored.duo:11 */
-    sw a1, 8(sp)                        /* spill stored.duo:18 */
+    sw a1, 8(sp)                        /* spill */
     lw a1, 4(t1)                        /* memory */
-    lw a0, 8(sp)                        /* spill */
-    sw a3, 12(sp)                       /* spill */
-    lw a3, 12(t1)                       /* memory */
-    lw a5, 12(sp)                       /* spill */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 8(t2)                        /* memory */
+    lw a2, 8(sp)                        /* spill */
+    lw a4, 8(t1)                        /* memory */
+    lw a3, 4(t2)                        /* memory */
+    lw a5, 12(t1)                       /* memory */
+    xor a6, a0, a2                      /* stored.duo:11 */
+    lw t3, 16(t1)                       /* memory stored.duo:18 */
+    xor a7, a1, a2                      /* stored.duo:11 */
+    xor a0, a4, a3
+    lw a1, 8(t2)                        /* memory stored.duo:18 */
+    sw a1, 8(sp)                        /* spill stored.duo:11 */
+    xor a1, a5, a3
+    lw t4, 20(t1)                       /* memory stored.duo:18 */
     sw a6, 0(t1)                        /* memory */
-    xor t5, a2, a5                      /* stored.duo:11 */
-    sw a7, 8(sp)                        /* spill */
-    xor a7, a1, a0
-    xor t6, a3, a5
-    sw a7, 4(t1)                        /* memory stored.duo:18 */
-    lw a0, 24(t1)                       /* memory */
-    lw a5, 8(sp)                        /* spill */
-    lw a1, 12(t2)                       /* memory */
-    sw t5, 8(t1)                        /* memory */
-    xor a2, a4, t3                      /* stored.duo:11 */
-    sw a1, 12(sp)                       /* spill stored.duo:18 */
-    lw a1, 28(t1)                       /* memory */
-    lw a3, 12(sp)                       /* spill */
-    sw t6, 12(t1)                       /* memory */
-    lw a6, 32(t1)                       /* memory */
-    lw a4, 16(t2)                       /* memory */
-    xor t5, a0, a3                      /* stored.duo:11 */
-    xor a3, a5, t3
-    lw a0, 12(sp)                       /* spill */
-    lw a7, 36(t1)                       /* memory stored.duo:18 */
-    sw a2, 16(t1)                       /* memory */
-    lw t3, 40(t1)                       /* memory */
-    xor t6, a1, a0                      /* stored.duo:11 */
-    lw a2, 20(t2)                       /* memory stored.duo:18 */
-    lw t4, 44(t1)                       /* memory */
+    lw a2, 24(t1)                       /* memory */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 28(t1)                       /* memory */
+    lw a6, 8(sp)                        /* spill */
+    lw a4, 12(t2)                       /* memory */
+    sw a0, 8(t1)                        /* memory */
+    sw a7, 4(t1)                        /* memory */
+    sw a1, 12(t1)                       /* memory */
+    xor a0, t3, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor a1, t4, a6
+    xor t6, a3, a4
+    lw a2, 32(t1)                       /* memory stored.duo:18 */
+    lw a3, 16(t2)                       /* memory */
+    sw a3, 8(sp)                        /* spill */
+    lw a3, 36(t1)                       /* memory */
+    sw a0, 16(t1)                       /* memory */
+    lw a4, 40(t1)                       /* memory */
+    lw a0, 8(sp)                        /* spill */
+    lw a5, 44(t1)                       /* memory */
+    lw a6, 20(t2)                       /* memory */
     sw t5, 24(t1)                       /* memory */
-    sw a3, 20(t1)                       /* memory */
+    sw a1, 20(t1)                       /* memory */
     sw t6, 28(t1)                       /* memory */
-    xor a0, a6, a4                      /* stored.duo:11 */
-    xor t5, t3, a2
-    xor a1, a7, a4
-    xor t6, t4, a2
-    lw a2, 48(t1)                       /* memory stored.duo:18 */
-    lw a3, 24(t2)                       /* memory */
-    sw a0, 32(t1)                       /* memory */
-    lw a4, 56(t1)                       /* memory */
-    lw a0, 28(t2)                       /* memory */
+    xor t3, a2, a0                      /* stored.duo:11 */
+    xor t5, a4, a6
+    xor t4, a3, a0
+    xor t6, a5, a6
+    lw a0, 48(t1)                       /* memory stored.duo:18 */
+    lw a1, 24(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 52(t1)                       /* memory */
+    sw t3, 32(t1)                       /* memory */
+    lw a2, 56(t1)                       /* memory */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 60(t1)                       /* memory */
+    lw t3, 8(sp)                        /* spill */
+    lw a4, 28(t2)                       /* memory */
     sw t5, 40(t1)                       /* memory */
-    sw a1, 36(t1)                       /* memory */
+    sw t4, 36(t1)                       /* memory */
     sw t6, 44(t1)                       /* memory */
-    xor a6, a2, a3                      /* stored.duo:11 */
-    sw a3, 8(sp)                        /* spill stored.duo:18 */
-    lw a3, 52(t1)                       /* memory */
-    lw a1, 8(sp)                        /* spill */
-    lw a5, 60(t1)                       /* memory */
-    xor t3, a4, a0                      /* stored.duo:11 */
-    lw t5, 64(t1)                       /* memory stored.duo:18 */
-    xor a7, a3, a1                      /* stored.duo:11 */
-    xor t4, a5, a0
-    lw t6, 32(t2)                       /* memory stored.duo:18 */
-    sw t6, 8(sp)                        /* spill */
-    lw t6, 68(t1)                       /* memory */
+    xor a6, a0, t3                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor a7, a1, t3
+    xor t6, a3, a4
+    lw a0, 64(t1)                       /* memory stored.duo:18 */
+    lw a1, 32(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 68(t1)                       /* memory */
     sw a6, 48(t1)                       /* memory */
-    lw a0, 72(t1)                       /* memory */
-    lw a1, 8(sp)                        /* spill */
-    lw a6, 36(t2)                       /* memory */
-    sw t3, 56(t1)                       /* memory */
+    lw a2, 72(t1)                       /* memory */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 76(t1)                       /* memory */
+    lw a6, 8(sp)                        /* spill */
+    lw a4, 36(t2)                       /* memory */
+    sw t5, 56(t1)                       /* memory */
     sw a7, 52(t1)                       /* memory */
-    sw t4, 60(t1)                       /* memory */
-    xor a2, t5, a1                      /* stored.duo:11 */
-    lw a1, 76(t1)                       /* memory stored.duo:18 */
+    sw t6, 60(t1)                       /* memory */
+    xor t3, a0, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor t4, a1, a6
+    xor t6, a3, a4
+    lw a0, 80(t1)                       /* memory stored.duo:18 */
+    lw a1, 40(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 84(t1)                       /* memory */
+    sw t3, 64(t1)                       /* memory */
+    lw a2, 88(t1)                       /* memory */
     lw a3, 8(sp)                        /* spill */
-    xor a4, a0, a6                      /* stored.duo:11 */
-    lw t3, 80(t1)                       /* memory stored.duo:18 */
-    lw a0, 40(t2)                       /* memory */
-    xor a3, t6, a3                      /* stored.duo:11 */
-    xor a5, a1, a6
-    lw t4, 84(t1)                       /* memory stored.duo:18 */
-    sw a2, 64(t1)                       /* memory */
-    lw a6, 88(t1)                       /* memory */
-    lw a1, 44(t2)                       /* memory */
-    sw a4, 72(t1)                       /* memory */
-    sw a3, 68(t1)                       /* memory */
-    sw a5, 76(t1)                       /* memory */
-    xor a2, t3, a0                      /* stored.duo:11 */
-    lw a7, 92(t1)                       /* memory stored.duo:18 */
-    xor a4, a6, a1                      /* stored.duo:11 */
-    xor a3, t4, a0
-    lw t3, 96(t1)                       /* memory stored.duo:18 */
-    xor a5, a7, a1                      /* stored.duo:11 */
-    lw t4, 48(t2)                       /* memory stored.duo:18 */
-    sw t4, 8(sp)                        /* spill */
-    lw t4, 100(t1)                      /* memory */
-    sw a2, 80(t1)                       /* memory */
-    lw a0, 104(t1)                      /* memory */
-    lw a1, 8(sp)                        /* spill */
-    lw a2, 52(t2)                       /* memory */
-    sw a4, 88(t1)                       /* memory */
-    sw a3, 84(t1)                       /* memory */
-    sw a5, 92(t1)                       /* memory */
-    xor a4, t3, a1                      /* stored.duo:11 */
-    lw a1, 108(t1)                      /* memory stored.duo:18 */
+    lw a3, 92(t1)                       /* memory */
+    lw t3, 8(sp)                        /* spill */
+    lw a4, 44(t2)                       /* memory */
+    sw t5, 72(t1)                       /* memory */
+    sw t4, 68(t1)                       /* memory */
+    sw t6, 76(t1)                       /* memory */
+    xor a6, a0, t3                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor a7, a1, t3
+    xor t6, a3, a4
+    lw a0, 96(t1)                       /* memory stored.duo:18 */
+    lw a1, 48(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 100(t1)                      /* memory */
+    sw a6, 80(t1)                       /* memory */
+    lw a2, 104(t1)                      /* memory */
     lw a3, 8(sp)                        /* spill */
-    xor a6, a0, a2                      /* stored.duo:11 */
-    lw t5, 112(t1)                      /* memory stored.duo:18 */
-    lw a0, 56(t2)                       /* memory */
-    xor a5, t4, a3                      /* stored.duo:11 */
-    xor a7, a1, a2
-    lw t6, 116(t1)                      /* memory stored.duo:18 */
-    sw a4, 96(t1)                       /* memory */
+    lw a3, 108(t1)                      /* memory */
+    lw a6, 8(sp)                        /* spill */
+    lw a4, 52(t2)                       /* memory */
+    sw t5, 88(t1)                       /* memory */
+    sw a7, 84(t1)                       /* memory */
+    sw t6, 92(t1)                       /* memory */
+    xor t3, a0, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor t4, a1, a6
+    xor t6, a3, a4
+    lw a0, 112(t1)                      /* memory stored.duo:18 */
+    lw a1, 56(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 116(t1)                      /* memory */
+    sw t3, 96(t1)                       /* memory */
     lw a2, 120(t1)                      /* memory */
-    lw a1, 60(t2)                       /* memory */
-    sw a6, 104(t1)                      /* memory */
-    sw a5, 100(t1)                      /* memory */
-    sw a7, 108(t1)                      /* memory */
-    xor a4, t5, a0                      /* stored.duo:11 */
-    lw a3, 124(t1)                      /* memory stored.duo:18 */
-    xor a6, a2, a1                      /* stored.duo:11 */
-    xor a5, t6, a0
-    lw t3, 128(t1)                      /* memory stored.duo:18 */
-    xor a7, a3, a1                      /* stored.duo:11 */
-    lw t4, 64(t2)                       /* memory stored.duo:18 */
-    sw t4, 8(sp)                        /* spill */
-    lw t4, 132(t1)                      /* memory */
-    sw a4, 112(t1)                      /* memory */
-    lw a0, 136(t1)                      /* memory */
-    lw a1, 8(sp)                        /* spill */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 124(t1)                      /* memory */
+    lw t3, 8(sp)                        /* spill */
+    lw a4, 60(t2)                       /* memory */
+    sw t5, 104(t1)                      /* memory */
+    sw t4, 100(t1)                      /* memory */
+    sw t6, 108(t1)                      /* memory */
+    xor a6, a0, t3                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor a7, a1, t3
+    xor t6, a3, a4
+    lw a0, 128(t1)                      /* memory stored.duo:18 */
+    lw a1, 64(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 132(t1)                      /* memory */
+    sw a6, 112(t1)                      /* memory */
+    lw a2, 136(t1)                      /* memory */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 140(t1)                      /* memory */
+    lw a6, 8(sp)                        /* spill */
     lw a4, 68(t2)                       /* memory */
-    sw a6, 120(t1)                      /* memory */
-    sw a5, 116(t1)                      /* memory */
-    sw a7, 124(t1)                      /* memory */
-    xor a2, t3, a1                      /* stored.duo:11 */
-    lw a1, 140(t1)                      /* memory stored.duo:18 */
+    sw t5, 120(t1)                      /* memory */
+    sw a7, 116(t1)                      /* memory */
+    sw t6, 124(t1)                      /* memory */
+    xor t3, a0, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor t4, a1, a6
+    xor t6, a3, a4
+    lw a0, 144(t1)                      /* memory stored.duo:18 */
+    lw a1, 72(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 148(t1)                      /* memory */
+    sw t3, 128(t1)                      /* memory */
+    lw a2, 152(t1)                      /* memory */
     lw a3, 8(sp)                        /* spill */
-    xor a6, a0, a4                      /* stored.duo:11 */
-    lw t5, 144(t1)                      /* memory stored.duo:18 */
-    lw a0, 72(t2)                       /* memory */
-    xor a3, t4, a3                      /* stored.duo:11 */
-    xor a7, a1, a4
-    lw t6, 148(t1)                      /* memory stored.duo:18 */
-    sw a2, 128(t1)                      /* memory */
-    lw a4, 152(t1)                      /* memory */
-    lw a1, 76(t2)                       /* memory */
-    sw a6, 136(t1)                      /* memory */
-    sw a3, 132(t1)                      /* memory */
-    sw a7, 140(t1)                      /* memory */
-    xor a2, t5, a0                      /* stored.duo:11 */
-    lw a5, 156(t1)                      /* memory stored.duo:18 */
-    xor a6, a4, a1                      /* stored.duo:11 */
-    xor a3, t6, a0
-    lw t3, 160(t1)                      /* memory stored.duo:18 */
-    xor a7, a5, a1                      /* stored.duo:11 */
-    lw t4, 80(t2)                       /* memory stored.duo:18 */
-    sw t4, 8(sp)                        /* spill */
-    lw t4, 164(t1)                      /* memory */
-    sw a2, 144(t1)                      /* memory */
-    lw a0, 168(t1)                      /* memory */
-    lw a1, 8(sp)                        /* spill */
-    lw a2, 84(t2)                       /* memory */
-    sw a6, 152(t1)                      /* memory */
-    sw a3, 148(t1)                      /* memory */
-    sw a7, 156(t1)                      /* memory */
-    xor a4, t3, a1                      /* stored.duo:11 */
-    lw a1, 172(t1)                      /* memory stored.duo:18 */
+    lw a3, 156(t1)                      /* memory */
+    lw t3, 8(sp)                        /* spill */
+    lw a4, 76(t2)                       /* memory */
+    sw t5, 136(t1)                      /* memory */
+    sw t4, 132(t1)                      /* memory */
+    sw t6, 140(t1)                      /* memory */
+    xor a6, a0, t3                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor a7, a1, t3
+    xor t6, a3, a4
+    lw a0, 160(t1)                      /* memory stored.duo:18 */
+    lw a1, 80(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 164(t1)                      /* memory */
+    sw a6, 144(t1)                      /* memory */
+    lw a2, 168(t1)                      /* memory */
     lw a3, 8(sp)                        /* spill */
-    xor a6, a0, a2                      /* stored.duo:11 */
-    lw t5, 176(t1)                      /* memory stored.duo:18 */
-    lw a0, 88(t2)                       /* memory */
-    xor a5, t4, a3                      /* stored.duo:11 */
-    xor a7, a1, a2
-    lw t6, 180(t1)                      /* memory stored.duo:18 */
-    sw a4, 160(t1)                      /* memory */
+    lw a3, 172(t1)                      /* memory */
+    lw a6, 8(sp)                        /* spill */
+    lw a4, 84(t2)                       /* memory */
+    sw t5, 152(t1)                      /* memory */
+    sw a7, 148(t1)                      /* memory */
+    sw t6, 156(t1)                      /* memory */
+    xor t3, a0, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor t4, a1, a6
+    xor t6, a3, a4
+    lw a0, 176(t1)                      /* memory stored.duo:18 */
+    lw a1, 88(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 180(t1)                      /* memory */
+    sw t3, 160(t1)                      /* memory */
     lw a2, 184(t1)                      /* memory */
-    lw a1, 92(t2)                       /* memory */
-    sw a6, 168(t1)                      /* memory */
-    sw a5, 164(t1)                      /* memory */
-    sw a7, 172(t1)                      /* memory */
-    xor a4, t5, a0                      /* stored.duo:11 */
-    lw a3, 188(t1)                      /* memory stored.duo:18 */
-    xor a6, a2, a1                      /* stored.duo:11 */
-    xor a5, t6, a0
-    lw t3, 192(t1)                      /* memory stored.duo:18 */
-    xor a7, a3, a1                      /* stored.duo:11 */
-    lw t4, 96(t2)                       /* memory stored.duo:18 */
-    sw t4, 8(sp)                        /* spill */
-    lw t4, 196(t1)                      /* memory */
-    sw a4, 176(t1)                      /* memory */
-    lw a0, 200(t1)                      /* memory */
-    lw a1, 8(sp)                        /* spill */
-    lw a4, 100(t2)                      /* memory */
-    sw a6, 184(t1)                      /* memory */
-    sw a5, 180(t1)                      /* memory */
-    sw a7, 188(t1)                      /* memory */
-    xor a2, t3, a1                      /* stored.duo:11 */
-    lw a1, 204(t1)                      /* memory stored.duo:18 */
     lw a3, 8(sp)                        /* spill */
-    xor a6, a0, a4                      /* stored.duo:11 */
-    lw t5, 208(t1)                      /* memory stored.duo:18 */
-    lw a0, 104(t2)                      /* memory */
-    xor a3, t4, a3                      /* stored.duo:11 */
-    xor a7, a1, a4
-    lw t6, 212(t1)                      /* memory stored.duo:18 */
-    sw a2, 192(t1)                      /* memory */
-    sw a6, 200(t1)                      /* memory */
-    sw a3, 196(t1)                      /* memory */
-    sw a7, 204(t1)                      /* memory */
-    xor a2, t5, a0                      /* stored.duo:11 */
+    lw a3, 188(t1)                      /* memory */
+    lw t3, 8(sp)                        /* spill */
+    lw a4, 92(t2)                       /* memory */
+    sw t5, 168(t1)                      /* memory */
+    sw t4, 164(t1)                      /* memory */
+    sw t6, 172(t1)                      /* memory */
+    xor a6, a0, t3                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor a7, a1, t3
+    xor t6, a3, a4
+    lw a0, 192(t1)                      /* memory stored.duo:18 */
+    lw a1, 96(t2)                       /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 196(t1)                      /* memory */
+    sw a6, 176(t1)                      /* memory */
+    lw a2, 200(t1)                      /* memory */
+    lw a3, 8(sp)                        /* spill */
+    lw a3, 204(t1)                      /* memory */
+    lw a6, 8(sp)                        /* spill */
+    lw a4, 100(t2)                      /* memory */
+    sw t5, 184(t1)                      /* memory */
+    sw a7, 180(t1)                      /* memory */
+    sw t6, 188(t1)                      /* memory */
+    xor t3, a0, a6                      /* stored.duo:11 */
+    xor t5, a2, a4
+    xor t4, a1, a6
+    xor t6, a3, a4
+    lw a0, 208(t1)                      /* memory stored.duo:18 */
+    lw a1, 104(t2)                      /* memory */
+    sw a1, 8(sp)                        /* spill */
+    lw a1, 212(t1)                      /* memory */
+    lw t2, 8(sp)                        /* spill */
+    sw t3, 192(t1)                      /* memory */
+    sw t5, 200(t1)                      /* memory */
+    sw t4, 196(t1)                      /* memory */
+    sw t6, 204(t1)                      /* memory */
+    xor a2, a0, t2                      /* stored.duo:11 */
     sw a2, 208(t1)                      /* memory stored.duo:18 */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, t6, a0
+    xor a3, a1, t2                      /* stored.duo:11 */
     sw zero, 0(sp)                      /* clear stored.duo:18 */
     sw a3, 212(t1)                      /* memory */
     jr t0                               /* control */
@@ -320,9 +333,9 @@ duo_remask.0:
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 331 modelled cycles, 32 stack bytes, 1096 code bytes
- * interrupts wait for at most 314 modelled cycles
- * 268 instructions run: 135 memory, 54 logic, 40 clear, 28 spill, 11 control
+ * 386 modelled cycles, 32 stack bytes, 1140 code bytes
+ * interrupts wait for at most 371 modelled cycles
+ * 279 instructions run: 135 memory, 54 logic, 41 spill, 38 clear, 11 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -334,22 +347,22 @@ duo_speck64_remask:
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     mv t1, a0                           /* spill */
     mv t2, a1                           /* spill */
@@ -360,23 +373,22 @@ duo_speck64_remask:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -388,9 +400,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 991 modelled cycles, 32 stack bytes, 364 code bytes
- * interrupts wait for at most 974 modelled cycles
- * 736 instructions run: 186 clear, 177 logic, 153 spill, 136 control, 84 memory
+ * 942 modelled cycles, 32 stack bytes, 344 code bytes
+ * interrupts wait for at most 925 modelled cycles
+ * 683 instructions run: 177 logic, 151 spill, 136 control, 135 clear, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -407,38 +419,34 @@ duo_speck64_96_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
-    lw a6, 16(a1)                       /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:25 */
-    addi t2, a2, 4                      /* control */
-    sw t2, 8(sp)                        /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw a7, 20(a1)                       /* memory */
+    lw a6, 16(a1)                       /* memory */
+    lw t0, 0(a2)                        /* memory speck.duo:25 */
+    lw a7, 20(a1)                       /* memory speck.duo:18 */
+    addi a1, a2, 4                      /* control speck.duo:25 */
     xor a2, t1, t0                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
     sw a2, 0(a0)                        /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, t2, t0
+    xor a3, t2, t0                      /* stored.duo:11 */
     sw zero, 4(a0)                      /* clear speck.duo:25 */
     sw a3, 4(a0)                        /* memory */
     addi t0, zero, 25                   /* control */
-    lw a1, 8(sp)                        /* spill */
     mv a2, zero                         /* spill */
 .Lduo_speck64_96_expand_1:
-    nop                                 /* clear speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
     lw a3, 0(a1)                        /* memory speck.duo:29 */
     xor a4, a4, a2                      /* speck.duo:7 */
@@ -459,7 +467,6 @@ duo_speck64_96_expand:
     lw a6, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a5, 12(sp)                       /* spill */
-    nop                                 /* clear */
     mv a5, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
     lw a7, 12(sp)                       /* spill */
@@ -470,17 +477,17 @@ duo_speck64_96_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:23 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -501,12 +508,11 @@ duo_rounds.3:
 .Lduo_rounds.3_1:
     lw a4, 0(t1)                        /* memory narrow.duo:11 */
     lw a6, 8(t1)                        /* memory */
-    nop                                 /* clear */
     lw a5, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    addi t2, t2, -1                     /* control */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    lw a7, 12(t1)                       /* memory narrow.duo:11 */
+    addi t1, t1, 16                     /* control narrow.duo:8 */
+    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
@@ -515,7 +521,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
-    addi t1, t1, 16                     /* control narrow.duo:8 */
+    addi t2, t2, -1                     /* control */
     bnez t2, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -529,9 +535,9 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 801 modelled cycles, 48 stack bytes, 1288 code bytes
- * interrupts wait for at most 778 modelled cycles
- * 529 instructions run: 191 memory, 188 logic, 63 clear, 53 control, 34 spill
+ * 840 modelled cycles, 48 stack bytes, 1328 code bytes
+ * interrupts wait for at most 819 modelled cycles
+ * 527 instructions run: 191 memory, 188 logic, 53 control, 48 clear, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -546,41 +552,41 @@ duo_speck64_96_encrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 20(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.1:
@@ -590,26 +596,25 @@ duo_reveal.1:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:27 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -625,14 +630,13 @@ duo_reveal.1:
 duo_rounds.5:
     addi t2, zero, 13                   /* control */
 .Lduo_rounds.5_1:
-    lw a4, 0(t1)                        /* memory speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    lw a4, 0(t1)                        /* memory */
     lw a6, 8(t1)                        /* memory */
     lw a5, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    lw a7, 12(t1)                       /* memory speck.duo:7 */
     addi t1, t1, 16                     /* control narrow.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
@@ -655,9 +659,9 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 503 modelled cycles, 32 stack bytes, 332 code bytes
- * interrupts wait for at most 488 modelled cycles
- * 293 instructions run: 134 logic, 56 memory, 51 control, 44 clear, 8 spill
+ * 496 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 481 modelled cycles
+ * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -673,12 +677,12 @@ duo_speck64_96_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t0, 4(a1)                        /* memory */
@@ -705,17 +709,17 @@ duo_reveal.3:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:33 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -729,9 +733,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 503 modelled cycles, 32 stack bytes, 332 code bytes
- * interrupts wait for at most 488 modelled cycles
- * 293 instructions run: 130 logic, 60 memory, 51 control, 45 clear, 7 spill
+ * 495 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 480 modelled cycles
+ * 280 instructions run: 130 logic, 60 memory, 51 control, 32 clear, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -747,20 +751,19 @@ duo_speck64_96_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
-    nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
     sw a0, 8(sp)                        /* spill */
-    nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, a1                           /* spill */
@@ -771,23 +774,24 @@ duo_speck64_96_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    sw a2, 0(t0)                        /* memory duo_speck64.duo:38 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:38 */
+    sw a2, 0(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:37 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -843,34 +847,32 @@ duo_rounds.8:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw s0, 20(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
-    lw s2, 52(sp)                       /* spill */
-    lw t3, 60(sp)                       /* spill */
-    lw t5, 68(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 16(sp)                       /* spill */
     lw s1, 24(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
     lw a1, 32(sp)                       /* spill */
     lw a3, 40(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw s2, 52(sp)                       /* spill */
     lw a5, 48(sp)                       /* spill */
     lw s3, 56(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.8_1:
-    nop                                 /* clear speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     lw s4, 0(a6)                        /* memory */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
@@ -885,34 +887,33 @@ duo_rounds.8:
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
     lw s6, 8(a6)                        /* memory speck.duo:7 */
     lw s5, 4(a6)                        /* memory */
-    nop                                 /* clear */
     lw s7, 12(a6)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, t3, t1   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, t3, t5, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, t5, a0   /* mask.b.xor speck.duo:8 */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t3, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t5, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t5, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     addi a6, a6, 16                     /* control narrow.duo:8 */
@@ -938,9 +939,9 @@ duo_rounds.8:
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1499 modelled cycles, 144 stack bytes, 1168 code bytes
- * interrupts wait for at most 845 modelled cycles
- * 879 instructions run: 536 logic, 142 clear, 84 control, 68 memory, 49 spill
+ * 1497 modelled cycles, 144 stack bytes, 1156 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 852 instructions run: 536 logic, 115 clear, 84 control, 68 memory, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -982,24 +983,24 @@ duo_speck64_96_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
@@ -1063,29 +1064,29 @@ duo_reveal.11:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:41 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1125,9 +1126,9 @@ duo_reveal.11:
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1495 modelled cycles, 144 stack bytes, 1140 code bytes
- * interrupts wait for at most 848 modelled cycles
- * 872 instructions run: 520 logic, 145 clear, 84 control, 84 memory, 39 spill
+ * 1495 modelled cycles, 144 stack bytes, 1136 code bytes
+ * interrupts wait for at most 845 modelled cycles
+ * 847 instructions run: 520 logic, 116 clear, 84 control, 84 memory, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
@@ -1169,48 +1170,50 @@ duo_speck64_96_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t3, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
-    lw s0, 32(a0)                       /* memory */
-    lw a2, 40(a0)                       /* memory */
-    lw s2, 48(a0)                       /* memory */
-    lw a4, 56(a0)                       /* memory */
-    lw t5, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw t4, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw t5, 16(a0)                       /* memory */
+    lw a2, 24(a0)                       /* memory */
     lw t6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
+    lw a3, 28(a0)                       /* memory */
+    lw s0, 32(a0)                       /* memory */
+    lw a4, 40(a0)                       /* memory */
     lw s1, 36(a0)                       /* memory */
-    lw a3, 44(a0)                       /* memory */
+    lw a5, 44(a0)                       /* memory */
+    lw s2, 48(a0)                       /* memory */
+    lw a6, 56(a0)                       /* memory */
     lw s3, 52(a0)                       /* memory */
-    lw a5, 60(a0)                       /* memory */
+    lw a7, 60(a0)                       /* memory */
     sw a0, 80(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, a6                           /* spill */
     mv a6, a1                           /* spill */
-    mv a1, a7                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, a7                           /* spill */
     jal t0, duo_rounds.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1235,29 +1238,29 @@ duo_speck64_96_encrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:46 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1305,8 +1308,8 @@ duo_rounds.11:
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
     lw a6, 192(t1)                      /* memory narrow.duo:11 */
     lw a5, 204(t1)                      /* memory */
+    lw a7, 196(t1)                      /* memory */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
-    lw a7, 196(t1)                      /* memory narrow.duo:11 */
     addi t1, t1, -16                    /* control narrow.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
@@ -1330,9 +1333,9 @@ duo_rounds.11:
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 788 modelled cycles, 48 stack bytes, 1284 code bytes
- * interrupts wait for at most 765 modelled cycles
- * 516 instructions run: 191 memory, 188 logic, 53 control, 50 clear, 34 spill
+ * 840 modelled cycles, 48 stack bytes, 1328 code bytes
+ * interrupts wait for at most 819 modelled cycles
+ * 527 instructions run: 191 memory, 188 logic, 53 control, 48 clear, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 13
@@ -1347,41 +1350,41 @@ duo_speck64_96_decrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 20(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.11               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.13:
@@ -1391,26 +1394,25 @@ duo_reveal.13:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:50 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -1431,9 +1433,9 @@ duo_rounds.13:
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     lw a6, 192(t1)                      /* memory speck.duo:13 */
     lw a5, 204(t1)                      /* memory */
-    addi t2, t2, -1                     /* control */
     lw a7, 196(t1)                      /* memory */
     addi t1, t1, -16                    /* control narrow.duo:8 */
+    addi t2, t2, -1                     /* control */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
@@ -1455,8 +1457,8 @@ duo_rounds.13:
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 490 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 475 modelled cycles
+ * 496 modelled cycles, 32 stack bytes, 328 code bytes
+ * interrupts wait for at most 481 modelled cycles
  * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
@@ -1473,12 +1475,12 @@ duo_speck64_96_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t0, 4(a1)                        /* memory */
@@ -1505,17 +1507,17 @@ duo_reveal.15:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:56 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1529,9 +1531,9 @@ duo_reveal.15:
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 490 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 475 modelled cycles
- * 280 instructions run: 130 logic, 60 memory, 51 control, 32 clear, 7 spill
+ * 495 modelled cycles, 32 stack bytes, 324 code bytes
+ * interrupts wait for at most 480 modelled cycles
+ * 279 instructions run: 130 logic, 60 memory, 51 control, 31 clear, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 16
@@ -1547,20 +1549,19 @@ duo_speck64_96_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a7, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
-    nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
     sw a0, 8(sp)                        /* spill */
-    nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, a1                           /* spill */
@@ -1578,16 +1579,16 @@ duo_speck64_96_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:60 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1642,29 +1643,28 @@ duo_rounds.16:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw s0, 20(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
-    lw a6, 52(sp)                       /* spill */
-    lw t3, 60(sp)                       /* spill */
-    lw t5, 68(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 16(sp)                       /* spill */
     lw s1, 24(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
     lw a1, 32(sp)                       /* spill */
     lw a3, 40(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a6, 52(sp)                       /* spill */
     lw a5, 48(sp)                       /* spill */
     lw a7, 56(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.16_1:
@@ -1737,9 +1737,9 @@ duo_rounds.16:
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1539 modelled cycles, 128 stack bytes, 1172 code bytes
- * interrupts wait for at most 867 modelled cycles
- * 880 instructions run: 536 logic, 141 clear, 80 control, 68 memory, 55 spill
+ * 1550 modelled cycles, 128 stack bytes, 1168 code bytes
+ * interrupts wait for at most 872 modelled cycles
+ * 879 instructions run: 536 logic, 140 clear, 80 control, 68 memory, 55 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
@@ -1781,22 +1781,22 @@ duo_speck64_96_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
@@ -1866,27 +1866,27 @@ duo_reveal.23:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:64 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1926,9 +1926,9 @@ duo_reveal.23:
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1527 modelled cycles, 128 stack bytes, 1112 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 865 instructions run: 520 logic, 140 clear, 84 memory, 80 control, 41 spill
+ * 1540 modelled cycles, 128 stack bytes, 1116 code bytes
+ * interrupts wait for at most 875 modelled cycles
+ * 866 instructions run: 520 logic, 137 clear, 84 memory, 80 control, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 19
@@ -1968,48 +1968,50 @@ duo_speck64_96_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
-    lw t3, 32(a0)                       /* memory */
-    lw a6, 40(a0)                       /* memory */
-    lw s0, 48(a0)                       /* memory */
-    lw t5, 56(a0)                       /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw s2, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
-    lw s3, 28(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    lw t3, 32(a0)                       /* memory */
+    lw t5, 40(a0)                       /* memory */
     lw t4, 36(a0)                       /* memory */
-    lw a7, 44(a0)                       /* memory */
+    lw t6, 44(a0)                       /* memory */
+    lw s0, 48(a0)                       /* memory */
+    lw s2, 56(a0)                       /* memory */
     lw s1, 52(a0)                       /* memory */
-    lw t6, 60(a0)                       /* memory */
+    lw s3, 60(a0)                       /* memory */
     sw a0, 80(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, a2                           /* spill */
-    mv a2, s2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t5                           /* spill */
+    mv t5, s2                           /* spill */
     mv s2, a1                           /* spill */
     mv a1, a3                           /* spill */
-    mv a3, s3                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t6, s3                           /* spill */
     jal t0, duo_rounds.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2034,27 +2036,27 @@ duo_speck64_96_decrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:69 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2092,9 +2094,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1144 modelled cycles, 80 stack bytes, 656 code bytes
- * interrupts wait for at most 574 modelled cycles
- * 866 instructions run: 227 spill, 208 clear, 184 logic, 158 control, 89 memory
+ * 1150 modelled cycles, 80 stack bytes, 640 code bytes
+ * interrupts wait for at most 576 modelled cycles
+ * 862 instructions run: 225 spill, 206 clear, 184 logic, 158 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -2120,116 +2122,112 @@ duo_speck64_128_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory speck.duo:18 */
     lw a4, 8(a1)                        /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:25 */
-    addi t2, a2, 4                      /* control */
-    sw t2, 44(sp)                       /* spill speck.duo:18 */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
-    lw a2, 16(a1)                       /* memory */
-    lw a6, 24(a1)                       /* memory */
-    xor t3, t1, t0                      /* stored.duo:11 */
-    lw a3, 20(a1)                       /* memory speck.duo:18 */
-    lw a7, 28(a1)                       /* memory */
+    lw a6, 16(a1)                       /* memory */
+    lw t3, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    addi t0, a2, 4                      /* control */
+    xor a2, t1, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
-    sw t3, 0(a0)                        /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor t4, t2, t0
+    sw a2, 0(a0)                        /* memory */
+    xor a3, t2, a1                      /* stored.duo:11 */
     sw zero, 4(a0)                      /* clear speck.duo:25 */
-    sw t4, 4(a0)                        /* memory */
-    addi t0, zero, 26                   /* control */
-    lw a1, 44(sp)                       /* spill */
-    mv t3, zero                         /* spill */
+    sw a3, 4(a0)                        /* memory */
+    addi a1, zero, 26                   /* control */
+    mv a2, zero                         /* spill */
     addi ra, zero, 2                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 14                   /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_speck64_128_expand_1 /* control */
+    addi a1, zero, 14                   /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck64_128_expand_1_group:
     sw t1, 8(sp)                        /* spill */
-    sw a2, 16(sp)                       /* spill */
+    sw a4, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw t3, 32(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t4, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw a2, 16(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    nop                                 /* clear */
+    lw a4, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw a3, 20(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t3, 32(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
-    nop                                 /* clear speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
-    lw t4, 0(a1)                        /* memory speck.duo:29 */
-    xor a4, a4, t3                      /* speck.duo:7 */
+    lw a3, 0(t0)                        /* memory speck.duo:29 */
+    xor a4, a4, a2                      /* speck.duo:7 */
     .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    xor t5, t1, t4                      /* stored.duo:11 */
-    addi t3, t3, 1                      /* control speck.duo:29 */
-    xor t6, t2, t4                      /* stored.duo:11 */
+    xor t5, t1, a3                      /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:29 */
+    xor t6, t2, a3                      /* stored.duo:11 */
     sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw t5, 8(a0)                        /* memory */
-    addi a1, a1, 4                      /* control speck.duo:26 */
-    addi t0, t0, -1                     /* control */
+    addi t0, t0, 4                      /* control speck.duo:26 */
+    addi a1, a1, -1                     /* control */
     sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t6, 12(a0)                       /* memory */
     addi a0, a0, 8                      /* control speck.duo:26 */
     sw a4, 44(sp)                       /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    lw a6, 44(sp)                       /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    lw t3, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a5, 48(sp)                       /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 48(sp)                       /* spill */
-    bnez t0, .Lduo_speck64_128_expand_1 /* control */
+    mv a5, a7                           /* spill */
+    mv a7, t4                           /* spill */
+    lw t4, 0(sp)                        /* clear */
+    lw t4, 48(sp)                       /* spill */
+    bnez a1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 13                   /* control */
+    addi a1, zero, 13                   /* control */
     bnez ra, .Lduo_speck64_128_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2237,19 +2235,19 @@ duo_speck64_128_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:75 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2279,12 +2277,11 @@ duo_rounds.20:
 .Lduo_rounds.20_1:
     lw a4, 0(t1)                        /* memory narrow.duo:11 */
     lw a6, 8(t1)                        /* memory */
-    nop                                 /* clear */
     lw a5, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    nop                                 /* clear */
+    addi t2, t2, -1                     /* control */
     .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    lw a7, 12(t1)                       /* memory narrow.duo:11 */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
@@ -2297,7 +2294,6 @@ duo_rounds.20:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    addi t2, t2, -1                     /* control */
     lw a5, 0(sp)                        /* clear narrow.duo:11 */
     lw a5, 20(t1)                       /* memory */
     addi t1, t1, 24                     /* control narrow.duo:8 */
@@ -2316,9 +2312,9 @@ duo_rounds.20:
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 813 modelled cycles, 48 stack bytes, 1324 code bytes
- * interrupts wait for at most 790 modelled cycles
- * 538 instructions run: 193 memory, 193 logic, 77 clear, 41 control, 34 spill
+ * 847 modelled cycles, 48 stack bytes, 1360 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 531 instructions run: 193 memory, 193 logic, 57 clear, 47 spill, 41 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 22
@@ -2333,41 +2329,41 @@ duo_speck64_128_encrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 20(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.20               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
 duo_reveal.24:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.25:
@@ -2377,26 +2373,25 @@ duo_reveal.25:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:79 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -2412,15 +2407,14 @@ duo_reveal.25:
 duo_rounds.22:
     addi t2, zero, 9                    /* control */
 .Lduo_rounds.22_1:
-    lw a4, 0(t1)                        /* memory speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    lw a4, 0(t1)                        /* memory */
     lw a6, 8(t1)                        /* memory */
     lw a5, 4(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    lw a7, 12(t1)                       /* memory speck.duo:7 */
-    lw t3, 16(t1)                       /* memory */
+    lw t3, 16(t1)                       /* memory speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
@@ -2450,9 +2444,9 @@ duo_rounds.22:
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 510 modelled cycles, 32 stack bytes, 380 code bytes
- * interrupts wait for at most 495 modelled cycles
- * 297 instructions run: 139 logic, 58 memory, 53 clear, 39 control, 8 spill
+ * 507 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 492 modelled cycles
+ * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -2468,14 +2462,14 @@ duo_speck64_128_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:86 */
     lw t0, 4(a1)                        /* memory */
@@ -2502,19 +2496,19 @@ duo_reveal.27:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:85 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -2528,9 +2522,9 @@ duo_reveal.27:
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 510 modelled cycles, 32 stack bytes, 380 code bytes
- * interrupts wait for at most 495 modelled cycles
- * 297 instructions run: 135 logic, 62 memory, 54 clear, 39 control, 7 spill
+ * 506 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 491 modelled cycles
+ * 288 instructions run: 135 logic, 62 memory, 45 clear, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 25
@@ -2546,22 +2540,21 @@ duo_speck64_128_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t4, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
-    nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
     sw a0, 8(sp)                        /* spill */
-    nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, a1                           /* spill */
@@ -2572,25 +2565,26 @@ duo_speck64_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    sw a2, 0(t0)                        /* memory duo_speck64.duo:90 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:90 */
+    sw a2, 0(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:89 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -2646,34 +2640,32 @@ duo_rounds.25:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw s0, 20(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
-    lw s2, 52(sp)                       /* spill */
-    lw t3, 60(sp)                       /* spill */
-    lw t5, 68(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 16(sp)                       /* spill */
     lw s1, 24(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
     lw a1, 32(sp)                       /* spill */
     lw a3, 40(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw s2, 52(sp)                       /* spill */
     lw a5, 48(sp)                       /* spill */
     lw s3, 56(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.25_1:
-    nop                                 /* clear speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     lw s4, 0(a6)                        /* memory */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
@@ -2688,34 +2680,33 @@ duo_rounds.25:
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
     lw s6, 8(a6)                        /* memory speck.duo:7 */
     lw s5, 4(a6)                        /* memory */
-    nop                                 /* clear */
     lw s7, 12(a6)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, t3, t1   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, t3, t5, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, t5, a0   /* mask.b.xor speck.duo:8 */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
@@ -2723,12 +2714,12 @@ duo_rounds.25:
     lw t3, 16(a6)                       /* memory */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, s6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
     .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
     lw t4, 0(sp)                        /* clear speck.duo:7 */
@@ -2739,8 +2730,8 @@ duo_rounds.25:
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, s4, t1   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, t5, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, s6, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t5, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     bnez a7, .Lduo_rounds.25_1          /* control */
@@ -2764,9 +2755,9 @@ duo_rounds.25:
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1515 modelled cycles, 144 stack bytes, 1260 code bytes
+ * 1517 modelled cycles, 144 stack bytes, 1248 code bytes
  * interrupts wait for at most 780 modelled cycles
- * 890 instructions run: 556 logic, 143 clear, 72 control, 70 memory, 49 spill
+ * 871 instructions run: 556 logic, 124 clear, 72 control, 70 memory, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
@@ -2808,24 +2799,24 @@ duo_speck64_128_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
@@ -2889,29 +2880,29 @@ duo_reveal.35:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:93 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2951,9 +2942,9 @@ duo_reveal.35:
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1511 modelled cycles, 144 stack bytes, 1232 code bytes
+ * 1515 modelled cycles, 144 stack bytes, 1228 code bytes
  * interrupts wait for at most 783 modelled cycles
- * 883 instructions run: 540 logic, 146 clear, 86 memory, 72 control, 39 spill
+ * 866 instructions run: 540 logic, 125 clear, 86 memory, 72 control, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 28
@@ -2995,48 +2986,50 @@ duo_speck64_128_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t3, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
-    lw s0, 32(a0)                       /* memory */
-    lw a2, 40(a0)                       /* memory */
-    lw s2, 48(a0)                       /* memory */
-    lw a4, 56(a0)                       /* memory */
-    lw t5, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw t4, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw t5, 16(a0)                       /* memory */
+    lw a2, 24(a0)                       /* memory */
     lw t6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
+    lw a3, 28(a0)                       /* memory */
+    lw s0, 32(a0)                       /* memory */
+    lw a4, 40(a0)                       /* memory */
     lw s1, 36(a0)                       /* memory */
-    lw a3, 44(a0)                       /* memory */
+    lw a5, 44(a0)                       /* memory */
+    lw s2, 48(a0)                       /* memory */
+    lw a6, 56(a0)                       /* memory */
     lw s3, 52(a0)                       /* memory */
-    lw a5, 60(a0)                       /* memory */
+    lw a7, 60(a0)                       /* memory */
     sw a0, 80(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, a6                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, a6                           /* spill */
     mv a6, a1                           /* spill */
-    mv a1, a7                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, a7                           /* spill */
     jal t0, duo_rounds.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3061,29 +3054,29 @@ duo_speck64_128_encrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:98 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3131,9 +3124,9 @@ duo_rounds.28:
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
     lw a6, 200(t1)                      /* memory narrow.duo:11 */
     lw a5, 212(t1)                      /* memory */
+    lw a7, 204(t1)                      /* memory */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
-    lw a7, 204(t1)                      /* memory narrow.duo:11 */
-    lw t3, 192(t1)                      /* memory */
+    lw t3, 192(t1)                      /* memory narrow.duo:11 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
     addi t2, t2, -1                     /* control */
     .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
@@ -3164,9 +3157,9 @@ duo_rounds.28:
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 795 modelled cycles, 48 stack bytes, 1316 code bytes
- * interrupts wait for at most 772 modelled cycles
- * 520 instructions run: 193 memory, 193 logic, 59 clear, 41 control, 34 spill
+ * 847 modelled cycles, 48 stack bytes, 1360 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 531 instructions run: 193 memory, 193 logic, 57 clear, 47 spill, 41 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 30
@@ -3181,41 +3174,41 @@ duo_speck64_128_decrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 24(sp)                       /* spill */
+    lw t0, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
     lw t2, 4(t0)                        /* memory */
     .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
     .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
-    lw t1, 20(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
 duo_reveal.36:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
 duo_reveal.37:
@@ -3225,26 +3218,25 @@ duo_reveal.37:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:102 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -3264,9 +3256,8 @@ duo_rounds.30:
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
     lw a6, 200(t1)                      /* memory speck.duo:13 */
     lw a5, 212(t1)                      /* memory */
-    lw t3, 192(t1)                      /* memory */
-    nop                                 /* clear */
     lw a7, 204(t1)                      /* memory */
+    lw t3, 192(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
     .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub speck.duo:13 */
@@ -3275,15 +3266,16 @@ duo_rounds.30:
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
-    lw t4, 196(t1)                      /* memory */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    addi t2, t2, -1                     /* control */
+    lw t4, 0(sp)                        /* clear speck.duo:13 */
+    lw t4, 196(t1)                      /* memory */
+    addi t1, t1, -24                    /* control narrow.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    addi t1, t1, -24                    /* control narrow.duo:8 */
-    addi t2, t2, -1                     /* control */
     bnez t2, .Lduo_rounds.30_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3297,8 +3289,8 @@ duo_rounds.30:
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 483 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 468 modelled cycles
+ * 516 modelled cycles, 32 stack bytes, 376 code bytes
+ * interrupts wait for at most 501 modelled cycles
  * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
@@ -3315,14 +3307,14 @@ duo_speck64_128_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory duo_speck64.duo:109 */
     lw t0, 4(a1)                        /* memory */
@@ -3349,19 +3341,19 @@ duo_reveal.39:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:108 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -3375,9 +3367,9 @@ duo_reveal.39:
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 483 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 468 modelled cycles
- * 288 instructions run: 135 logic, 62 memory, 45 clear, 39 control, 7 spill
+ * 515 modelled cycles, 32 stack bytes, 372 code bytes
+ * interrupts wait for at most 500 modelled cycles
+ * 287 instructions run: 135 logic, 62 memory, 44 clear, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 33
@@ -3393,22 +3385,21 @@ duo_speck64_128_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t4, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
-    nop                                 /* clear */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
     sw a0, 8(sp)                        /* spill */
-    nop                                 /* clear */
     mv a0, a2                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, a1                           /* spill */
@@ -3426,18 +3417,18 @@ duo_speck64_128_decrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:112 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -3492,29 +3483,28 @@ duo_rounds.33:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw s0, 20(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
-    lw a6, 52(sp)                       /* spill */
-    lw t3, 60(sp)                       /* spill */
-    lw t5, 68(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 16(sp)                       /* spill */
     lw s1, 24(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a2, 36(sp)                       /* spill */
     lw a1, 32(sp)                       /* spill */
     lw a3, 40(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a6, 52(sp)                       /* spill */
     lw a5, 48(sp)                       /* spill */
     lw a7, 56(sp)                       /* spill */
+    lw t3, 60(sp)                       /* spill */
+    lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.33_1:
@@ -3610,9 +3600,9 @@ duo_rounds.33:
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1561 modelled cycles, 128 stack bytes, 1264 code bytes
- * interrupts wait for at most 803 modelled cycles
- * 891 instructions run: 556 logic, 142 clear, 70 memory, 68 control, 55 spill
+ * 1572 modelled cycles, 128 stack bytes, 1260 code bytes
+ * interrupts wait for at most 808 modelled cycles
+ * 890 instructions run: 556 logic, 141 clear, 70 memory, 68 control, 55 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
@@ -3654,22 +3644,22 @@ duo_speck64_128_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a3, 0(a1)                        /* memory boundary.duo:5 */
     lw t0, 4(a1)                        /* memory */
@@ -3739,27 +3729,27 @@ duo_reveal.47:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:116 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3799,9 +3789,9 @@ duo_reveal.47:
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1549 modelled cycles, 128 stack bytes, 1204 code bytes
- * interrupts wait for at most 806 modelled cycles
- * 876 instructions run: 540 logic, 141 clear, 86 memory, 68 control, 41 spill
+ * 1562 modelled cycles, 128 stack bytes, 1208 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 877 instructions run: 540 logic, 138 clear, 86 memory, 68 control, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 36
@@ -3841,48 +3831,50 @@ duo_speck64_128_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
-    lw t3, 32(a0)                       /* memory */
-    lw a6, 40(a0)                       /* memory */
-    lw s0, 48(a0)                       /* memory */
-    lw t5, 56(a0)                       /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw s2, 24(a0)                       /* memory */
-    nop                                 /* clear */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
-    lw s3, 28(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    lw t3, 32(a0)                       /* memory */
+    lw t5, 40(a0)                       /* memory */
     lw t4, 36(a0)                       /* memory */
-    lw a7, 44(a0)                       /* memory */
+    lw t6, 44(a0)                       /* memory */
+    lw s0, 48(a0)                       /* memory */
+    lw s2, 56(a0)                       /* memory */
     lw s1, 52(a0)                       /* memory */
-    lw t6, 60(a0)                       /* memory */
+    lw s3, 60(a0)                       /* memory */
     sw a0, 80(sp)                       /* spill */
-    nop                                 /* clear */
     mv a0, a2                           /* spill */
-    mv a2, s2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t5                           /* spill */
+    mv t5, s2                           /* spill */
     mv s2, a1                           /* spill */
     mv a1, a3                           /* spill */
-    mv a3, s3                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t6, s3                           /* spill */
     jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3907,27 +3899,27 @@ duo_speck64_128_decrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:121 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i-zbb
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 93 modelled cycles, 32 stack bytes, 356 code bytes
- * interrupts wait for at most 80 modelled cycles
- * 86 instructions run: 40 memory, 21 clear, 16 logic, 9 control
+ * 108 modelled cycles, 32 stack bytes, 400 code bytes
+ * interrupts wait for at most 135 modelled cycles
+ * 97 instructions run: 40 memory, 26 clear, 16 logic, 15 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -103,89 +104,100 @@ duo_call.leave:
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s4, 20(sp)                       /* control */
+    sw s8, 24(sp)                       /* control */
+    sw ra, 28(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    lw t4, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 0(a1)                        /* memory */
-    lw a2, 4(a1)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a4, 4(a0)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a2
-    xor t2, a4, t2
-    xor a2, a5, a2
-    lw a4, 20(a0)                       /* memory stored.duo:18 */
+    lw t1, 0(a1)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    lw a7, 4(a1)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 16(a0)                       /* memory */
+    lw t4, 8(a1)                        /* memory */
+    xor t0, t0, t1                      /* stored.duo:11 */
+    xor a4, a4, a7
+    xor t1, a3, t1
+    xor a7, t2, a7
+    lw t2, 20(a0)                       /* memory stored.duo:18 */
+    lw a3, 24(a0)                       /* memory */
     sw t0, 0(a0)                        /* memory */
-    lw a5, 24(a0)                       /* memory */
-    sw t1, 8(a0)                        /* memory */
-    lw t0, 12(a1)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    xor t1, a3, a6                      /* stored.duo:11 */
+    xor t0, a5, t4                      /* stored.duo:11 */
+    lw a5, 12(a1)                       /* memory stored.duo:18 */
+    xor t4, t2, t4                      /* stored.duo:11 */
     lw t2, 28(a0)                       /* memory stored.duo:18 */
-    xor a3, a5, t0                      /* stored.duo:11 */
-    lw a5, 32(a0)                       /* memory stored.duo:18 */
-    xor a4, a6, a4                      /* stored.duo:11 */
-    lw a6, 16(a1)                       /* memory stored.duo:18 */
-    xor t0, t2, t0                      /* stored.duo:11 */
+    sw a4, 8(a0)                        /* memory */
+    lw a4, 32(a0)                       /* memory */
+    sw t1, 4(a0)                        /* memory */
+    xor t1, a3, a5                      /* stored.duo:11 */
+    lw a3, 16(a1)                       /* memory stored.duo:18 */
+    xor a5, t2, a5                      /* stored.duo:11 */
     lw t2, 36(a0)                       /* memory stored.duo:18 */
-    sw t1, 16(a0)                       /* memory */
-    sw a2, 12(a0)                       /* memory */
-    lw t1, 40(a0)                       /* memory */
-    sw a4, 20(a0)                       /* memory */
-    lw a2, 20(a1)                       /* memory */
-    xor a4, a5, a6                      /* stored.duo:11 */
-    lw a5, 44(a0)                       /* memory stored.duo:18 */
-    sw a3, 24(a0)                       /* memory */
-    xor t1, t1, a2                      /* stored.duo:11 */
-    lw a3, 48(a0)                       /* memory stored.duo:18 */
-    xor t2, a6, t2                      /* stored.duo:11 */
-    lw a6, 24(a1)                       /* memory stored.duo:18 */
-    xor a2, a5, a2                      /* stored.duo:11 */
-    lw a5, 28(a1)                       /* memory stored.duo:18 */
-    sw a4, 32(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    sw a7, 12(a0)                       /* memory */
+    sw t4, 20(a0)                       /* memory */
+    lw t0, 40(a0)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    sw t1, 24(a0)                       /* memory */
+    lw t4, 44(a0)                       /* memory */
+    xor t1, a4, a3                      /* stored.duo:11 */
+    lw a4, 48(a0)                       /* memory stored.duo:18 */
+    xor t2, t2, a3                      /* stored.duo:11 */
+    xor t0, t0, a7
+    lw a3, 24(a1)                       /* memory stored.duo:18 */
+    xor a7, t4, a7                      /* stored.duo:11 */
+    lw t4, 28(a1)                       /* memory stored.duo:18 */
     lw a1, 56(a0)                       /* memory */
-    sw t0, 28(a0)                       /* memory */
-    lw a4, 52(a0)                       /* memory */
+    sw t1, 32(a0)                       /* memory */
+    sw a5, 28(a0)                       /* memory */
+    lw t1, 52(a0)                       /* memory */
+    xor a4, a4, a3                      /* stored.duo:11 */
+    lw a5, 60(a0)                       /* memory stored.duo:18 */
     sw t2, 36(a0)                       /* memory */
-    xor t0, a3, a6                      /* stored.duo:11 */
-    lw t2, 60(a0)                       /* memory stored.duo:18 */
-    sw t1, 40(a0)                       /* memory */
-    xor t1, a1, a5                      /* stored.duo:11 */
-    xor a1, a4, a6
-    xor t2, t2, a5
-    sw t0, 48(a0)                       /* memory stored.duo:18 */
-    sw a2, 44(a0)                       /* memory */
-    sw t1, 56(a0)                       /* memory */
-    sw a1, 52(a0)                       /* memory */
-    sw t2, 60(a0)                       /* memory */
+    sw t0, 40(a0)                       /* memory */
+    xor t0, t1, a3                      /* stored.duo:11 */
+    xor a1, a1, t4
+    sw a4, 48(a0)                       /* memory stored.duo:18 */
+    sw a7, 44(a0)                       /* memory */
+    xor a3, t4, a5                      /* stored.duo:11 */
+    sw a3, 60(a0)                       /* memory stored.duo:18 */
+    sw t0, 52(a0)                       /* memory */
+    sw a1, 56(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:8 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 28(sp)                       /* control */
+    lw s8, 24(sp)                       /* control */
+    lw s4, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -198,74 +210,74 @@ duo_chacha20_remask:
     .balign 4
     .type duo_transpose.1, %function
 duo_transpose.1:
-    lw t2, 0(t1)                        /* memory sliced.duo:14 */
-    lw a0, 8(t1)                        /* memory */
-    lw a1, 16(t1)                       /* memory */
-    lw a2, 24(t1)                       /* memory */
-    srli a3, t2, 1
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 12(t1)                       /* memory */
-    lw a6, 20(t1)                       /* memory */
-    lw a7, 28(t1)                       /* memory */
-    lui t3, 0x55555                     /* control */
-    addi t3, t3, 1365                   /* control */
-    xor a3, a0, a3
-    and a3, a3, t3
-    slli t4, a3, 1
-    xor a0, a0, a3
+    lw t1, 0(a2)                        /* memory sliced.duo:14 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 1
+    lw a1, 28(a2)                       /* memory */
+    xor t2, a0, t2
+    lui a6, 0x55555                     /* control */
+    addi a6, a6, 1365                   /* control */
+    and t2, t2, a6
+    slli a5, t2, 1
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 1
+    srli a5, a3, 1
+    xor a5, a4, a5
+    and a5, a5, a6
+    slli t6, a5, 1
+    xor a3, a3, t6
+    xor a4, a4, a5
     xor t2, t4, t2
-    srli a3, a4, 1
-    xor a3, a5, a3
-    and a3, a3, t3
-    slli t5, a3, 1
-    xor a4, a4, t5
-    xor a3, a5, a3
-    srli a5, a1, 1
-    xor a5, a2, a5
-    and a5, a5, t3
-    slli t4, a5, 1
-    xor a2, a2, a5
-    xor a1, t4, a1
-    srli a5, a6, 1
-    xor a5, a7, a5
-    and a5, a5, t3
-    slli t5, a5, 1
-    xor a6, a6, t5
-    xor a5, a7, a5
-    srli a7, t2, 2
-    xor a7, a1, a7
-    lui t4, 0x33333                     /* control */
-    addi t5, t4, 819                    /* control */
-    and a7, a7, t5
-    slli t3, a7, 2
-    xor a1, a1, a7
-    xor t2, t3, t2
-    srli a7, a4, 2
-    xor a7, a6, a7
-    and a7, a7, t5
-    slli t4, a7, 2
-    xor a4, a4, t4
-    xor a6, a6, a7
-    srli a7, a0, 2
-    xor a7, a2, a7
-    and a7, a7, t5
-    slli t3, a7, 2
-    xor a2, a2, a7
-    xor a0, t3, a0
+    and t2, t2, a6
+    slli a5, t2, 1
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 2
+    srli a5, t5, 1
+    xor t6, a1, a5
+    and t6, t6, a6
+    slli a5, t6, 1
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, t2, a6
+    slli t2, a1, 2
+    xor t1, t1, t2
+    xor t2, a7, a1
+    srli a1, a0, 2
     srli a7, a3, 2
-    xor a7, a5, a7
-    and a7, a7, t5
-    slli t4, a7, 2
-    xor a3, a3, t4
-    xor a5, a5, a7
-    sw t2, 0(t1)                        /* memory */
-    sw a0, 8(t1)                        /* memory */
-    sw a4, 4(t1)                        /* memory */
-    sw a3, 12(t1)                       /* memory */
-    sw a1, 16(t1)                       /* memory */
-    sw a2, 24(t1)                       /* memory */
-    sw a6, 20(t1)                       /* memory */
-    sw a5, 28(t1)                       /* memory */
+    xor t6, t5, a7
+    and t6, t6, a6
+    slli a7, t6, 2
+    xor a3, a3, a7
+    xor a7, t5, t6
+    xor a1, t4, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor a0, a0, t5
+    xor a1, t4, a1
+    sw t1, 0(a2)                        /* memory */
+    srli t4, a4, 2
+    xor t1, a5, t4
+    and t1, t1, a6
+    slli t4, t1, 2
+    xor a4, a4, t4
+    xor t4, a5, t1
+    sw a0, 8(a2)                        /* memory */
+    sw a3, 4(a2)                        /* memory */
+    sw a4, 12(a2)                       /* memory */
+    sw t2, 16(a2)                       /* memory */
+    sw t4, 28(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw a1, 24(a2)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -277,193 +289,204 @@ duo_transpose.1:
     .balign 4
     .type duo_step.2, %function
 duo_step.2:
-    lw s0, 0(t1)                        /* memory sliced.duo:8 */
-    lw s1, 8(t1)                        /* memory */
-    lw a2, 16(t1)                       /* memory */
-    lw a3, 24(t1)                       /* memory */
-    lw a4, 0(t2)                        /* memory */
-    nop                                 /* clear */
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw s2, 28(t1)                       /* memory */
-    lw s3, 4(t2)                        /* memory */
-    lw s4, 8(t2)                        /* memory */
-    lw s5, 16(t2)                       /* memory */
-    lw s6, 24(t2)                       /* memory */
-    xor s7, a5, s3
-    lw s8, 12(t2)                       /* memory */
-    lw t3, 20(t2)                       /* memory */
-    lw t4, 28(t2)                       /* memory */
-    or t2, a5, s3
-    and t5, s3, s0
-    xor t2, t2, t5
-    xor s1, s4, s1
-    xor t6, s0, a4
-    and s0, a4, s0
-    xor t5, s1, s8
-    and a4, a4, a5
-    xor a4, a5, a4
-    and a5, a6, s4
-    xor s0, s0, a4
-    or a4, s4, t5
-    xor a4, a5, a4
-    xor t2, t2, s0
-    xor t2, s8, t2
-    xor t2, s3, t2
-    and s0, t2, a6
-    andn s3, t5, t2
-    and s4, t5, s7
-    or a5, s7, a6
-    xor a5, s4, a5
-    xor s0, s3, s0
-    xor a2, s5, a2
-    xor s0, a4, s0
-    xor a4, a2, t3
-    xor t2, t2, s1
-    xor s0, t3, s0
-    and s1, t6, t5
-    xor s0, s8, s0
-    and s8, t6, a6
-    xor s8, a6, s8
-    and s3, a7, s5
-    or s4, s5, a4
-    xor s3, s3, s4
-    xor s1, s1, s8
-    xor a2, a2, s0
-    xor s1, a5, s1
-    and a5, s0, a7
-    andn s0, a4, s0
-    and s4, a4, s7
-    or s5, s7, a7
-    xor s4, s4, s5
-    xor s0, s0, a5
-    xor a3, s6, a3
-    xor s0, s3, s0
-    xor a5, a3, t4
-    and s5, s1, a7
-    xor s5, a7, s5
-    xor s0, t4, s0
-    and a4, a4, s1
-    xor a4, a4, s5
-    and s3, s2, s6
-    or s5, s6, a5
-    xor s3, s3, s5
-    xor s0, t3, s0
-    and s8, s0, s2
-    andn s5, a5, s0
-    and s6, a5, s7
-    or t3, s7, s2
-    xor s6, s6, t3
-    xor s5, s5, s8
-    xor a4, s4, a4
-    xor s3, s3, s5
-    slli s4, t4, 4
-    and s8, a4, s2
-    xor s8, s2, s8
-    slli s5, s3, 4
-    and a5, a5, a4
-    xor a5, a5, s8
-    nop                                 /* clear */
-    xor a5, s6, a5
-    and s6, a5, s4
+    lw t1, 0(a2)                        /* memory sliced.duo:8 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 12(a2)                       /* memory */
+    lw a4, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
+    lw s6, 0(a6)                        /* memory */
+    lw s9, 8(a6)                        /* memory */
+    lw s10, 4(a6)                       /* memory */
+    lw t4, 12(a6)                       /* memory */
+    lw t5, 16(a6)                       /* memory */
+    lw t2, 24(a6)                       /* memory */
+    lw a1, 20(a6)                       /* memory */
+    xor a5, s6, t1
+    lw s3, 28(a6)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s7, a0, s10
+    or s11, a0, s10
+    and t6, s10, t1
+    xor t6, s11, t6
+    xor s1, s9, s1
+    and s11, s6, a0
+    xor a0, a0, s11
+    xor s11, s1, t4
+    and t1, t1, s6
+    xor t1, t1, a0
+    and a0, a3, s9
+    xor t1, t6, t1
+    xor s6, t4, t1
+    or s9, s11, s9
+    xor t1, s9, a0
+    xor s6, s10, s6
+    and t6, s6, a3
+    andn s9, s11, s6
+    and s10, s7, s11
+    or a0, a3, s7
+    xor a0, a0, s10
+    xor a4, t5, a4
+    xor s9, s9, t6
+    xor s10, a1, a4
+    xor t1, s9, t1
+    xor s9, a1, t1
+    and t1, s11, a5
+    xor s9, t4, s9
+    xor s1, s1, s6
+    and t4, s2, t5
+    and s6, a5, a3
+    xor s6, a3, s6
+    or t5, t5, s10
+    xor t1, t1, s6
+    xor t4, t4, t5
+    xor t1, t1, a0
+    and s6, s9, s2
+    andn a0, s10, s9
+    xor a0, a0, s6
+    xor s6, t2, a7
+    xor a7, a0, t4
+    xor a0, s6, s3
+    xor s9, s9, a4
+    xor a7, s3, a7
+    and s11, s7, s10
+    or a4, s2, s7
+    xor a4, a4, s11
+    xor t4, a1, a7
+    and a1, s2, t1
+    xor a1, s2, a1
+    and a7, s5, t2
+    and t5, t1, s10
+    xor t5, a1, t5
+    or a1, t2, a0
+    xor a4, a4, t5
+    and s10, s5, t4
+    or t2, s7, s5
+    and s11, a0, s7
+    andn t6, a0, t4
+    xor t5, t6, s10
+    xor s11, s11, t2
+    slli t2, s3, 4
+    and s3, a4, s5
+    xor s10, s5, s3
+    or zero, zero, zero                 /* clear */
+    and a0, a0, a4
+    xor s10, a0, s10
+    or zero, zero, zero                 /* clear */
+    xor a7, a1, a7
+    or a0, zero, zero                   /* clear */
+    xor a0, s6, t4
+    xor t4, s11, s10
+    and s10, t2, t4
+    xor s3, a7, t5
+    or a1, zero, zero                   /* clear */
+    xor a1, s3, s10
+    slli s3, s3, 4
+    and a7, s3, t4
+    or zero, zero, zero                 /* clear */
+    and s6, s7, t2
+    xor a1, s6, a1
+    and s11, s7, s3
+    xor a7, a1, a7
+    xor s3, s11, a7
+    slli a7, s3, 4
+    and s3, t4, a7
+    xor s6, s3, a1
+    or s3, zero, zero                   /* clear */
+    and s3, a7, s7
+    xor a7, s3, s6
+    slli s6, a7, 4
+    and t5, t4, s6
+    xor s3, t5, a1
+    and s6, s6, s7
+    xor s6, s6, s3
+    slli s3, s6, 4
+    or zero, zero, zero                 /* clear */
+    and a7, t4, s3
+    or s6, zero, zero                   /* clear */
+    xor s6, a7, a1
+    and s3, s3, s7
     xor s3, s3, s6
-    and t3, s7, s4
-    xor s3, s3, t3
-    xor s0, a3, s0
-    and a3, a5, s5
-    xor a3, s3, a3
-    and s5, s7, s5
-    xor a3, a3, s5
-    slli a3, a3, 4
-    and t4, a5, a3
-    xor s5, s3, t4
-    and a3, s7, a3
-    xor a3, s5, a3
-    slli a3, a3, 4
-    and s5, a5, a3
-    xor s5, s3, s5
-    and a3, s7, a3
-    xor a3, s5, a3
-    slli a3, a3, 4
-    and s5, a5, a3
-    xor s5, s3, s5
-    and a3, s7, a3
-    xor a3, s5, a3
-    slli a3, a3, 4
-    and s5, a5, a3
-    xor s5, s3, s5
-    and a3, s7, a3
-    xor a3, s5, a3
-    slli a3, a3, 4
-    and a5, a5, a3
-    xor a5, s3, a5
-    and a3, s7, a3
-    xor a3, a3, a5
-    xor a5, s7, s4
-    slli a3, a3, 4
-    xor s3, t6, a3
-    lw s5, 0(a0)                        /* memory sliced.duo:10 */
-    lw s6, 8(a0)                        /* memory */
-    and t5, a3, t6                      /* sliced.duo:8 */
-    lw s8, 4(a0)                        /* memory sliced.duo:10 */
-    lw t3, 12(a0)                       /* memory */
-    lw t4, 16(a0)                       /* memory */
-    lw s9, 24(a0)                       /* memory */
-    orn t6, t6, s4                      /* sliced.duo:8 */
-    xor t5, t5, t6
-    lw s10, 20(a0)                      /* memory sliced.duo:10 */
-    xor t2, t2, t5                      /* sliced.duo:8 */
-    lw t6, 28(a0)                       /* memory sliced.duo:10 */
-    and s11, a3, s7                     /* sliced.duo:8 */
-    orn s7, s7, s4
-    xor s7, s11, s7
-    xor t2, t2, s7
-    xor s11, t3, a6                     /* sliced.duo:10 */
-    and t3, a3, s1                      /* sliced.duo:8 */
-    orn s1, s1, s4
-    xor s1, t3, s1
-    xor s1, s1, a2
+    orn s11, s7, t2
+    xor t6, s7, t2
+    slli s3, s3, 4
+    and s6, s3, t4
+    xor a7, s6, a1
+    and s3, s3, s7
+    or zero, zero, zero                 /* clear */
+    xor a7, s3, a7
+    slli a7, a7, 4
+    and t4, a7, t4
+    xor t4, t4, a1
+    or zero, zero, zero                 /* clear */
+    and a1, a7, s7
+    or zero, zero, zero                 /* clear */
+    xor a7, t4, a1
+    lw s3, 0(t3)                        /* memory sliced.duo:10 */
+    slli a7, a7, 4                      /* sliced.duo:8 */
+    lw s6, 8(t3)                        /* memory sliced.duo:10 */
+    lw s10, 4(t3)                       /* memory */
+    lw t4, 12(t3)                       /* memory */
+    and s7, a7, s7                      /* sliced.duo:8 */
+    sw a3, 12(a2)                       /* memory sliced.duo:9 */
+    xor s11, s7, s11                    /* sliced.duo:8 */
+    lw a1, 16(t3)                       /* memory sliced.duo:10 */
+    or s7, zero, zero                   /* clear sliced.duo:8 */
+    xor s7, a5, a7
+    sw s7, 0(a2)                        /* memory sliced.duo:9 */
+    sw s2, 20(a2)                       /* memory */
+    xor s3, s3, s7                      /* sliced.duo:10 */
+    lw t5, 24(t3)                       /* memory */
+    and s7, a5, a7                      /* sliced.duo:8 */
+    xor t4, t4, a3                      /* sliced.duo:10 */
+    orn a3, a5, t2                      /* sliced.duo:8 */
+    lw a5, 20(t3)                       /* memory sliced.duo:10 */
+    xor s7, s7, a3                      /* sliced.duo:8 */
     xor s1, s1, s7
-    and a2, a3, a4
-    orn a4, a4, s4
-    xor a2, a2, a4
-    xor s0, s0, a2
-    xor s0, s7, s0
-    sw s3, 0(t1)                        /* memory sliced.duo:9 */
-    sw zero, 8(t1)                      /* clear */
-    sw t2, 8(t1)                        /* memory */
-    sw a5, 4(t1)                        /* memory */
-    sw a6, 12(t1)                       /* memory */
-    sw zero, 16(t1)                     /* clear */
-    sw s1, 16(t1)                       /* memory */
-    sw zero, 24(t1)                     /* clear */
-    sw s0, 24(t1)                       /* memory */
-    xor a2, s5, s3                      /* sliced.duo:10 */
-    sw a7, 20(t1)                       /* memory sliced.duo:9 */
-    xor t2, s6, t2                      /* sliced.duo:10 */
-    xor a3, s8, a5
-    sw s2, 28(t1)                       /* memory sliced.duo:9 */
-    xor s1, t4, s1                      /* sliced.duo:10 */
-    xor s0, s9, s0
-    xor a4, s10, a7
-    xor a5, t6, s2
-    ror a2, a2, a1
-    ror t2, t2, a1
-    ror a3, a3, a1
-    ror a6, s11, a1
-    ror s1, s1, a1
-    ror s0, s0, a1
-    ror a4, a4, a1
-    ror a5, a5, a1
-    sw a2, 0(a0)                        /* memory */
-    sw t2, 8(a0)                        /* memory */
-    sw a3, 4(a0)                        /* memory */
-    sw a6, 12(a0)                       /* memory */
-    sw s1, 16(a0)                       /* memory */
-    sw s0, 24(a0)                       /* memory */
-    sw a4, 20(a0)                       /* memory */
-    sw a5, 28(a0)                       /* memory */
+    xor a3, s11, s1
+    lw s7, 28(t3)                       /* memory sliced.duo:10 */
+    and s1, t1, a7                      /* sliced.duo:8 */
+    sw s5, 28(a2)                       /* memory sliced.duo:9 */
+    orn t1, t1, t2                      /* sliced.duo:8 */
+    sw zero, 8(a2)                      /* clear sliced.duo:9 */
+    sw a3, 8(a2)                        /* memory */
+    xor t1, t1, s1                      /* sliced.duo:8 */
+    xor s9, t1, s9
+    xor s1, s9, s11
+    and a7, a7, a4
+    orn t2, a4, t2
+    xor a7, a7, t2
+    xor s9, a7, a0
+    xor a7, s9, s11
+    xor t1, t6, s10                     /* sliced.duo:10 */
+    xor a3, s6, a3
+    sw t6, 4(a2)                        /* memory sliced.duo:9 */
+    xor t2, a1, s1                      /* sliced.duo:10 */
+    xor a0, t5, a7
+    xor s9, a5, s2
+    xor s5, s7, s5
+    ror a4, s3, s0
+    ror a1, a3, s0
+    ror a3, t1, s0
+    ror t1, t4, s0
+    ror t2, t2, s0
+    ror a0, a0, s0
+    sw zero, 16(a2)                     /* clear sliced.duo:9 */
+    sw s1, 16(a2)                       /* memory */
+    ror s9, s9, s0                      /* sliced.duo:10 */
+    sw zero, 24(a2)                     /* clear sliced.duo:9 */
+    sw a7, 24(a2)                       /* memory */
+    ror s1, s5, s0                      /* sliced.duo:10 */
+    sw a4, 0(t3)                        /* memory */
+    sw a1, 8(t3)                        /* memory */
+    sw a3, 4(t3)                        /* memory */
+    sw t1, 12(t3)                       /* memory */
+    sw t2, 16(t3)                       /* memory */
+    sw a0, 24(t3)                       /* memory */
+    sw s9, 20(t3)                       /* memory */
+    sw s1, 28(t3)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -475,74 +498,72 @@ duo_step.2:
     .balign 4
     .type duo_mix.3, %function
 duo_mix.3:
-    addi t2, t1, 32                     /* control sliced.duo:19 */
-    addi a0, t1, 96                     /* control */
+    addi a6, a2, 32                     /* control sliced.duo:19 */
+    addi t3, a2, 96                     /* control */
     sw t0, 12(sp)                       /* spill */
-    sw t1, 16(sp)                       /* spill */
-    addi a1, zero, 16                   /* control */
+    sw a2, 16(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 16(sp)                       /* spill */
-    addi t0, t1, 64                     /* control sliced.duo:20 */
-    addi t2, t1, 96                     /* control */
-    addi a0, t1, 32                     /* control */
-    addi a1, zero, 20                   /* control */
-    mv a2, zero                         /* clear */
+    lw a2, 16(sp)                       /* spill */
+    addi s0, a2, 64                     /* control sliced.duo:20 */
+    addi a6, a2, 96                     /* control */
+    addi t3, a2, 32                     /* control */
+    mv a2, s0                           /* spill */
+    addi s0, zero, 20                   /* control */
+    jal t0, duo_step.2                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    lw a2, 16(sp)                       /* spill */
+    addi a6, a2, 32                     /* control sliced.duo:21 */
+    addi t3, a2, 96                     /* control */
+    addi s0, zero, 24                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 16(sp)                       /* spill */
-    addi t2, t1, 32                     /* control sliced.duo:21 */
-    addi a0, t1, 96                     /* control */
-    addi a1, zero, 24                   /* control */
+    lw a2, 16(sp)                       /* spill */
+    addi s0, a2, 64                     /* control sliced.duo:22 */
+    addi a6, a2, 96                     /* control */
+    addi t3, a2, 32                     /* control */
+    mv a2, s0                           /* spill */
+    addi s0, zero, 24                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 16(sp)                       /* spill */
-    addi t0, t1, 64                     /* control sliced.duo:22 */
-    addi t2, t1, 96                     /* control */
-    addi a0, t1, 32                     /* control */
-    addi a1, zero, 24                   /* control */
-    mv t1, t0                           /* spill */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    jr t0                               /* control */
+    lw s0, 12(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -551,9 +572,9 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24462 modelled cycles, 368 stack bytes, 4516 code bytes
- * interrupts wait for at most 917 modelled cycles
- * 22781 instructions run: 14792 logic, 4652 memory, 2158 clear, 921 control, 258 spill
+ * 25659 modelled cycles, 368 stack bytes, 4560 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 23722 instructions run: 14792 logic, 4652 memory, 3103 clear, 921 control, 254 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -601,724 +622,726 @@ duo_chacha20_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a3)                        /* memory sliced.duo:36 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
     lw a4, 12(a3)                       /* memory */
-    lui a5, 0x61708                     /* control */
-    addi a5, a5, -1947                  /* control */
-    xor a5, t0, a5
+    lui a6, 0x61708                     /* control */
+    addi a6, a6, -1947                  /* control */
+    xor a5, t0, a6
     lui a6, 0x33206                     /* control */
     addi a6, a6, 1134                   /* control */
-    xor a6, t1, a6
-    lui a7, 0x79623                     /* control */
-    addi a7, a7, -718                   /* control */
-    xor a7, t2, a7
-    lui t3, 0x6b206                     /* control */
-    addi t3, t3, 1396                   /* control */
-    xor t3, a4, t3
+    xor a7, t1, a6
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor t4, t2, a6
+    lui a6, 0x6b206                     /* control */
+    addi a6, a6, 1396                   /* control */
+    xor t5, a4, a6
     sw a5, 36(sp)                       /* memory */
     sw t0, 40(sp)                       /* memory */
-    sw a6, 44(sp)                       /* memory */
+    sw a7, 44(sp)                       /* memory */
     sw t1, 48(sp)                       /* memory */
     lw t0, 0(a1)                        /* memory sliced.duo:37 */
     lw t1, 8(a1)                        /* memory */
-    sw a7, 52(sp)                       /* memory sliced.duo:36 */
+    lw a5, 4(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t6, 16(a1)                       /* memory */
+    lw s1, 24(a1)                       /* memory */
+    lw s2, 20(a1)                       /* memory */
+    lw s3, 28(a1)                       /* memory */
+    sw t4, 52(sp)                       /* memory sliced.duo:36 */
     sw t2, 56(sp)                       /* memory */
-    sw t3, 60(sp)                       /* memory */
+    sw t5, 60(sp)                       /* memory */
     sw a4, 64(sp)                       /* memory */
-    sw t0, 68(sp)                       /* memory sliced.duo:37 */
+    or zero, zero, zero                 /* clear sliced.duo:37 */
+    sw t0, 68(sp)                       /* memory */
     sw t1, 76(sp)                       /* memory */
+    sw a5, 72(sp)                       /* memory */
+    sw a7, 80(sp)                       /* memory */
     lw t0, 32(a1)                       /* memory sliced.duo:38 */
     lw t1, 40(a1)                       /* memory */
-    lw t2, 48(a1)                       /* memory */
-    lw a4, 56(a1)                       /* memory */
-    lw a5, 16(a1)                       /* memory sliced.duo:37 */
-    lw a6, 24(a1)                       /* memory */
-    nop                                 /* clear */
-    lw a7, 4(a1)                        /* memory */
-    lw t3, 12(a1)                       /* memory */
-    lw t4, 20(a1)                       /* memory */
-    lw t5, 28(a1)                       /* memory */
-    sw a7, 72(sp)                       /* memory */
-    sw t3, 80(sp)                       /* memory */
-    lw a7, 36(a1)                       /* memory sliced.duo:38 */
-    lw t3, 44(a1)                       /* memory */
-    lw t6, 52(a1)                       /* memory */
-    lw s0, 60(a1)                       /* memory */
-    sw a5, 84(sp)                       /* memory sliced.duo:37 */
-    sw a6, 92(sp)                       /* memory */
-    sw t4, 88(sp)                       /* memory */
-    sw t5, 96(sp)                       /* memory */
+    lw t2, 36(a1)                       /* memory */
+    lw a4, 44(a1)                       /* memory */
+    lw a5, 48(a1)                       /* memory */
+    lw a7, 56(a1)                       /* memory */
+    lw t4, 52(a1)                       /* memory */
+    lw t5, 60(a1)                       /* memory */
+    sw t6, 84(sp)                       /* memory sliced.duo:37 */
+    sw s1, 92(sp)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s2, 88(sp)                       /* memory */
+    sw s3, 96(sp)                       /* memory */
     sw t0, 100(sp)                      /* memory sliced.duo:38 */
+    or zero, zero, zero                 /* clear */
     sw t1, 108(sp)                      /* memory */
-    sw a7, 104(sp)                      /* memory */
-    sw t3, 112(sp)                      /* memory */
+    sw t2, 104(sp)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a4, 112(sp)                      /* memory */
     lw t0, 0(a2)                        /* memory sliced.duo:39 */
     lw t1, 16(a3)                       /* memory */
-    sw t2, 116(sp)                      /* memory sliced.duo:38 */
+    sw a5, 116(sp)                      /* memory sliced.duo:38 */
     lw t2, 4(a2)                        /* memory sliced.duo:39 */
-    lw a1, 20(a3)                       /* memory */
-    lw a5, 8(a2)                        /* memory */
-    lw a6, 24(a3)                       /* memory */
-    sw a4, 124(sp)                      /* memory sliced.duo:38 */
-    sw t6, 120(sp)                      /* memory */
-    lw a4, 12(a2)                       /* memory sliced.duo:39 */
-    lw a2, 28(a3)                       /* memory */
-    sw s0, 128(sp)                      /* memory sliced.duo:38 */
+    lw s1, 20(a3)                       /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a4, 24(a3)                       /* memory */
+    sw a7, 124(sp)                      /* memory sliced.duo:38 */
+    sw t4, 120(sp)                      /* memory */
+    lw a5, 12(a2)                       /* memory sliced.duo:39 */
+    lw a7, 28(a3)                       /* memory */
+    sw t5, 128(sp)                      /* memory sliced.duo:38 */
     xor t0, t0, t1                      /* sliced.duo:39 */
-    xor t2, t2, a1
-    xor s0, a5, a6
-    xor a4, a4, a2
+    xor t2, t2, s1
+    xor a1, a1, a4
+    xor a5, a5, a7
     sw t0, 132(sp)                      /* memory */
     sw t1, 136(sp)                      /* memory */
     sw t2, 140(sp)                      /* memory */
-    sw a1, 144(sp)                      /* memory */
-    sw s0, 148(sp)                      /* memory */
-    sw a6, 152(sp)                      /* memory */
-    sw a4, 156(sp)                      /* memory */
-    sw a2, 160(sp)                      /* memory */
-    addi t0, a3, 32                     /* control */
+    sw s1, 144(sp)                      /* memory */
+    sw a1, 148(sp)                      /* memory */
+    sw a4, 152(sp)                      /* memory */
+    sw a5, 156(sp)                      /* memory */
+    sw a7, 160(sp)                      /* memory */
+    addi a2, a3, 32                     /* control */
     sw a0, 20(sp)                       /* spill */
-    addi t1, zero, 4                    /* control */
-    addi t2, sp, 36                     /* control */
+    addi a6, zero, 4                    /* control */
+    addi t0, sp, 36                     /* control */
 .Lduo_chacha20_block_1:
-    sw t1, 24(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
-    mv t1, t2                           /* spill */
+    sw a6, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 32(sp)                       /* spill */
-    lw t0, 28(sp)                       /* spill */
-    lw t2, 0(t1)                        /* memory sliced.duo:42 */
-    lw s0, 8(t1)                        /* memory */
-    lw a0, 16(t1)                       /* memory */
-    lw a1, 0(t0)                        /* memory */
-    lw a2, 4(t0)                        /* memory */
-    lw a3, 8(t0)                        /* memory */
-    lw a4, 24(t1)                       /* memory */
-    xor t2, t2, a1
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 28(t1)                       /* memory */
-    lw t4, 12(t0)                       /* memory */
-    xor s0, s0, a2
-    xor a1, a5, a1
-    xor a2, a6, a2
-    xor a0, a0, a3
-    xor a4, a4, t4
-    xor a3, a7, a3
-    xor a5, t3, t4
-    sw t2, 128(t1)                      /* memory */
-    sw s0, 136(t1)                      /* memory */
-    sw a1, 132(t1)                      /* memory */
-    sw a2, 140(t1)                      /* memory */
-    sw a0, 144(t1)                      /* memory */
-    lw t2, 24(sp)                       /* spill */
-    sw a4, 152(t1)                      /* memory */
-    sw a3, 148(t1)                      /* memory */
-    sw a5, 156(t1)                      /* memory */
-    addi t1, t1, 32                     /* control sliced.duo:40 */
-    addi t0, t0, 16                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t1, .Lduo_chacha20_block_1     /* control */
+    lw a2, 32(sp)                       /* spill */
+    lw a6, 28(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory sliced.duo:42 */
+    lw t1, 8(a2)                        /* memory */
+    lw t2, 4(a2)                        /* memory */
+    lw s1, 0(a6)                        /* memory */
+    or a0, zero, zero                   /* clear */
+    lw a0, 12(a2)                       /* memory */
+    lw a1, 4(a6)                        /* memory */
+    lw a3, 16(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a4, 8(a6)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a5, 20(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s1
+    lw a7, 24(a2)                       /* memory */
+    xor t2, t2, s1
+    lw s1, 12(a6)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    lw s2, 28(a2)                       /* memory */
+    xor t1, t1, a1
+    xor a3, a3, a4
+    xor a0, a0, a1
+    xor a1, a5, a4
+    xor a4, a7, s1
+    sw t0, 128(a2)                      /* memory */
+    xor t0, s2, s1
+    sw t1, 136(a2)                      /* memory */
+    sw t2, 132(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 140(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a3, 144(a2)                      /* memory */
+    lw t3, 24(sp)                       /* spill */
+    sw a4, 152(a2)                      /* memory */
+    sw a1, 148(a2)                      /* memory */
+    sw t0, 156(a2)                      /* memory */
+    addi t0, a2, 32                     /* control sliced.duo:40 */
+    addi a2, a6, 16                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, t3, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    bnez a6, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 10                   /* control */
+    addi a2, zero, 10                   /* control */
 .Lduo_chacha20_block_2:
-    sw t0, 24(sp)                       /* spill */
-    addi t1, sp, 164                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    sw a2, 24(sp)                       /* spill */
+    addi a2, sp, 164                    /* control */
+    jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 204(sp)                      /* memory sliced.duo:28 */
     lw t1, 212(sp)                      /* memory */
-    lw t2, 220(sp)                      /* memory */
-    lw s0, 196(sp)                      /* memory */
-    nop                                 /* clear */
     lw s1, 208(sp)                      /* memory */
     lw a0, 216(sp)                      /* memory */
-    lw a1, 224(sp)                      /* memory */
-    lw a2, 200(sp)                      /* memory */
-    lui a3, 0x11111                     /* control */
-    addi a3, a3, 273                    /* control */
-    rori s0, s0, 4
-    and a4, t0, a3
-    xor t0, t0, a4
-    rori a2, a2, 4
-    and a5, s1, a3
-    xor s1, s1, a5
-    rori a5, a5, 28
-    xor s1, s1, a5
-    and a5, t1, a3
-    rori a4, a4, 28
-    xor t0, t0, a4
+    lw a3, 220(sp)                      /* memory */
+    lw a4, 196(sp)                      /* memory */
+    lw a7, 224(sp)                      /* memory */
+    lw s2, 200(sp)                      /* memory */
+    lui s0, 0x11111                     /* control */
+    rori a4, a4, 4
+    addi s0, s0, 273                    /* control */
+    rori s2, s2, 4
+    and s6, t0, s0
+    xor t0, t0, s6
+    rori s6, s6, 28
+    xor t0, t0, s6
     rori t0, t0, 1
-    and a4, a0, a3
-    xor a0, a0, a4
+    and s5, t1, s0
+    and s9, s1, s0
+    xor s1, s1, s9
+    rori s9, s9, 28
+    xor s1, s1, s9
     rori s1, s1, 1
-    xor t1, t1, a5
-    rori a5, a5, 28
-    xor t1, t1, a5
-    and a5, t2, a3
-    rori a4, a4, 28
-    xor a0, a0, a4
-    and a4, a1, a3
-    rori t1, t1, 1
-    xor t2, t2, a5
-    lw a6, 228(sp)                      /* memory sliced.duo:29 */
-    rori a5, a5, 28                     /* sliced.duo:28 */
+    and s6, a0, s0
+    xor a0, a0, s6
+    rori s6, s6, 28
+    xor a0, a0, s6
     rori a0, a0, 1
-    xor a1, a1, a4
-    rori a4, a4, 28
-    xor a1, a1, a4
-    and a4, s0, a3
-    xor t2, t2, a5
-    rori t2, t2, 1
-    xor s0, s0, a4
-    rori a1, a1, 1
-    and a5, a2, a3
-    xor a2, a2, a5
-    lw a3, 236(sp)                      /* memory sliced.duo:29 */
-    lw a7, 232(sp)                      /* memory */
-    rori a4, a4, 28                     /* sliced.duo:28 */
-    lw s2, 240(sp)                      /* memory sliced.duo:29 */
-    xor s0, s0, a4                      /* sliced.duo:28 */
-    rori s0, s0, 1
+    and s6, a3, s0
+    xor t1, t1, s5
+    rori s5, s5, 28
+    xor t1, t1, s5
+    rori t1, t1, 1
+    lw s9, 228(sp)                      /* memory sliced.duo:29 */
+    and s5, a7, s0                      /* sliced.duo:28 */
+    xor a7, a7, s5
+    rori s5, s5, 28
+    xor a7, a7, s5
+    rori a7, a7, 1
+    and s5, a4, s0
+    xor a3, a3, s6
+    rori s6, s6, 28
+    xor a3, a3, s6
+    rori a3, a3, 1
+    and s6, s2, s0
+    xor s2, s2, s6
+    rori s6, s6, 28
+    lw s10, 236(sp)                     /* memory sliced.duo:29 */
+    lw t4, 232(sp)                      /* memory */
+    lw t5, 240(sp)                      /* memory */
+    rori t2, s5, 28                     /* sliced.duo:28 */
     sw t0, 196(sp)                      /* memory */
-    rori t0, a5, 28
-    xor t0, a2, t0
+    xor t0, a4, s5
+    xor t0, t0, t2
     rori t0, t0, 1
     sw t1, 204(sp)                      /* memory */
+    xor s2, s2, s6
+    rori s2, s2, 1
     sw s1, 200(sp)                      /* memory */
-    sw a0, 208(sp)                      /* memory */
-    lw t1, 244(sp)                      /* memory sliced.duo:29 */
-    sw t2, 212(sp)                      /* memory sliced.duo:28 */
-    sw s0, 220(sp)                      /* memory */
-    lui t2, 0x33333                     /* control sliced.duo:29 */
-    addi s0, t2, 819                    /* control */
-    sw a1, 216(sp)                      /* memory sliced.duo:28 */
-    and s1, a6, s0                      /* sliced.duo:29 */
-    xor a0, a6, s1
-    sw t0, 224(sp)                      /* memory sliced.duo:28 */
-    and t0, a7, s0                      /* sliced.duo:29 */
-    rori a1, t0, 28
-    xor t0, a7, t0
-    lw a2, 252(sp)                      /* memory */
-    lw a4, 248(sp)                      /* memory */
-    rori s1, s1, 28
-    lw a5, 256(sp)                      /* memory */
-    xor s1, a0, s1
-    rori s1, s1, 2
-    and a0, a3, s0
-    xor t0, t0, a1
-    and a1, s2, s0
-    xor a6, s2, a1
-    rori t0, t0, 2
-    xor a3, a3, a0
-    rori a0, a0, 28
-    xor a0, a3, a0
-    and a3, t1, s0
-    rori a1, a1, 28
-    xor a1, a6, a1
-    and a6, a4, s0
+    lw a4, 244(sp)                      /* memory sliced.duo:29 */
+    sw a0, 208(sp)                      /* memory sliced.duo:28 */
+    sw a3, 212(sp)                      /* memory */
+    lui s0, 0x33333                     /* control sliced.duo:29 */
+    sw t0, 220(sp)                      /* memory sliced.duo:28 */
+    addi s0, s0, 819                    /* control sliced.duo:29 */
+    and t0, s9, s0
+    sw a7, 216(sp)                      /* memory sliced.duo:28 */
+    and a0, t4, s0                      /* sliced.duo:29 */
+    sw s2, 224(sp)                      /* memory sliced.duo:28 */
+    xor a3, s9, t0                      /* sliced.duo:29 */
+    rori t0, t0, 28
+    lw s1, 252(sp)                      /* memory */
+    lw a7, 248(sp)                      /* memory */
+    lw s2, 256(sp)                      /* memory */
+    rori s5, a0, 28
+    and s6, s10, s0
+    xor a0, t4, a0
+    xor a0, a0, s5
     rori a0, a0, 2
-    xor t1, t1, a3
-    lw a7, 260(sp)                      /* memory sliced.duo:30 */
-    rori a3, a3, 28                     /* sliced.duo:29 */
-    rori a1, a1, 2
-    xor a4, a4, a6
-    rori a6, a6, 28
-    xor a4, a4, a6
-    and a6, a2, s0
-    xor t1, t1, a3
-    rori t1, t1, 2
-    xor a2, a2, a6
-    rori a3, a4, 2
-    and a4, a5, s0
-    xor a5, a5, a4
-    lw s2, 268(sp)                      /* memory sliced.duo:30 */
-    lw t2, 264(sp)                      /* memory */
-    rori a6, a6, 28                     /* sliced.duo:29 */
-    lw s0, 272(sp)                      /* memory sliced.duo:30 */
-    xor a2, a2, a6                      /* sliced.duo:29 */
-    rori a2, a2, 2
-    sw s1, 228(sp)                      /* memory */
-    rori s1, a4, 28
-    xor s1, a5, s1
-    rori s1, s1, 2
-    sw a0, 236(sp)                      /* memory */
-    sw t0, 232(sp)                      /* memory */
-    sw a1, 240(sp)                      /* memory */
-    lw t0, 276(sp)                      /* memory sliced.duo:30 */
-    sw t1, 244(sp)                      /* memory sliced.duo:29 */
-    sw a2, 252(sp)                      /* memory */
-    lui t1, 0x77777                     /* control sliced.duo:30 */
-    addi a0, t1, 1911                   /* control */
-    sw a3, 248(sp)                      /* memory sliced.duo:29 */
-    and a1, a7, a0                      /* sliced.duo:30 */
-    xor a2, a7, a1
-    sw s1, 256(sp)                      /* memory sliced.duo:29 */
-    and s1, t2, a0                      /* sliced.duo:30 */
-    rori a3, s1, 28
-    xor t2, t2, s1
-    lw a4, 284(sp)                      /* memory */
-    lw a5, 280(sp)                      /* memory */
-    rori a1, a1, 28
-    lw a6, 288(sp)                      /* memory */
-    xor a1, a2, a1
-    rori s1, a1, 3
-    and a1, s2, a0
-    xor t2, t2, a3
-    and a2, s0, a0
-    xor s0, s0, a2
-    rori t2, t2, 3
-    xor a3, s2, a1
-    rori a1, a1, 28
-    xor a1, a3, a1
-    and a3, t0, a0
-    rori a2, a2, 28
-    xor s0, s0, a2
-    and a2, a5, a0
-    rori a1, a1, 3
-    xor t0, t0, a3
-    rori a3, a3, 28
-    rori s0, s0, 3
-    xor a5, a5, a2
-    rori a2, a2, 28
-    xor a2, a5, a2
-    and a5, a4, a0
+    and s5, t5, s0
+    xor t0, a3, t0
+    rori t0, t0, 2
+    xor a3, s10, s6
+    rori s6, s6, 28
+    xor a3, a3, s6
+    rori a3, a3, 2
+    and s6, a4, s0
+    xor s9, t5, s5
+    rori s5, s5, 28
+    xor s5, s9, s5
+    rori s5, s5, 2
+    lw s9, 260(sp)                      /* memory sliced.duo:30 */
+    and s10, a7, s0                     /* sliced.duo:29 */
+    xor a7, a7, s10
+    rori s10, s10, 28
+    xor a7, a7, s10
+    rori a7, a7, 2
+    and s10, s1, s0
+    xor a4, a4, s6
+    rori s6, s6, 28
+    xor a4, a4, s6
+    rori a4, a4, 2
+    and s6, s2, s0
+    xor s2, s2, s6
+    rori s6, s6, 28
+    lw t4, 268(sp)                      /* memory sliced.duo:30 */
+    lw t1, 264(sp)                      /* memory */
+    rori t2, s10, 28                    /* sliced.duo:29 */
+    lw a1, 272(sp)                      /* memory sliced.duo:30 */
+    xor s2, s2, s6                      /* sliced.duo:29 */
+    rori s2, s2, 2
+    sw t0, 228(sp)                      /* memory */
+    xor t0, s1, s10
+    xor t0, t0, t2
+    rori t0, t0, 2
+    sw a3, 236(sp)                      /* memory */
+    sw a0, 232(sp)                      /* memory */
+    lw s1, 276(sp)                      /* memory sliced.duo:30 */
+    sw s5, 240(sp)                      /* memory sliced.duo:29 */
+    sw a4, 244(sp)                      /* memory */
+    lui s0, 0x77777                     /* control sliced.duo:30 */
+    sw t0, 252(sp)                      /* memory sliced.duo:29 */
+    addi s0, s0, 1911                   /* control sliced.duo:30 */
+    and t0, s9, s0
+    xor a3, s9, t0
+    sw a7, 248(sp)                      /* memory sliced.duo:29 */
+    and a4, t1, s0                      /* sliced.duo:30 */
+    xor a7, t1, a4
+    rori a4, a4, 28
+    lw s5, 284(sp)                      /* memory */
+    lw s6, 280(sp)                      /* memory */
+    lw s9, 288(sp)                      /* memory */
+    rori t0, t0, 28
     xor t0, t0, a3
     rori t0, t0, 3
-    and a3, a6, a0
-    xor a6, a6, a3
-    rori a2, a2, 3
-    xor a4, a4, a5
-    rori a5, a5, 28
-    xor a4, a4, a5
+    sw s2, 256(sp)                      /* memory sliced.duo:29 */
+    xor a4, a7, a4                      /* sliced.duo:30 */
+    rori a3, a4, 3
+    and a4, t4, s0
+    xor a7, t4, a4
+    rori a4, a4, 28
+    xor a4, a7, a4
     rori a4, a4, 3
-    sw s1, 260(sp)                      /* memory */
-    rori s1, a3, 28
-    xor s1, a6, s1
+    and a7, s1, s0
+    and s2, a1, s0
+    xor s10, a1, s2
+    rori s2, s2, 28
+    xor s2, s10, s2
+    rori s2, s2, 3
+    and s10, s6, s0
+    xor s6, s6, s10
+    rori s10, s10, 28
+    xor s6, s6, s10
+    and s10, s5, s0
+    xor s1, s1, a7
+    rori a7, a7, 28
+    xor s1, s1, a7
     rori s1, s1, 3
-    sw a1, 268(sp)                      /* memory */
-    sw t2, 264(sp)                      /* memory */
-    sw s0, 272(sp)                      /* memory */
-    sw t0, 276(sp)                      /* memory */
-    sw a4, 284(sp)                      /* memory */
-    sw a2, 280(sp)                      /* memory */
-    sw s1, 288(sp)                      /* memory */
-    addi t1, sp, 164                    /* control */
+    and a7, s9, s0
+    rori s6, s6, 3
+    xor s5, s5, s10
+    rori s10, s10, 28
+    xor s5, s5, s10
+    rori s5, s5, 3
+    sw t0, 260(sp)                      /* memory */
+    xor t0, s9, a7
+    rori a7, a7, 28
+    xor t0, t0, a7
+    rori t0, t0, 3
+    sw a4, 268(sp)                      /* memory */
+    sw a3, 264(sp)                      /* memory */
+    sw s2, 272(sp)                      /* memory */
+    sw s1, 276(sp)                      /* memory */
+    sw s5, 284(sp)                      /* memory */
+    sw s6, 280(sp)                      /* memory */
+    sw t0, 288(sp)                      /* memory */
+    addi a2, sp, 164                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
     lw t0, 204(sp)                      /* memory sliced.duo:28 */
     lw t1, 212(sp)                      /* memory */
-    lw t2, 220(sp)                      /* memory */
-    lw s0, 196(sp)                      /* memory */
-    nop                                 /* clear */
     lw s1, 208(sp)                      /* memory */
     lw a0, 216(sp)                      /* memory */
-    lw a1, 224(sp)                      /* memory */
-    lw a2, 200(sp)                      /* memory */
-    lui a3, 0x77777                     /* control */
-    addi a3, a3, 1911                   /* control */
-    rori s0, s0, 4
-    and a4, t0, a3
-    xor t0, t0, a4
-    rori a2, a2, 4
-    and a5, s1, a3
-    xor s1, s1, a5
-    rori a5, a5, 28
-    xor s1, s1, a5
-    and a5, t1, a3
-    rori a4, a4, 28
-    xor t0, t0, a4
+    lw a3, 220(sp)                      /* memory */
+    lw a4, 196(sp)                      /* memory */
+    lw a7, 224(sp)                      /* memory */
+    lw s2, 200(sp)                      /* memory */
+    lui s0, 0x77777                     /* control */
+    rori a4, a4, 4
+    addi s0, s0, 1911                   /* control */
+    and s5, s1, s0
+    rori s2, s2, 4
+    and s6, t0, s0
+    xor t0, t0, s6
+    rori s6, s6, 28
+    xor t0, t0, s6
     rori t0, t0, 3
-    and a4, a0, a3
-    xor a0, a0, a4
+    and s6, t1, s0
+    xor s1, s1, s5
+    rori s5, s5, 28
+    xor s1, s1, s5
     rori s1, s1, 3
-    xor t1, t1, a5
-    rori a5, a5, 28
-    xor t1, t1, a5
-    and a5, t2, a3
-    rori a4, a4, 28
-    xor a0, a0, a4
-    and a4, a1, a3
-    rori t1, t1, 3
-    xor t2, t2, a5
-    lw a6, 228(sp)                      /* memory sliced.duo:29 */
-    rori a5, a5, 28                     /* sliced.duo:28 */
+    or zero, zero, zero                 /* clear */
+    and s5, a0, s0
+    xor a0, a0, s5
+    or zero, zero, zero                 /* clear */
+    rori s5, s5, 28
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s5
     rori a0, a0, 3
-    xor a1, a1, a4
-    rori a4, a4, 28
-    xor a1, a1, a4
-    and a4, s0, a3
-    xor t2, t2, a5
-    rori t2, t2, 3
-    xor s0, s0, a4
-    rori a1, a1, 3
-    and a5, a2, a3
-    xor a2, a2, a5
-    lw a3, 236(sp)                      /* memory sliced.duo:29 */
-    lw a7, 232(sp)                      /* memory */
-    rori a4, a4, 28                     /* sliced.duo:28 */
-    lw s2, 240(sp)                      /* memory sliced.duo:29 */
-    xor s0, s0, a4                      /* sliced.duo:28 */
-    rori s0, s0, 3
+    and s5, a3, s0
+    xor t1, t1, s6
+    rori s6, s6, 28
+    xor t1, t1, s6
+    rori t1, t1, 3
+    lw s9, 228(sp)                      /* memory sliced.duo:29 */
+    and s6, a7, s0                      /* sliced.duo:28 */
+    xor a7, a7, s6
+    rori s6, s6, 28
+    xor a7, a7, s6
+    rori a7, a7, 3
+    and s6, a4, s0
+    xor a3, a3, s5
+    rori s5, s5, 28
+    xor a3, a3, s5
+    rori a3, a3, 3
+    and s10, s2, s0
+    xor s2, s2, s10
+    rori s10, s10, 28
+    lw t4, 236(sp)                      /* memory sliced.duo:29 */
+    lw t5, 232(sp)                      /* memory */
+    lw t2, 240(sp)                      /* memory */
+    rori s5, s6, 28                     /* sliced.duo:28 */
     sw t0, 196(sp)                      /* memory */
-    rori t0, a5, 28
-    xor t0, a2, t0
+    xor t0, a4, s6
+    xor t0, t0, s5
     rori t0, t0, 3
     sw t1, 204(sp)                      /* memory */
+    xor s2, s2, s10
+    rori s2, s2, 3
     sw s1, 200(sp)                      /* memory */
+    lw a4, 244(sp)                      /* memory sliced.duo:29 */
+    or zero, zero, zero                 /* clear sliced.duo:28 */
     sw a0, 208(sp)                      /* memory */
-    lw t1, 244(sp)                      /* memory sliced.duo:29 */
-    sw t2, 212(sp)                      /* memory sliced.duo:28 */
-    sw s0, 220(sp)                      /* memory */
-    lui t2, 0x33333                     /* control sliced.duo:29 */
-    addi s0, t2, 819                    /* control */
-    sw a1, 216(sp)                      /* memory sliced.duo:28 */
-    and s1, a6, s0                      /* sliced.duo:29 */
-    xor a0, a6, s1
-    sw t0, 224(sp)                      /* memory sliced.duo:28 */
-    and t0, a7, s0                      /* sliced.duo:29 */
-    rori a1, t0, 28
-    xor t0, a7, t0
-    lw a2, 252(sp)                      /* memory */
-    lw a4, 248(sp)                      /* memory */
-    rori s1, s1, 28
-    lw a5, 256(sp)                      /* memory */
-    xor s1, a0, s1
-    rori s1, s1, 2
-    and a0, a3, s0
-    xor t0, t0, a1
-    and a1, s2, s0
-    xor a6, s2, a1
-    rori t0, t0, 2
-    xor a3, a3, a0
-    rori a0, a0, 28
-    xor a0, a3, a0
-    and a3, t1, s0
-    rori a1, a1, 28
-    xor a1, a6, a1
-    and a6, a4, s0
+    sw a3, 212(sp)                      /* memory */
+    lui s0, 0x33333                     /* control sliced.duo:29 */
+    or zero, zero, zero                 /* clear sliced.duo:28 */
+    sw t0, 220(sp)                      /* memory */
+    or zero, zero, zero                 /* clear sliced.duo:29 */
+    addi s0, s0, 819                    /* control */
+    and t0, s9, s0
+    sw a7, 216(sp)                      /* memory sliced.duo:28 */
+    and a0, t5, s0                      /* sliced.duo:29 */
+    sw s2, 224(sp)                      /* memory sliced.duo:28 */
+    xor a3, s9, t0                      /* sliced.duo:29 */
+    rori t0, t0, 28
+    lw s1, 252(sp)                      /* memory */
+    lw a7, 248(sp)                      /* memory */
+    lw s2, 256(sp)                      /* memory */
+    rori s5, a0, 28
+    and s6, t4, s0
+    xor a0, t5, a0
+    xor a0, a0, s5
     rori a0, a0, 2
-    xor t1, t1, a3
-    lw a7, 260(sp)                      /* memory sliced.duo:30 */
-    rori a3, a3, 28                     /* sliced.duo:29 */
-    rori a1, a1, 2
-    xor a4, a4, a6
-    rori a6, a6, 28
-    xor a4, a4, a6
-    and a6, a2, s0
-    xor t1, t1, a3
-    rori t1, t1, 2
-    xor a2, a2, a6
-    rori a3, a4, 2
-    and a4, a5, s0
-    xor a5, a5, a4
-    lw s2, 268(sp)                      /* memory sliced.duo:30 */
-    lw t2, 264(sp)                      /* memory */
-    rori a6, a6, 28                     /* sliced.duo:29 */
-    lw s0, 272(sp)                      /* memory sliced.duo:30 */
-    xor a2, a2, a6                      /* sliced.duo:29 */
-    rori a2, a2, 2
-    sw s1, 228(sp)                      /* memory */
-    rori s1, a4, 28
-    xor s1, a5, s1
-    rori s1, s1, 2
-    sw a0, 236(sp)                      /* memory */
-    sw t0, 232(sp)                      /* memory */
-    sw a1, 240(sp)                      /* memory */
-    lw t0, 276(sp)                      /* memory sliced.duo:30 */
-    sw t1, 244(sp)                      /* memory sliced.duo:29 */
-    sw a2, 252(sp)                      /* memory */
-    lui t1, 0x11111                     /* control sliced.duo:30 */
-    addi a0, t1, 273                    /* control */
-    sw a3, 248(sp)                      /* memory sliced.duo:29 */
-    and a1, a7, a0                      /* sliced.duo:30 */
-    xor a2, a7, a1
-    sw s1, 256(sp)                      /* memory sliced.duo:29 */
-    and s1, t2, a0                      /* sliced.duo:30 */
-    rori a3, s1, 28
-    xor t2, t2, s1
-    lw a4, 284(sp)                      /* memory */
-    lw a5, 280(sp)                      /* memory */
-    rori a1, a1, 28
-    lw a6, 288(sp)                      /* memory */
-    xor a1, a2, a1
-    rori s1, a1, 1
-    and a1, s2, a0
-    xor t2, t2, a3
-    and a2, s0, a0
-    xor s0, s0, a2
-    rori t2, t2, 1
-    xor a3, s2, a1
-    rori a1, a1, 28
-    xor a1, a3, a1
-    and a3, t0, a0
-    rori a2, a2, 28
-    xor s0, s0, a2
-    rori s0, s0, 1
-    and a2, a5, a0
-    lw a7, 24(sp)                       /* spill */
-    xor t0, t0, a3
-    rori a3, a3, 28
-    rori a1, a1, 1
-    xor a5, a5, a2
-    rori a2, a2, 28
-    xor a2, a5, a2
-    and a5, a4, a0
+    and s5, t2, s0
+    xor t0, a3, t0
+    rori t0, t0, 2
+    xor a3, t4, s6
+    rori s6, s6, 28
+    xor a3, a3, s6
+    rori a3, a3, 2
+    and s6, a4, s0
+    xor s9, t2, s5
+    rori s5, s5, 28
+    xor s5, s9, s5
+    rori s5, s5, 2
+    lw s9, 260(sp)                      /* memory sliced.duo:30 */
+    and s10, a7, s0                     /* sliced.duo:29 */
+    xor a7, a7, s10
+    rori s10, s10, 28
+    xor a7, a7, s10
+    rori a7, a7, 2
+    and s10, s1, s0
+    xor a4, a4, s6
+    rori s6, s6, 28
+    xor a4, a4, s6
+    rori a4, a4, 2
+    and s6, s2, s0
+    xor s2, s2, s6
+    rori s6, s6, 28
+    lw t4, 268(sp)                      /* memory sliced.duo:30 */
+    lw t1, 264(sp)                      /* memory */
+    rori t2, s10, 28                    /* sliced.duo:29 */
+    lw a1, 272(sp)                      /* memory sliced.duo:30 */
+    xor s2, s2, s6                      /* sliced.duo:29 */
+    rori s2, s2, 2
+    sw t0, 228(sp)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, s1, s10
+    xor t0, t0, t2
+    rori t0, t0, 2
+    sw a3, 236(sp)                      /* memory */
+    sw a0, 232(sp)                      /* memory */
+    lw s1, 276(sp)                      /* memory sliced.duo:30 */
+    sw s5, 240(sp)                      /* memory sliced.duo:29 */
+    sw a4, 244(sp)                      /* memory */
+    sw t0, 252(sp)                      /* memory */
+    lui s0, 0x11111                     /* control sliced.duo:30 */
+    addi s0, s0, 273                    /* control */
+    and t0, s9, s0
+    xor a3, s9, t0
+    sw a7, 248(sp)                      /* memory sliced.duo:29 */
+    and a4, t1, s0                      /* sliced.duo:30 */
+    xor a7, t1, a4
+    rori a4, a4, 28
+    lw s5, 284(sp)                      /* memory */
+    lw s6, 280(sp)                      /* memory */
+    lw s9, 288(sp)                      /* memory */
+    rori t0, t0, 28
     xor t0, t0, a3
     rori t0, t0, 1
-    and a3, a6, a0
-    xor a6, a6, a3
-    rori a2, a2, 1
-    xor a4, a4, a5
-    rori a5, a5, 28
-    xor a4, a4, a5
+    sw s2, 256(sp)                      /* memory sliced.duo:29 */
+    xor a4, a7, a4                      /* sliced.duo:30 */
+    rori a3, a4, 1
+    and a4, t4, s0
+    xor a7, t4, a4
+    rori a4, a4, 28
+    xor a4, a7, a4
     rori a4, a4, 1
-    sw s1, 260(sp)                      /* memory */
-    rori s1, a3, 28
-    xor s1, a6, s1
+    and a7, s1, s0
+    and s2, a1, s0
+    xor s10, a1, s2
+    rori s2, s2, 28
+    xor s2, s10, s2
+    rori s2, s2, 1
+    and s10, s6, s0
+    xor s6, s6, s10
+    rori s10, s10, 28
+    xor s6, s6, s10
+    and s10, s5, s0
+    xor s1, s1, a7
+    rori a7, a7, 28
+    xor s1, s1, a7
     rori s1, s1, 1
-    sw a1, 268(sp)                      /* memory */
-    sw t2, 264(sp)                      /* memory */
-    sw s0, 272(sp)                      /* memory */
-    sw t0, 276(sp)                      /* memory */
-    sw a4, 284(sp)                      /* memory */
-    sw a2, 280(sp)                      /* memory */
-    sw s1, 288(sp)                      /* memory */
-    addi t0, a7, -1                     /* control */
-    bnez t0, .Lduo_chacha20_block_2     /* control */
+    and a7, s9, s0
+    rori s6, s6, 1
+    lw s0, 24(sp)                       /* spill */
+    xor s5, s5, s10
+    rori s10, s10, 28
+    xor s5, s5, s10
+    rori s5, s5, 1
+    sw t0, 260(sp)                      /* memory */
+    xor t0, s9, a7
+    rori a7, a7, 28
+    xor t0, t0, a7
+    rori t0, t0, 1
+    sw a4, 268(sp)                      /* memory */
+    sw a3, 264(sp)                      /* memory */
+    sw s2, 272(sp)                      /* memory */
+    sw s1, 276(sp)                      /* memory */
+    sw s5, 284(sp)                      /* memory */
+    sw s6, 280(sp)                      /* memory */
+    sw t0, 288(sp)                      /* memory */
+    addi a2, s0, -1                     /* control */
+    bnez a2, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 20(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 20(sp)                       /* spill */
+    addi a6, sp, 36                     /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_block_3     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
 .Lduo_chacha20_block_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_chacha20_block_3:
-    addi s0, t2, 128                    /* control sliced.duo:49 */
-    sw t0, 20(sp)                       /* spill */
-    sw t1, 24(sp)                       /* spill */
-    sw t2, 28(sp)                       /* spill */
-    addi a1, zero, 16                   /* control */
-    mv t1, s0                           /* spill */
-    mv a0, t2                           /* spill */
+    addi t3, a6, 128                    /* control sliced.duo:49 */
+    sw s0, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a6, 28(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    mv a2, t3                           /* spill */
+    mv t3, a6                           /* spill */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 28(sp)                       /* spill */
-    addi t1, a0, 128                    /* control sliced.duo:50 */
+    lw t3, 28(sp)                       /* spill */
+    addi a2, t3, 128                    /* control sliced.duo:50 */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 28(sp)                       /* spill */
-    lw t0, 128(a0)                      /* memory sliced.duo:51 */
-    lw t1, 136(a0)                      /* memory */
-    lw t2, 144(a0)                      /* memory */
+    lw t0, 128(t3)                      /* memory sliced.duo:51 */
+    lw t1, 136(t3)                      /* memory */
+    lw t2, 132(t3)                      /* memory */
     lw s0, 24(sp)                       /* spill */
-    lw s1, 152(a0)                      /* memory */
-    nop                                 /* clear */
-    lw a1, 132(a0)                      /* memory */
-    lw a2, 140(a0)                      /* memory */
-    lw a3, 148(a0)                      /* memory */
-    lw a4, 156(a0)                      /* memory */
+    lw s1, 140(t3)                      /* memory */
+    lw a0, 144(t3)                      /* memory */
+    lw a1, 152(t3)                      /* memory */
+    lw a3, 148(t3)                      /* memory */
+    lw a4, 156(t3)                      /* memory */
     sw zero, 0(s0)                      /* clear */
     sw t0, 0(s0)                        /* memory */
     sw zero, 8(s0)                      /* clear */
     sw t1, 8(s0)                        /* memory */
     sw zero, 4(s0)                      /* clear */
-    sw a1, 4(s0)                        /* memory */
+    sw t2, 4(s0)                        /* memory */
     sw zero, 12(s0)                     /* clear */
-    sw a2, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 16(s0)                     /* clear */
-    sw t2, 16(s0)                       /* memory */
-    lw t0, 20(sp)                       /* spill */
+    sw a0, 16(s0)                       /* memory */
+    lw a2, 20(sp)                       /* spill */
     sw zero, 24(s0)                     /* clear */
-    sw s1, 24(s0)                       /* memory */
+    sw a1, 24(s0)                       /* memory */
     sw zero, 20(s0)                     /* clear */
     sw a3, 20(s0)                       /* memory */
     sw zero, 28(s0)                     /* clear */
     sw a4, 28(s0)                       /* memory */
-    addi t2, a0, 32                     /* control sliced.duo:48 */
-    addi t1, s0, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_block_3     /* control */
+    addi a6, t3, 32                     /* control sliced.duo:48 */
+    addi s0, s0, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_block_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_chacha20_block_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:13 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -1367,9 +1390,9 @@ duo_chacha20_block:
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 192 modelled cycles, 32 stack bytes, 284 code bytes
- * interrupts wait for at most 179 modelled cycles
- * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
+ * 215 modelled cycles, 48 stack bytes, 372 code bytes
+ * interrupts wait for at most 261 modelled cycles
+ * 189 instructions run: 64 memory, 51 clear, 42 control, 32 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -1377,54 +1400,69 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:18 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s8, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
     lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
     lw t1, 8(a2)                        /* memory */
-    lw t2, 0(a1)                        /* memory */
-    lw a4, 4(a1)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 12(a1)                       /* memory */
-    xor t0, t0, t2
-    lw t2, 12(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw t3, 24(a2)                       /* memory */
-    nop                                 /* clear */
-    lw t4, 4(a2)                        /* memory */
-    lw t5, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
-    xor t1, t1, a4
-    xor a4, a7, a5
-    xor a5, t3, a6
+    lw t2, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a5, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw t4, 20(a2)                       /* memory */
+    lw t5, 28(a2)                       /* memory */
+    lw t6, 0(a1)                        /* memory */
+    lw s1, 4(a1)                        /* memory */
+    lw s2, 8(a1)                        /* memory */
+    lw s3, 12(a1)                       /* memory */
+    xor t0, t0, t6
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    xor s1, a5, s2
+    xor a5, a7, s3
 duo_reveal.0:
-    xor t0, t0, t4
+    xor t0, t0, t2
+    or zero, zero, zero                 /* clear */
 duo_reveal.1:
-    xor t1, t1, t2
+    xor t1, t1, a4
+    or zero, zero, zero                 /* clear */
 duo_reveal.2:
-    xor t2, a4, t5
+    xor t2, s1, t4
 duo_reveal.3:
-    xor a4, a5, t6
+    xor s1, a5, t5
     sw t0, 0(a0)                        /* memory */
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
+    sw s1, 12(a0)                       /* memory */
     addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
@@ -1435,20 +1473,27 @@ duo_reveal.3:
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 40(sp)                       /* control */
+    lw s8, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1460,170 +1505,161 @@ duo_reveal.3:
     .balign 4
     .type duo_transpose_in_place.6, %function
 duo_transpose_in_place.6:
-    addi t2, zero, 8                    /* control */
-    mv a0, t1                           /* spill */
-    lui a1, 0x55555                     /* control */
-    addi a1, a1, 1365                   /* control */
-    lui a2, 0x33333                     /* control */
-    mv t3, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi a2, a2, 819                    /* control */
+    addi a6, zero, 8                    /* control */
+    mv t3, a2                           /* spill */
+    lui t1, 0x55555                     /* control */
+    addi t1, t1, 1365                   /* control */
+    lui t2, 0x33333                     /* control */
+    addi t2, t2, 819                    /* control */
 .Lduo_transpose_in_place.6_1:
-    lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 8(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    srli a7, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a7, a4, a7
-    and a7, a7, a1
-    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
+    lw a0, 0(a2)                        /* memory <std>/slicing.duo:28 */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a5, a0, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a3, a5
+    and a5, a5, t1
+    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a3, a3, a5
+    srli a5, a4, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t1
+    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
     xor a4, a4, a7
-    srli a7, a5, 1                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a1
-    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
-    xor a5, a5, t3
-    xor a6, a6, a7
-    srli a7, a3, 2                      /* <std>/slicing.duo:15 */
-    xor a7, a5, a7
-    and a7, a7, a2
-    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a5, a5, a7
-    srli a7, a4, 2                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a2
-    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t3
-    xor a6, a6, a7
-    sw a3, 0(t1)                        /* memory <std>/slicing.duo:44 */
-    sw a4, 4(t1)                        /* memory */
-    sw a5, 8(t1)                        /* memory */
-    sw a6, 12(t1)                       /* memory */
-    addi t1, t1, 16                     /* control <std>/slicing.duo:43 */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_transpose_in_place.6_1 /* control */
+    xor a1, a1, a5
+    srli a5, a0, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a4, a5
+    and a5, a5, t2
+    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a4, a4, a5
+    srli a5, a3, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t2
+    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, a7
+    xor a1, a1, a5
+    sw a0, 0(a2)                        /* memory <std>/slicing.duo:44 */
+    sw a3, 4(a2)                        /* memory */
+    sw a4, 8(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_transpose_in_place.6_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, zero, 8                    /* control */
-    mv t2, a0                           /* spill */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    lui a2, 16                          /* control */
-    addi a2, a2, -1                     /* control */
-.Lduo_transpose_in_place.6_2:
-    lw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    lw a4, 32(a0)                       /* memory */
-    lw a5, 64(a0)                       /* memory */
-    lw a6, 96(a0)                       /* memory */
-    srli a7, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a7, a4, a7
-    and a7, a7, a1
-    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a4, a4, a7
-    srli a7, a5, 8                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a1
-    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
-    xor a5, a5, t3
-    xor a6, a6, a7
-    srli a7, a3, 16                     /* <std>/slicing.duo:15 */
-    xor a7, a5, a7
-    and a7, a7, a2
-    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a5, a5, a7
-    srli a7, a4, 16                     /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a2
-    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, t3
-    xor a6, a6, a7
-    sw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    sw a4, 32(a0)                       /* memory */
-    sw a5, 64(a0)                       /* memory */
-    sw a6, 96(a0)                       /* memory */
-    addi a0, a0, 4                      /* control <std>/slicing.duo:46 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.6_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 4                    /* control */
-    lui a0, 0xf0f1                      /* control */
-    addi a0, a0, -241                   /* control */
-.Lduo_transpose_in_place.6_3:
-    lw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a2, 16(t2)                       /* memory */
-    lw a3, 4(t2)                        /* memory */
-    lw a4, 20(t2)                       /* memory */
-    srli a5, a1, 4                      /* <std>/slicing.duo:15 */
-    xor a5, a2, a5
-    and a5, a5, a0
-    slli a6, a5, 4                      /* <std>/slicing.duo:16 */
-    xor a1, a1, a6
-    xor a2, a2, a5
-    sw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a2, 16(t2)                       /* memory */
-    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    lw a5, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a6, 24(t2)                       /* memory */
-    xor a2, a3, a2                      /* <std>/slicing.duo:16 */
-    xor a1, a4, a1
-    sw a2, 4(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a1, 20(t2)                       /* memory */
-    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a6, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    lw a3, 12(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a4, 28(t2)                       /* memory */
-    xor a2, a5, a2                      /* <std>/slicing.duo:16 */
-    xor a1, a6, a1
-    sw a2, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a1, 24(t2)                       /* memory */
-    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a3, a2
-    xor a1, a4, a1
-    sw a2, 12(t2)                       /* memory <std>/slicing.duo:51 */
-    sw a1, 28(t2)                       /* memory */
-    addi t2, t2, 32                     /* control <std>/slicing.duo:49 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.6_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    addi a2, zero, 8                    /* control */
+    mv a6, t3                           /* spill */
+    lui t1, 4080                        /* control */
+    addi t1, t1, 255                    /* control */
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+.Lduo_transpose_in_place.6_2:
+    lw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    lw a3, 32(t3)                       /* memory */
+    lw a4, 64(t3)                       /* memory */
+    lw a1, 96(t3)                       /* memory */
+    srli a5, a0, 8                      /* <std>/slicing.duo:15 */
+    xor a5, a3, a5
+    and a5, a5, t1
+    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a3, a3, a5
+    srli a5, a4, 8                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t1
+    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a4, a4, a7
+    xor a1, a1, a5
+    srli a5, a0, 16                     /* <std>/slicing.duo:15 */
+    xor a5, a4, a5
+    and a5, a5, t2
+    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a4, a4, a5
+    srli a5, a3, 16                     /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t2
+    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, a7
+    xor a1, a1, a5
+    sw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    sw a3, 32(t3)                       /* memory */
+    sw a4, 64(t3)                       /* memory */
+    sw a1, 96(t3)                       /* memory */
+    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_transpose_in_place.6_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+.Lduo_transpose_in_place.6_3:
+    lw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
+    lw t2, 16(a6)                       /* memory */
+    lw a0, 4(a6)                        /* memory */
+    lw a1, 20(a6)                       /* memory */
+    srli a3, t1, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t2, a3
+    and a3, a3, t3
+    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a4
+    xor t2, t2, a3
+    sw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
+    sw t2, 16(a6)                       /* memory */
+    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a1, t1
+    and t1, t1, t3
+    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
+    lw a3, 8(a6)                        /* memory <std>/slicing.duo:51 */
+    lw a4, 24(a6)                       /* memory */
+    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
+    xor t1, a1, t1
+    sw t2, 4(a6)                        /* memory <std>/slicing.duo:51 */
+    sw t1, 20(a6)                       /* memory */
+    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a4, t1
+    and t1, t1, t3
+    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
+    lw a0, 12(a6)                       /* memory <std>/slicing.duo:51 */
+    lw a1, 28(a6)                       /* memory */
+    xor t2, a3, t2                      /* <std>/slicing.duo:16 */
+    xor t1, a4, t1
+    sw t2, 8(a6)                        /* memory <std>/slicing.duo:51 */
+    sw t1, 24(a6)                       /* memory */
+    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a1, t1
+    and t1, t1, t3
+    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor t1, a1, t1
+    sw t2, 12(a6)                       /* memory <std>/slicing.duo:51 */
+    sw t1, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control <std>/slicing.duo:49 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_transpose_in_place.6_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -1636,45 +1672,72 @@ duo_transpose_in_place.6:
     .balign 4
     .type duo_gather.7, %function
 duo_gather.7:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:34 */
-    lw a2, 4(t1)                        /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 12(t1)                       /* memory */
-    lui t1, 0x61708                     /* control */
-    addi t1, t1, -1947                  /* control */
-    xor t1, a1, t1
-    lui a5, 0x33206                     /* control */
-    addi a5, a5, 1134                   /* control */
-    xor a5, a2, a5
-    lui a6, 0x79623                     /* control */
-    addi a6, a6, -718                   /* control */
-    xor a6, a3, a6
-    lui a7, 0x6b206                     /* control */
-    addi a7, a7, 1396                   /* control */
-    xor a7, a4, a7
-    sw t1, 0(t2)                        /* memory */
-    sw a1, 4(t2)                        /* memory */
-    sw a5, 8(t2)                        /* memory */
-    sw a2, 12(t2)                       /* memory */
-    sw a6, 16(t2)                       /* memory */
-    sw a3, 20(t2)                       /* memory */
-    sw a7, 24(t2)                       /* memory */
-    sw a4, 28(t2)                       /* memory */
-    addi t1, zero, 8                    /* control */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:34 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lui a2, 0x61708                     /* control */
+    addi a2, a2, -1947                  /* control */
+    xor a3, t1, a2
+    lui a2, 0x33206                     /* control */
+    addi a2, a2, 1134                   /* control */
+    xor a4, t2, a2
+    lui a2, 0x79623                     /* control */
+    addi a2, a2, -718                   /* control */
+    xor a5, a0, a2
+    lui a2, 0x6b206                     /* control */
+    addi a2, a2, 1396                   /* control */
+    xor a7, a1, a2
+    sw a3, 0(a6)                        /* memory */
+    sw t1, 4(a6)                        /* memory */
+    sw a4, 8(a6)                        /* memory */
+    sw t2, 12(a6)                       /* memory */
+    sw a5, 16(a6)                       /* memory */
+    sw a0, 20(a6)                       /* memory */
+    sw a7, 24(a6)                       /* memory */
+    sw a1, 28(a6)                       /* memory */
+    addi a2, zero, 8                    /* control */
 .Lduo_gather.7_1:
-    lw a1, 0(a0)                        /* memory bitsliced.duo:35 */
-    addi t1, t1, -1                     /* control */
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 4(a0)                        /* memory */
-    sw a1, 32(t2)                       /* memory */
-    addi a0, a0, 8                      /* control */
+    lw t1, 0(t3)                        /* memory bitsliced.duo:35 */
+    addi a2, a2, -1                     /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(t3)                        /* memory */
+    sw t1, 32(a6)                       /* memory */
+    addi t3, t3, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a2, 36(t2)                       /* memory */
-    addi t2, t2, 8                      /* control */
-    bnez t1, .Lduo_gather.7_1           /* control */
+    sw t2, 36(a6)                       /* memory */
+    addi a6, a6, 8                      /* control */
+    bnez a2, .Lduo_gather.7_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1686,247 +1749,249 @@ duo_gather.7:
     .balign 4
     .type duo_spread.8, %function
 duo_spread.8:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:42 */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 24(t1)                       /* memory */
-    srli a5, a1, 8
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    lw t3, 20(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    lui t1, 4080                        /* control */
-    addi t1, t1, 255                    /* control */
-    xor a5, a2, a5
-    and a5, a5, t1
-    slli t5, a5, 8
-    xor a2, a2, a5
-    xor a1, t5, a1
-    srli a5, a6, 8
-    xor a5, a7, a5
-    and a5, a5, t1
+    lw t1, 0(a2)                        /* memory bitsliced.duo:42 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 8
+    lw a1, 28(a2)                       /* memory */
+    xor t2, a0, t2
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and t2, t2, s0
+    slli a5, t2, 8
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 8
+    srli a5, a3, 8
+    xor a5, a4, a5
+    and a5, a5, s0
     slli t6, a5, 8
-    xor a6, a6, t6
-    xor a5, a7, a5
-    srli a7, a3, 8
-    xor a7, a4, a7
-    and a7, a7, t1
-    slli t5, a7, 8
-    xor a4, a4, a7
-    xor a3, t5, a3
-    srli a7, t3, 8
-    xor a7, t4, a7
-    and a7, a7, t1
-    slli t6, a7, 8
-    xor t3, t3, t6
-    xor a7, t4, a7
-    srli t4, a1, 16
-    xor t4, a3, t4
-    lui t5, 16                          /* control */
-    addi t6, t5, -1                     /* control */
-    and t4, t4, t6
-    slli t1, t4, 16
-    xor a3, a3, t4
-    xor t1, a1, t1
-    lw a1, 0(t2)                        /* memory bitsliced.duo:43 */
-    srli t4, a6, 16                     /* bitsliced.duo:42 */
-    lw t5, 4(t2)                        /* memory bitsliced.duo:43 */
-    xor t4, t3, t4                      /* bitsliced.duo:42 */
-    and t4, t4, t6
-    slli t2, t4, 16
-    xor t2, a6, t2
-    xor a6, t3, t4
-    srli t3, a2, 16
-    xor t3, a4, t3
-    and t3, t3, t6
-    slli t4, t3, 16
-    xor a4, a4, t3
-    xor a2, t4, a2
-    srli t3, a5, 16
-    xor t3, a7, t3
-    and t3, t3, t6
-    slli t6, t3, 16
-    xor a5, a5, t6
-    xor a7, a7, t3
-    sw t1, 16(sp)                       /* memory */
-    sw a2, 24(sp)                       /* memory */
-    sw t2, 20(sp)                       /* memory */
-    sw a5, 28(sp)                       /* memory */
-    sw a3, 32(sp)                       /* memory */
-    sw a4, 40(sp)                       /* memory */
-    sw a6, 36(sp)                       /* memory */
-    sw a7, 44(sp)                       /* memory */
-    sw t0, 12(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    addi t1, sp, 16                     /* control */
-    lui t2, 0xf0f1                      /* control */
-    addi t2, t2, -241                   /* control */
-    lui a2, 0xf0f0f                     /* control */
-    addi a2, a2, 240                    /* control */
-    lui a3, 0x33333                     /* control */
-    addi a3, a3, 819                    /* control */
-    lui a4, 0xccccd                     /* control */
-    addi a4, a4, -820                   /* control */
+    xor a3, a3, t6
+    xor a4, a4, a5
+    xor t2, t4, t2
+    and t2, t2, s0
+    slli a5, t2, 8
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 16
+    srli a5, t5, 8
+    xor t6, a1, a5
+    and t6, t6, s0
+    slli a5, t6, 8
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t2, t2, s0
+    slli a1, t2, 16
+    xor t1, t1, a1
+    lw t6, 0(a6)                        /* memory bitsliced.duo:43 */
+    xor a7, a7, t2                      /* bitsliced.duo:42 */
+    lw a1, 4(a6)                        /* memory bitsliced.duo:43 */
+    srli t2, a3, 16                     /* bitsliced.duo:42 */
+    xor t2, t5, t2
+    and t2, t2, s0
+    xor t5, t5, t2
+    slli t2, t2, 16
+    xor t2, a3, t2
+    srli a3, a0, 16
+    xor a3, t4, a3
+    and a3, a3, s0
+    xor t4, t4, a3
+    slli a3, a3, 16
+    xor a0, a0, a3
+    sw t1, 44(sp)                       /* memory */
+    srli t1, a4, 16
+    xor a3, a5, t1
+    and a3, a3, s0
+    slli t1, a3, 16
+    xor a4, a4, t1
+    xor t1, a5, a3
+    sw a0, 52(sp)                       /* memory */
+    sw t2, 48(sp)                       /* memory */
+    sw a4, 56(sp)                       /* memory */
+    sw a7, 60(sp)                       /* memory */
+    sw t4, 68(sp)                       /* memory */
+    sw t5, 64(sp)                       /* memory */
+    sw t1, 72(sp)                       /* memory */
+    sw t0, 40(sp)                       /* spill */
+    addi s0, zero, 4                    /* control */
+    addi a2, sp, 44                     /* control */
+    lui a6, 0xf0f1                      /* control */
+    addi a6, a6, -241                   /* control */
+    lui t0, 0xf0f0f                     /* control */
+    addi t0, t0, 240                    /* control */
 .Lduo_spread.8_1:
-    lw s0, 4(t1)                        /* memory bitsliced.duo:44 */
-    lui s1, 0x55555                     /* control */
-    addi s1, s1, 1365                   /* control */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 0(t1)                        /* memory */
-    lui a6, 0xaaaab                     /* control */
-    addi a6, a6, -1366                  /* control */
-    and a7, s0, t2
-    and s2, a2, a5
-    and a5, a5, t2
-    slli s3, a5, 4
-    xor a5, s3, a5
-    and s0, s0, a2
-    slli s4, a7, 4
-    xor a7, a7, s4
-    and s4, a7, a3
-    and s3, a4, a5
-    and a5, a5, a3
-    slli s5, a5, 2
-    xor a5, s5, a5
-    and a7, a7, a4
-    slli s6, s4, 2
-    xor s4, s4, s6
-    and s6, s4, s1
-    and s5, a6, a5
-    and a5, a5, s1
-    slli s7, a5, 1
-    and s4, a6, s4
-    slli s8, s6, 1
-    xor s6, s6, s8
-    srli s8, s5, 1
-    xor a5, a5, s7
-    srli s7, s4, 1
-    xor s4, s4, s7
-    srli s7, s3, 2
-    xor s3, s3, s7
-    xor s5, s5, s8
-    srli s8, a7, 2
-    xor a7, a7, s8
-    and s8, a7, s1
-    and s7, a6, s3
-    and s3, s3, s1
-    slli s9, s3, 1
-    and a7, a6, a7
-    slli s10, s8, 1
-    xor s8, s8, s10
-    srli s10, s7, 1
-    xor s3, s3, s9
-    srli s9, a7, 1
-    xor a7, a7, s9
-    srli s9, s2, 4
-    xor s2, s2, s9
-    xor s7, s7, s10
-    srli s10, s0, 4
-    xor s0, s0, s10
-    and s10, s0, a3
-    and s9, a4, s2
-    and s2, s2, a3
-    slli s11, s2, 2
-    xor s2, s11, s2
-    and s0, s0, a4
-    slli t3, s10, 2
-    xor s10, s10, t3
-    and t3, s10, s1
-    and s11, a6, s2
-    and s2, s2, s1
-    slli t4, s2, 1
-    and s10, a6, s10
-    slli t6, t3, 1
-    xor t3, t3, t6
-    srli t6, s11, 1
+    lw t1, 0(a2)                        /* memory bitsliced.duo:44 */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 4(a2)                        /* memory */
+    lui s4, 0x33333                     /* control */
+    and a3, t1, a6
+    and t1, t0, t1
+    and a4, s1, a6
+    slli a7, a4, 4
+    and s1, t0, s1
+    slli s2, a3, 4
+    xor a3, a3, s2
+    addi s4, s4, 819                    /* control */
+    and s2, a3, s4
+    lui s8, 0xccccd                     /* control */
+    addi s8, s8, -820                   /* control */
+    xor a4, a4, a7
+    and a7, a4, s8
+    and a4, a4, s4
+    and a3, s8, a3
+    slli s5, s2, 2
+    xor s2, s2, s5
+    lui s5, 0x55555                     /* control */
+    addi s5, s5, 1365                   /* control */
+    and s6, s2, s5
+    lui s9, 0xaaaab                     /* control */
+    addi s9, s9, -1366                  /* control */
+    slli s10, a4, 2
+    xor a4, a4, s10
+    and s10, a4, s5
+    and s2, s9, s2
+    slli t2, s6, 1
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t2
+    and a4, s9, a4
+    slli a0, s10, 1
+    xor s10, s10, a0
+    srli t4, s2, 1
     xor s2, s2, t4
-    srli t4, s10, 1
-    xor s10, s10, t4
-    srli t4, s9, 2
-    xor s9, s9, t4
-    xor s11, s11, t6
-    srli t6, s0, 2
-    xor s0, s0, t6
-    and t6, s0, s1
-    and s0, a6, s0
-    and t4, s9, s1
-    slli s1, t4, 1
-    and s9, a6, s9
-    slli a6, t6, 1
-    xor a6, t6, a6
-    srli t6, s9, 1
-    xor s1, t4, s1
-    srli t4, s0, 1
-    xor s0, s0, t4
-    xor a5, a5, a1
-    xor s9, s9, t6
-    xor s6, s6, a1
-    xor s5, s5, t5
-    xor s3, s3, a1
-    xor s4, s4, t5
-    xor s8, s8, a1
-    xor s7, s7, t5
-    xor s2, s2, a1
-    xor a7, a7, t5
-    xor t3, t3, a1
+    srli t2, a3, 2
+    srli a5, a4, 1
+    srli a0, a7, 2
+    xor a7, a7, a0
+    xor a0, a4, a5
+    xor a3, a3, t2
+    and t2, a3, s5
+    and a3, s9, a3
+    and a4, a7, s5
+    and a7, a7, s9
+    slli a5, a4, 1
+    xor a4, a4, a5
+    srli t4, a3, 1
+    slli s3, t2, 1
+    srli s7, a7, 1
+    xor a5, a7, s7
+    xor t2, t2, s3
+    xor a3, a3, t4
+    srli t4, t1, 4
+    xor a7, t1, t4
+    and t1, a7, s4
+    and a7, s8, a7
+    slli s3, t1, 2
+    xor t1, t1, s3
+    and s3, t1, s5
+    and t1, s9, t1
+    slli s7, s3, 1
+    xor s3, s3, s7
+    srli s7, t1, 1
+    xor t1, t1, s7
+    srli s7, a7, 2
+    xor a7, a7, s7
+    and s7, a7, s5
+    and a7, s9, a7
+    or t4, zero, zero                   /* clear */
+    srli t4, s1, 4
+    xor s1, s1, t4
+    and s11, s1, s4
+    and s1, s1, s8
+    slli t4, s11, 2
+    xor s11, s11, t4
+    and t4, s11, s5
+    and s11, s11, s9
+    slli t5, t4, 1
+    xor t4, t4, t5
+    srli t5, s11, 1
     xor s11, s11, t5
+    srli t5, s1, 2
+    xor s1, s1, t5
+    and s5, s1, s5
+    and s9, s9, s1
+    slli s1, s7, 1
+    xor s7, s7, s1
+    srli s1, a7, 1
+    xor a7, a7, s1
+    slli s1, s5, 1
+    xor s5, s5, s1
+    srli s1, s9, 1
+    xor s1, s9, s1
+    xor s6, s6, t6
+    xor s2, s2, a1
+    xor s9, s10, t6
+    xor a0, a0, a1
+    xor t2, t2, t6
+    xor a3, a1, a3
+    xor a4, a4, t6
+    xor a5, a5, a1
+    xor s3, s3, t6
+    xor t1, t1, a1
+    xor s10, t4, t6
+    xor s11, s11, a1
+    xor s7, s7, t6
+    xor a7, a7, a1
+    xor s5, s5, t6
     xor s1, s1, a1
-    xor s10, s10, t5
-    xor s9, s9, t5
-    xor a6, a6, a1
-    xor s0, s0, t5
-    sw a5, 0(a0)                        /* memory */
-    sw s5, 8(a0)                        /* memory */
-    sw s6, 4(a0)                        /* memory */
-    sw s4, 12(a0)                       /* memory */
-    sw s3, 16(a0)                       /* memory */
-    sw s7, 24(a0)                       /* memory */
-    sw s8, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
-    sw s2, 32(a0)                       /* memory */
-    sw s11, 40(a0)                      /* memory */
-    sw t3, 36(a0)                       /* memory */
-    sw s10, 44(a0)                      /* memory */
-    sw s1, 48(a0)                       /* memory */
-    sw s9, 56(a0)                       /* memory */
-    sw a6, 52(a0)                       /* memory */
-    sw s0, 60(a0)                       /* memory */
-    addi t1, t1, 8                      /* control */
-    addi a0, a0, 64                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_spread.8_1           /* control */
+    sw s6, 0(t3)                        /* memory */
+    sw s2, 8(t3)                        /* memory */
+    sw s9, 4(t3)                        /* memory */
+    sw t2, 16(t3)                       /* memory */
+    sw a0, 12(t3)                       /* memory */
+    sw a4, 20(t3)                       /* memory */
+    sw a5, 28(t3)                       /* memory */
+    sw s3, 32(t3)                       /* memory */
+    sw a3, 24(t3)                       /* memory */
+    sw s10, 36(t3)                      /* memory */
+    sw t1, 40(t3)                       /* memory */
+    sw s7, 48(t3)                       /* memory */
+    sw s11, 44(t3)                      /* memory */
+    sw a7, 56(t3)                       /* memory */
+    sw s5, 52(t3)                       /* memory */
+    sw s1, 60(t3)                       /* memory */
+    addi a2, a2, 8                      /* control */
+    addi t3, t3, 64                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_spread.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    jr t0                               /* control */
+    or zero, zero, zero                 /* clear */
+    lw s0, 40(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1937,30 +2002,30 @@ duo_spread.8:
     .balign 4
     .type duo_mask_row.9, %function
 duo_mask_row.9:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:52 */
-    lw a2, 4(t1)                        /* memory */
-    addi t1, zero, 8                    /* control */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:52 */
+    lw t2, 4(a2)                        /* memory */
+    addi a2, zero, 8                    /* control */
 .Lduo_mask_row.9_1:
-    lw a3, 0(t2)                        /* memory bitsliced.duo:53 */
-    lw a4, 4(t2)                        /* memory */
-    lw a5, 8(t2)                        /* memory */
-    lw a6, 12(t2)                       /* memory */
-    xor a3, a1, a3
-    xor a4, a2, a4
-    xor a5, a1, a5
-    xor a6, a2, a6
-    sw a3, 0(a0)                        /* memory */
-    sw a1, 4(a0)                        /* memory */
-    sw a4, 8(a0)                        /* memory */
-    sw a2, 12(a0)                       /* memory */
-    sw a5, 16(a0)                       /* memory */
-    sw a1, 20(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
-    sw a2, 28(a0)                       /* memory */
-    addi t2, t2, 16                     /* control */
-    addi a0, a0, 32                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_mask_row.9_1         /* control */
+    lw a0, 0(a6)                        /* memory bitsliced.duo:53 */
+    lw a3, 4(a6)                        /* memory */
+    lw a1, 8(a6)                        /* memory */
+    lw a4, 12(a6)                       /* memory */
+    xor a0, t1, a0
+    xor a3, t2, a3
+    xor a1, t1, a1
+    xor a4, t2, a4
+    sw a0, 0(t3)                        /* memory */
+    sw t1, 4(t3)                        /* memory */
+    sw a3, 8(t3)                        /* memory */
+    sw t2, 12(t3)                       /* memory */
+    sw a1, 16(t3)                       /* memory */
+    sw t1, 20(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw t2, 28(t3)                       /* memory */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_mask_row.9_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1975,41 +2040,40 @@ duo_mask_row.9:
     .balign 4
     .type duo_refresh_row.10, %function
 duo_refresh_row.10:
-    addi a0, zero, 8                    /* control */
+    addi t3, zero, 8                    /* control */
 .Lduo_refresh_row.10_1:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:48 */
-    lw a2, 0(t2)                        /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 4(t2)                        /* memory */
-    lw a5, 8(t2)                        /* memory */
-    nop                                 /* clear */
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 12(t1)                       /* memory */
-    xor a1, a1, a2
-    lw t4, 16(t1)                       /* memory */
-    lw t5, 24(t1)                       /* memory */
-    lw t6, 12(t2)                       /* memory */
-    xor a3, a3, a4
-    lw s0, 28(t1)                       /* memory */
-    xor a2, a6, a2
-    xor a4, t3, a4
-    xor a6, t4, a5
-    xor t3, t5, t6
-    xor a5, a7, a5
-    xor s0, s0, t6
-    sw a1, 0(t1)                        /* memory */
-    sw a3, 8(t1)                        /* memory */
-    sw a2, 4(t1)                        /* memory */
-    sw a4, 12(t1)                       /* memory */
-    sw a6, 16(t1)                       /* memory */
-    sw t3, 24(t1)                       /* memory */
-    sw a5, 20(t1)                       /* memory */
-    sw s0, 28(t1)                       /* memory */
-    addi t1, t1, 32                     /* control */
-    addi t2, t2, 16                     /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_refresh_row.10_1     /* control */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:48 */
+    lw a0, 0(a6)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a7, 4(a6)                        /* memory */
+    lw t4, 12(a2)                       /* memory */
+    lw t5, 16(a2)                       /* memory */
+    lw t2, 8(a6)                        /* memory */
+    lw a1, 20(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    lw t6, 12(a6)                       /* memory */
+    xor t1, t1, a0
+    lw s1, 28(a2)                       /* memory */
+    xor a0, a3, a0
+    xor a4, a4, a7
+    xor t5, t5, t2
+    xor a3, t4, a7
+    xor a7, a1, t2
+    xor t2, a5, t6
+    sw t1, 0(a2)                        /* memory */
+    xor s1, s1, t6
+    sw a4, 8(a2)                        /* memory */
+    sw a0, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw t5, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw s1, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_refresh_row.10_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2024,784 +2088,864 @@ duo_refresh_row.10:
     .balign 4
     .type duo_step.11, %function
 duo_step.11:
-    lw a2, 0(t1)                        /* memory bitsliced.duo:16 */
-    lw a3, 0(t2)                        /* memory */
-    lw a4, 256(t1)                      /* memory bitsliced.duo:21 */
-    lw a5, 8(t2)                        /* memory bitsliced.duo:16 */
-    lw a6, 8(t1)                        /* memory */
-    nop                                 /* clear */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 4(t2)                        /* memory */
-    lw t4, 260(t1)                      /* memory bitsliced.duo:21 */
-    lw t5, 12(t2)                       /* memory bitsliced.duo:16 */
-    xor s0, a2, a3
-    lw s1, 264(t1)                      /* memory bitsliced.duo:21 */
-    lw s2, 12(t1)                       /* memory bitsliced.duo:16 */
-    sw s0, 0(a0)                        /* memory bitsliced.duo:17 */
-    xor s0, a4, s0                      /* bitsliced.duo:21 */
-    andi a4, a1, 31                     /* control bitsliced.duo:20 */
-    slli a4, a4, 3                      /* control bitsliced.duo:21 */
-    add a4, a0, a4                      /* control */
-    sw s0, 256(a4)                      /* memory */
-    xor s0, a7, t3                      /* bitsliced.duo:16 */
-    sw s0, 4(a0)                        /* memory bitsliced.duo:17 */
-    lw s3, 268(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, t4, s0
-    sw s0, 260(a4)                      /* memory */
-    lw t4, 16(t2)                       /* memory bitsliced.duo:16 */
-    lw s4, 16(t1)                       /* memory */
-    and s0, a3, a7
-    lw s5, 20(t2)                       /* memory */
-    xor s0, a7, s0
-    or a7, t3, a7
-    and s6, a2, t3
-    xor a7, s6, a7
-    xor a6, a5, a6
-    lw s6, 272(t1)                      /* memory bitsliced.duo:21 */
-    and a2, a2, a3                      /* bitsliced.duo:16 */
-    xor s0, a2, s0
-    lw a2, 20(t1)                       /* memory */
-    xor s0, a7, s0
-    xor s0, s0, t5
-    xor a3, t5, a6
-    xor s0, t3, s0
-    xor a6, a6, s0
-    sw a6, 8(a0)                        /* memory bitsliced.duo:17 */
-    xor s1, a6, s1                      /* bitsliced.duo:21 */
-    sw s1, 264(a4)                      /* memory */
-    lw a6, 276(t1)                      /* memory */
-    and s1, a5, s2                      /* bitsliced.duo:16 */
-    or a5, a3, a5
-    lw a7, 24(t2)                       /* memory */
-    lw t3, 24(t1)                       /* memory */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
+    lw a0, 0(a6)                        /* memory */
+    lw a3, 256(a2)                      /* memory bitsliced.duo:21 */
+    lw a4, 4(a2)                        /* memory bitsliced.duo:16 */
+    lw t2, 4(a6)                        /* memory */
+    lw a1, 260(a2)                      /* memory bitsliced.duo:21 */
+    lw a5, 8(a6)                        /* memory bitsliced.duo:16 */
+    lw a7, 8(a2)                        /* memory */
+    lw s1, 12(a6)                       /* memory */
+    xor s2, t1, a0
+    lw s5, 264(a2)                      /* memory bitsliced.duo:21 */
+    lw s6, 12(a2)                       /* memory bitsliced.duo:16 */
+    sw s2, 0(t3)                        /* memory bitsliced.duo:17 */
+    xor a3, a3, s2                      /* bitsliced.duo:21 */
+    andi s4, s0, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    sw a3, 256(s4)                      /* memory */
+    xor a3, a4, t2                      /* bitsliced.duo:16 */
+    sw a3, 4(t3)                        /* memory bitsliced.duo:17 */
+    lw s2, 268(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a1, a3
+    lw a1, 16(a6)                       /* memory bitsliced.duo:16 */
+    and s9, t2, t1
+    lw s10, 16(a2)                      /* memory */
+    lw t4, 20(a6)                       /* memory */
+    and t1, a0, t1
+    sw a3, 260(s4)                      /* memory bitsliced.duo:21 */
+    or a3, t2, a4                       /* bitsliced.duo:16 */
+    xor a3, s9, a3
+    xor a7, a5, a7
+    lw s9, 272(a2)                      /* memory bitsliced.duo:21 */
+    and a0, a0, a4                      /* bitsliced.duo:16 */
+    xor a0, a4, a0
+    lw a4, 20(a2)                       /* memory */
+    xor a0, t1, a0
+    xor t1, s1, a7
+    xor a0, a3, a0
+    xor a0, s1, a0
+    xor a3, t2, a0
+    xor t2, a7, a3
+    xor a7, s5, t2                      /* bitsliced.duo:21 */
+    sw t2, 8(t3)                        /* memory bitsliced.duo:17 */
+    lw s5, 276(a2)                      /* memory bitsliced.duo:21 */
+    or a0, t1, a5                       /* bitsliced.duo:16 */
+    and a5, a5, s6
+    lw t2, 24(a6)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    xor a5, a0, a5
+    lw a0, 28(a6)                       /* memory */
+    sw a7, 264(s4)                      /* memory bitsliced.duo:21 */
+    andn t1, t1, a3                     /* bitsliced.duo:16 */
+    and a7, a3, s6
+    sw s6, 12(t3)                       /* memory bitsliced.duo:17 */
+    xor a3, s6, s2                      /* bitsliced.duo:21 */
+    lw s6, 280(a2)                      /* memory */
+    xor s2, a7, t1                      /* bitsliced.duo:16 */
+    xor a7, a1, s10
+    lw t1, 28(a2)                       /* memory */
+    xor s10, a5, s2
+    xor s2, t4, s10
+    xor s2, s1, s2
+    xor s1, t4, a7
+    sw a3, 268(s4)                      /* memory bitsliced.duo:21 */
+    xor a7, a7, s2                      /* bitsliced.duo:16 */
+    xor a3, a7, s9                      /* bitsliced.duo:21 */
+    and s10, a1, a4                     /* bitsliced.duo:16 */
+    lw a5, 284(a2)                      /* memory bitsliced.duo:21 */
+    or a1, s1, a1                       /* bitsliced.duo:16 */
+    xor s9, a1, s10
+    sw a3, 272(s4)                      /* memory bitsliced.duo:21 */
+    lw a1, 32(a6)                       /* memory bitsliced.duo:16 */
+    lw s10, 32(a2)                      /* memory */
+    lw s3, 36(a6)                       /* memory */
+    sw a7, 16(t3)                       /* memory bitsliced.duo:17 */
+    xor a7, a4, s5                      /* bitsliced.duo:21 */
+    and s5, s2, a4                      /* bitsliced.duo:16 */
+    andn s1, s1, s2
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw a4, 20(t3)                       /* memory */
+    lw a3, 288(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s5                      /* bitsliced.duo:16 */
+    xor s5, t2, t5
+    lw a4, 36(a2)                       /* memory */
+    xor s1, s9, s1
+    xor s1, a0, s1
+    xor s9, t4, s1
+    xor t4, a0, s5
+    sw a7, 276(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s5, s9                      /* bitsliced.duo:16 */
+    xor a7, s1, s6                      /* bitsliced.duo:21 */
+    and s2, t2, t1                      /* bitsliced.duo:16 */
+    lw s6, 292(a2)                      /* memory bitsliced.duo:21 */
+    or t2, t4, t2                       /* bitsliced.duo:16 */
+    xor t2, t2, s2
+    lw s5, 40(a6)                       /* memory */
+    lw t5, 40(a2)                       /* memory */
+    and s7, s9, t1
+    xor a5, t1, a5                      /* bitsliced.duo:21 */
+    lw s2, 44(a6)                       /* memory bitsliced.duo:16 */
+    sw s1, 24(t3)                       /* memory bitsliced.duo:17 */
+    sw a7, 280(s4)                      /* memory bitsliced.duo:21 */
+    sw t1, 28(t3)                       /* memory bitsliced.duo:17 */
+    xor s1, a1, s10                     /* bitsliced.duo:16 */
+    andn a7, t4, s9
+    lw t4, 296(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, s7, a7                      /* bitsliced.duo:16 */
+    lw s9, 44(a2)                       /* memory */
+    xor s10, t2, a7
+    xor s10, s10, s3
+    xor t1, s1, s3
+    xor s10, a0, s10
+    xor s1, s1, s10
+    xor a7, a3, s1                      /* bitsliced.duo:21 */
+    sw a5, 284(s4)                      /* memory */
+    and a3, a4, a1                      /* bitsliced.duo:16 */
+    lw a0, 300(a2)                      /* memory bitsliced.duo:21 */
+    or t2, t1, a1                       /* bitsliced.duo:16 */
+    xor t2, t2, a3
+    lw a1, 48(a6)                       /* memory */
+    lw a5, 48(a2)                       /* memory */
+    and s7, s10, a4
+    andn t1, t1, s10
+    lw a3, 52(a6)                       /* memory */
+    sw s1, 32(t3)                       /* memory bitsliced.duo:17 */
+    sw a7, 288(s4)                      /* memory bitsliced.duo:21 */
+    sw a4, 36(t3)                       /* memory bitsliced.duo:17 */
+    xor s1, s6, a4                      /* bitsliced.duo:21 */
+    lw a7, 304(a2)                      /* memory */
+    xor t1, t1, s7                      /* bitsliced.duo:16 */
+    xor s10, s5, t5
+    lw a4, 52(a2)                       /* memory */
+    xor t1, t2, t1
+    xor t1, s2, t1
+    xor t1, s3, t1
+    xor t2, s2, s10
+    sw s1, 292(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s10, t1                     /* bitsliced.duo:16 */
+    xor s10, s1, t4                     /* bitsliced.duo:21 */
+    and s3, s5, s9                      /* bitsliced.duo:16 */
+    lw t4, 308(a2)                      /* memory bitsliced.duo:21 */
+    or s5, t2, s5                       /* bitsliced.duo:16 */
+    xor s5, s5, s3
+    lw s6, 56(a6)                       /* memory */
+    lw t5, 56(a2)                       /* memory */
+    and s7, t1, s9
+    lw s3, 60(a6)                       /* memory */
+    xor a0, s9, a0                      /* bitsliced.duo:21 */
+    sw s1, 40(t3)                       /* memory bitsliced.duo:17 */
+    sw s10, 296(s4)                     /* memory bitsliced.duo:21 */
+    sw s9, 44(t3)                       /* memory bitsliced.duo:17 */
+    xor s1, a1, a5                      /* bitsliced.duo:16 */
+    andn t1, t2, t1
+    lw s9, 312(a2)                      /* memory bitsliced.duo:21 */
+    xor t1, s7, t1                      /* bitsliced.duo:16 */
+    lw t2, 60(a2)                       /* memory */
+    xor s5, s5, t1
+    xor s10, s5, a3
+    xor s5, a3, s1
+    xor s10, s2, s10
+    xor t1, s1, s10
+    xor a7, a7, t1                      /* bitsliced.duo:21 */
+    sw a0, 300(s4)                      /* memory */
+    and a0, a1, a4                      /* bitsliced.duo:16 */
+    or s2, s5, a1
+    lw a5, 316(a2)                      /* memory bitsliced.duo:21 */
+    xor a1, s2, a0                      /* bitsliced.duo:16 */
+    lw s1, 64(a6)                       /* memory */
+    lw s2, 64(a2)                       /* memory */
+    and s7, s10, a4
+    andn s5, s5, s10
+    lw a0, 68(a6)                       /* memory */
+    sw t1, 48(t3)                       /* memory bitsliced.duo:17 */
+    sw a7, 304(s4)                      /* memory bitsliced.duo:21 */
+    sw a4, 52(t3)                       /* memory bitsliced.duo:17 */
+    xor s10, t4, a4                     /* bitsliced.duo:21 */
+    lw a7, 320(a2)                      /* memory */
+    xor t4, t5, s6                      /* bitsliced.duo:16 */
+    xor s5, s7, s5
+    xor t1, s3, t4
+    lw a4, 68(a2)                       /* memory */
+    xor s5, a1, s5
+    xor s5, s3, s5
+    xor s5, a3, s5
+    xor t4, t4, s5
+    xor a3, s9, t4                      /* bitsliced.duo:21 */
+    sw s10, 308(s4)                     /* memory */
+    and s9, t2, s6                      /* bitsliced.duo:16 */
+    lw s10, 324(a2)                     /* memory bitsliced.duo:21 */
+    or s6, t1, s6                       /* bitsliced.duo:16 */
+    xor a1, s6, s9
+    lw s6, 72(a6)                       /* memory */
+    lw t5, 72(a2)                       /* memory */
+    and s7, s5, t2
+    andn t1, t1, s5
+    lw s9, 76(a6)                       /* memory */
+    sw t4, 56(t3)                       /* memory bitsliced.duo:17 */
+    sw a3, 312(s4)                      /* memory bitsliced.duo:21 */
+    sw t2, 60(t3)                       /* memory bitsliced.duo:17 */
+    xor s5, s1, s2                      /* bitsliced.duo:16 */
+    xor t1, s7, t1
+    lw t4, 328(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a1, t1                      /* bitsliced.duo:16 */
+    lw a1, 76(a2)                       /* memory */
+    xor t1, t2, a5                      /* bitsliced.duo:21 */
+    xor t2, a3, a0                      /* bitsliced.duo:16 */
+    xor a3, a0, s5
+    xor t2, s3, t2
+    xor s5, s5, t2
+    xor a7, a7, s5                      /* bitsliced.duo:21 */
+    sw t1, 316(s4)                      /* memory */
+    and a5, s1, a4                      /* bitsliced.duo:16 */
+    or t1, a3, s1
+    lw s2, 332(a2)                      /* memory bitsliced.duo:21 */
+    xor t1, t1, a5                      /* bitsliced.duo:16 */
+    lw s1, 80(a6)                       /* memory */
+    lw s3, 80(a2)                       /* memory */
+    and s7, t2, a4
+    lw a5, 84(a6)                       /* memory */
+    xor s10, a4, s10                    /* bitsliced.duo:21 */
+    sw s5, 64(t3)                       /* memory bitsliced.duo:17 */
+    sw a7, 320(s4)                      /* memory bitsliced.duo:21 */
+    sw a4, 68(t3)                       /* memory bitsliced.duo:17 */
+    xor a7, t5, s6                      /* bitsliced.duo:16 */
+    andn a3, a3, t2
+    lw s5, 336(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, s7                      /* bitsliced.duo:16 */
+    lw t2, 84(a2)                       /* memory */
+    xor t5, t1, a3
+    xor a3, t5, s9
+    xor t1, s9, a7
+    xor a3, a0, a3
+    xor a7, a7, a3
+    xor t4, t4, a7                      /* bitsliced.duo:21 */
+    sw s10, 324(s4)                     /* memory */
+    and s10, a1, s6                     /* bitsliced.duo:16 */
+    or a0, s6, t1
+    lw a4, 340(a2)                      /* memory bitsliced.duo:21 */
+    xor s10, s10, a0                    /* bitsliced.duo:16 */
+    lw s6, 88(a6)                       /* memory */
+    lw t5, 88(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    andn a0, t1, a3
+    lw t1, 92(a6)                       /* memory */
+    sw a7, 72(t3)                       /* memory bitsliced.duo:17 */
+    sw t4, 328(s4)                      /* memory bitsliced.duo:21 */
+    and a3, a3, a1                      /* bitsliced.duo:16 */
+    sw a1, 76(t3)                       /* memory bitsliced.duo:17 */
+    xor a1, a1, s2                      /* bitsliced.duo:21 */
+    lw a7, 344(a2)                      /* memory */
+    xor a3, a3, a0                      /* bitsliced.duo:16 */
+    xor a0, s1, s3
+    lw s2, 92(a2)                       /* memory */
+    xor a3, s10, a3
+    xor a3, a5, a3
+    xor a3, s9, a3
+    xor s9, a5, a0
+    sw a1, 332(s4)                      /* memory bitsliced.duo:21 */
+    xor s10, a0, a3                     /* bitsliced.duo:16 */
+    xor s5, s5, s10                     /* bitsliced.duo:21 */
+    sw s10, 80(t3)                      /* memory bitsliced.duo:17 */
+    lw a0, 348(a2)                      /* memory bitsliced.duo:21 */
+    and a1, t2, s1                      /* bitsliced.duo:16 */
+    or s1, s1, s9
+    lw s10, 96(a6)                      /* memory */
+    lw s3, 96(a2)                       /* memory */
+    andn s9, s9, a3
+    lw s7, 100(a6)                      /* memory */
+    and t4, a3, t2
+    xor s9, s9, t4
+    sw s5, 336(s4)                      /* memory bitsliced.duo:21 */
+    sw t2, 84(t3)                       /* memory bitsliced.duo:17 */
+    xor a3, t2, a4                      /* bitsliced.duo:21 */
+    lw s5, 352(a2)                      /* memory */
+    xor t4, s6, t5                      /* bitsliced.duo:16 */
+    xor t5, a1, s1
+    lw t2, 100(a2)                      /* memory */
+    xor t5, s9, t5
+    xor s1, t5, t1
+    xor s9, t1, t4
     xor s1, a5, s1
-    lw a5, 28(t2)                       /* memory */
-    sw s2, 12(a0)                       /* memory bitsliced.duo:17 */
-    xor s3, s3, s2                      /* bitsliced.duo:21 */
-    andn a3, a3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    xor s0, a3, s0
-    lw a3, 280(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw s3, 268(a4)                      /* memory bitsliced.duo:21 */
-    lw s1, 28(t1)                       /* memory bitsliced.duo:16 */
-    xor s2, t4, s4
-    xor s0, s0, s5
-    xor s3, s5, s2
-    xor s0, t5, s0
-    xor s2, s2, s0
-    sw s2, 16(a0)                       /* memory bitsliced.duo:17 */
-    xor s2, s6, s2                      /* bitsliced.duo:21 */
-    sw s2, 272(a4)                      /* memory */
-    lw s4, 284(t1)                      /* memory */
-    and s2, a2, t4                      /* bitsliced.duo:16 */
-    lw s6, 32(t2)                       /* memory */
-    or t4, s3, t4
-    lw t5, 32(t1)                       /* memory */
-    xor s2, t4, s2
-    lw t4, 36(t2)                       /* memory */
-    sw a2, 20(a0)                       /* memory bitsliced.duo:17 */
-    xor a6, a6, a2                      /* bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    xor s0, s3, s0
-    lw a2, 288(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s2, s0                      /* bitsliced.duo:16 */
-    sw a6, 276(a4)                      /* memory bitsliced.duo:21 */
-    lw s2, 36(t1)                       /* memory bitsliced.duo:16 */
-    xor a6, a7, t3
-    xor s0, s0, a5
-    xor s3, a5, a6
-    xor s0, s5, s0
-    xor a6, a6, s0
-    sw a6, 24(a0)                       /* memory bitsliced.duo:17 */
-    xor a3, a6, a3                      /* bitsliced.duo:21 */
-    sw a3, 280(a4)                      /* memory */
-    lw a6, 292(t1)                      /* memory */
-    and a3, a7, s1                      /* bitsliced.duo:16 */
-    or a7, s3, a7
-    lw s5, 40(t2)                       /* memory */
-    lw t3, 40(t1)                       /* memory */
-    xor a3, a7, a3
-    lw a7, 44(t2)                       /* memory */
-    sw s1, 28(a0)                       /* memory bitsliced.duo:17 */
-    xor s4, s4, s1                      /* bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s1
-    xor s0, s3, s0
-    lw s1, 296(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    sw s4, 284(a4)                      /* memory bitsliced.duo:21 */
-    lw a3, 44(t1)                       /* memory bitsliced.duo:16 */
-    xor s3, s6, t5
-    xor s0, s0, t4
-    xor s4, t4, s3
-    xor s0, a5, s0
-    xor a5, s3, s0
-    sw a5, 32(a0)                       /* memory bitsliced.duo:17 */
-    xor a2, a5, a2                      /* bitsliced.duo:21 */
-    sw a2, 288(a4)                      /* memory */
-    lw a5, 300(t1)                      /* memory */
-    and a2, s6, s2                      /* bitsliced.duo:16 */
-    or s6, s4, s6
-    lw s3, 48(t2)                       /* memory */
-    lw t5, 48(t1)                       /* memory */
-    xor a2, s6, a2
-    lw s6, 52(t2)                       /* memory */
-    sw s2, 36(a0)                       /* memory bitsliced.duo:17 */
-    xor a6, a6, s2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    xor s0, s4, s0
-    lw s2, 304(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    sw a6, 292(a4)                      /* memory bitsliced.duo:21 */
-    lw a2, 52(t1)                       /* memory bitsliced.duo:16 */
-    xor a6, s5, t3
-    xor s0, s0, a7
-    xor s4, a7, a6
-    xor s0, t4, s0
-    xor a6, a6, s0
-    sw a6, 40(a0)                       /* memory bitsliced.duo:17 */
-    xor s1, a6, s1                      /* bitsliced.duo:21 */
-    sw s1, 296(a4)                      /* memory */
-    lw a6, 308(t1)                      /* memory */
-    and s1, s5, a3                      /* bitsliced.duo:16 */
-    or s5, s4, s5
-    lw t3, 56(t2)                       /* memory */
-    lw t4, 56(t1)                       /* memory */
-    xor s1, s5, s1
-    lw s5, 60(t2)                       /* memory */
-    sw a3, 44(a0)                       /* memory bitsliced.duo:17 */
-    xor a5, a5, a3                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a3
-    xor s0, s4, s0
-    lw a3, 312(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a5, 300(a4)                      /* memory bitsliced.duo:21 */
-    lw s1, 60(t1)                       /* memory bitsliced.duo:16 */
-    xor a5, s3, t5
-    xor s0, s0, s6
-    xor s4, s6, a5
-    xor s0, a7, s0
-    xor a5, a5, s0
-    sw a5, 48(a0)                       /* memory bitsliced.duo:17 */
-    xor a5, s2, a5                      /* bitsliced.duo:21 */
-    sw a5, 304(a4)                      /* memory */
-    lw a7, 316(t1)                      /* memory */
-    and a5, a2, s3                      /* bitsliced.duo:16 */
-    lw s2, 64(t2)                       /* memory */
-    or s3, s4, s3
-    lw t5, 64(t1)                       /* memory */
-    xor a5, s3, a5
-    lw s3, 68(t2)                       /* memory */
-    sw a2, 52(a0)                       /* memory bitsliced.duo:17 */
-    xor a6, a6, a2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    xor s0, s4, s0
-    lw a2, 320(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    sw a6, 308(a4)                      /* memory bitsliced.duo:21 */
-    lw a5, 68(t1)                       /* memory bitsliced.duo:16 */
-    xor a6, t3, t4
-    xor s0, s0, s5
-    xor s4, s5, a6
-    xor s0, s6, s0
-    xor a6, a6, s0
-    sw a6, 56(a0)                       /* memory bitsliced.duo:17 */
-    xor a3, a3, a6                      /* bitsliced.duo:21 */
-    sw a3, 312(a4)                      /* memory */
-    lw a6, 324(t1)                      /* memory */
-    and a3, s1, t3                      /* bitsliced.duo:16 */
-    lw s6, 72(t2)                       /* memory */
-    or t3, s4, t3
-    lw t4, 72(t1)                       /* memory */
-    xor a3, t3, a3
-    lw t3, 76(t2)                       /* memory */
-    sw s1, 60(a0)                       /* memory bitsliced.duo:17 */
-    xor a7, a7, s1                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s1
-    xor s0, s4, s0
-    lw s1, 328(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    sw a7, 316(a4)                      /* memory bitsliced.duo:21 */
-    lw a3, 76(t1)                       /* memory bitsliced.duo:16 */
-    xor a7, s2, t5
-    xor s0, s0, s3
-    xor s4, s3, a7
-    xor s0, s5, s0
-    xor a7, a7, s0
-    sw a7, 64(a0)                       /* memory bitsliced.duo:17 */
-    xor a2, a7, a2                      /* bitsliced.duo:21 */
-    sw a2, 320(a4)                      /* memory */
-    lw a7, 332(t1)                      /* memory */
-    and a2, s2, a5                      /* bitsliced.duo:16 */
-    or s2, s4, s2
-    lw s5, 80(t2)                       /* memory */
-    lw t5, 80(t1)                       /* memory */
-    xor a2, s2, a2
-    lw s2, 84(t2)                       /* memory */
-    sw a5, 68(a0)                       /* memory bitsliced.duo:17 */
-    xor a6, a6, a5                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a5
-    xor s0, s4, s0
-    lw a5, 336(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    sw a6, 324(a4)                      /* memory bitsliced.duo:21 */
-    lw a2, 84(t1)                       /* memory bitsliced.duo:16 */
-    xor a6, s6, t4
-    xor s0, s0, t3
-    xor s4, t3, a6
-    xor s0, s3, s0
-    xor a6, a6, s0
-    sw a6, 72(a0)                       /* memory bitsliced.duo:17 */
-    xor s1, s1, a6                      /* bitsliced.duo:21 */
-    sw s1, 328(a4)                      /* memory */
-    lw a6, 340(t1)                      /* memory */
-    and s1, a3, s6                      /* bitsliced.duo:16 */
-    lw s3, 88(t2)                       /* memory */
-    or s6, s4, s6
-    lw t4, 88(t1)                       /* memory */
-    xor s1, s6, s1
-    lw s6, 92(t2)                       /* memory */
-    sw a3, 76(a0)                       /* memory bitsliced.duo:17 */
-    xor a7, a7, a3                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a3
-    xor s0, s4, s0
-    lw a3, 344(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a7, 332(a4)                      /* memory bitsliced.duo:21 */
-    lw s1, 92(t1)                       /* memory bitsliced.duo:16 */
-    xor a7, s5, t5
-    xor s0, s0, s2
-    xor s4, s2, a7
-    xor s0, t3, s0
-    xor a7, a7, s0
-    sw a7, 80(a0)                       /* memory bitsliced.duo:17 */
-    xor a5, a7, a5                      /* bitsliced.duo:21 */
-    sw a5, 336(a4)                      /* memory */
-    lw a7, 348(t1)                      /* memory */
-    and a5, s5, a2                      /* bitsliced.duo:16 */
-    or s5, s4, s5
-    lw t3, 96(t2)                       /* memory */
-    lw t5, 96(t1)                       /* memory */
-    xor a5, s5, a5
-    lw s5, 100(t2)                      /* memory */
-    sw a2, 84(a0)                       /* memory bitsliced.duo:17 */
-    xor a6, a6, a2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    xor s0, s4, s0
-    lw a2, 352(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    sw a6, 340(a4)                      /* memory bitsliced.duo:21 */
-    lw a5, 100(t1)                      /* memory bitsliced.duo:16 */
-    xor a6, s3, t4
-    xor s0, s0, s6
-    xor s4, s6, a6
-    xor s0, s2, s0
-    xor a6, a6, s0
-    sw a6, 88(a0)                       /* memory bitsliced.duo:17 */
-    xor a3, a3, a6                      /* bitsliced.duo:21 */
-    sw a3, 344(a4)                      /* memory */
-    lw a6, 356(t1)                      /* memory */
-    and a3, s1, s3                      /* bitsliced.duo:16 */
-    lw s2, 104(t2)                      /* memory */
-    or s3, s4, s3
-    lw t4, 104(t1)                      /* memory */
+    xor t4, t4, s1
+    xor a7, a7, t4                      /* bitsliced.duo:21 */
+    sw a3, 340(s4)                      /* memory */
+    and t5, s6, s2                      /* bitsliced.duo:16 */
+    or a1, s9, s6
+    lw a3, 356(a2)                      /* memory bitsliced.duo:21 */
+    xor a1, a1, t5                      /* bitsliced.duo:16 */
+    lw a4, 104(a6)                      /* memory */
+    lw s6, 104(a2)                      /* memory */
+    and a5, s1, s2
+    andn s9, s9, s1
+    lw t5, 108(a6)                      /* memory */
+    sw t4, 88(t3)                       /* memory bitsliced.duo:17 */
+    sw a7, 344(s4)                      /* memory bitsliced.duo:21 */
+    sw s2, 92(t3)                       /* memory bitsliced.duo:17 */
+    xor s1, s10, s3                     /* bitsliced.duo:16 */
+    xor a7, a5, s9
+    lw a5, 360(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, a1, a7                      /* bitsliced.duo:16 */
+    lw s9, 108(a2)                      /* memory */
+    xor a0, s2, a0                      /* bitsliced.duo:21 */
+    xor a7, s7, a7                      /* bitsliced.duo:16 */
+    xor t4, s7, s1
+    xor a7, t1, a7
+    xor s1, s1, a7
+    xor t1, s5, s1                      /* bitsliced.duo:21 */
+    sw a0, 348(s4)                      /* memory */
+    and a0, t2, s10                     /* bitsliced.duo:16 */
+    or s5, s10, t4
+    lw a1, 364(a2)                      /* memory bitsliced.duo:21 */
+    xor s5, a0, s5                      /* bitsliced.duo:16 */
+    lw a0, 112(a6)                      /* memory */
+    lw s2, 112(a2)                      /* memory */
+    or s10, zero, zero                  /* clear */
+    andn s10, t4, a7
+    lw s3, 116(a6)                      /* memory */
+    sw s1, 96(t3)                       /* memory bitsliced.duo:17 */
+    xor s1, a4, s6                      /* bitsliced.duo:16 */
+    sw t1, 352(s4)                      /* memory bitsliced.duo:21 */
+    and t1, a7, t2                      /* bitsliced.duo:16 */
+    sw t2, 100(t3)                      /* memory bitsliced.duo:17 */
+    xor a3, a3, t2                      /* bitsliced.duo:21 */
+    lw a7, 368(a2)                      /* memory */
+    xor t1, s10, t1                     /* bitsliced.duo:16 */
+    lw s10, 116(a2)                     /* memory */
+    xor s5, s5, t1
+    xor s5, s5, t5
+    xor t1, t5, s1
+    xor s5, s7, s5
+    xor s1, s1, s5
+    xor t2, a5, s1                      /* bitsliced.duo:21 */
+    sw a3, 356(s4)                      /* memory */
+    and a3, s9, a4                      /* bitsliced.duo:16 */
+    lw a5, 372(a2)                      /* memory bitsliced.duo:21 */
+    or a4, a4, t1                       /* bitsliced.duo:16 */
+    xor a3, a3, a4
+    lw s6, 120(a6)                      /* memory */
+    lw s7, 120(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    andn t1, t1, s5
+    lw a4, 124(a6)                      /* memory */
+    sw s1, 104(t3)                      /* memory bitsliced.duo:17 */
+    sw t2, 360(s4)                      /* memory bitsliced.duo:21 */
+    and s5, s5, s9                      /* bitsliced.duo:16 */
+    sw s9, 108(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, a1, s9                      /* bitsliced.duo:21 */
+    lw t2, 376(a2)                      /* memory */
+    xor s5, t1, s5                      /* bitsliced.duo:16 */
+    xor s9, a0, s2
+    lw t4, 124(a2)                      /* memory */
+    xor s5, a3, s5
+    xor a3, s3, s5
+    xor a3, t5, a3
+    xor t5, s3, s9
+    sw s1, 364(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s9, a3                      /* bitsliced.duo:16 */
+    xor a7, s1, a7                      /* bitsliced.duo:21 */
+    and t1, a0, s10                     /* bitsliced.duo:16 */
+    lw s9, 380(a2)                      /* memory bitsliced.duo:21 */
+    or a0, t5, a0                       /* bitsliced.duo:16 */
+    xor s5, a0, t1
+    lw a0, 128(a6)                      /* memory */
+    and a1, a3, s10
+    lw s2, 128(a2)                      /* memory */
+    andn t5, t5, a3
+    lw t1, 132(a6)                      /* memory */
+    sw s1, 112(t3)                      /* memory bitsliced.duo:17 */
+    sw a7, 368(s4)                      /* memory bitsliced.duo:21 */
+    sw s10, 116(t3)                     /* memory bitsliced.duo:17 */
+    xor s1, s10, a5                     /* bitsliced.duo:21 */
+    xor a3, a1, t5                      /* bitsliced.duo:16 */
+    lw a7, 384(a2)                      /* memory bitsliced.duo:21 */
+    xor s10, s6, s7                     /* bitsliced.duo:16 */
+    xor a3, s5, a3
+    xor a3, a4, a3
     xor a3, s3, a3
-    lw s3, 108(t2)                      /* memory */
-    sw s1, 92(a0)                       /* memory bitsliced.duo:17 */
-    xor a7, a7, s1                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s1
-    xor s0, s4, s0
-    lw s1, 360(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    sw a7, 348(a4)                      /* memory bitsliced.duo:21 */
-    lw a3, 108(t1)                      /* memory bitsliced.duo:16 */
-    xor a7, t3, t5
-    xor s0, s0, s5
-    xor s4, s5, a7
-    xor s0, s6, s0
-    xor a7, a7, s0
-    sw a7, 96(a0)                       /* memory bitsliced.duo:17 */
-    xor a2, a2, a7                      /* bitsliced.duo:21 */
-    sw a2, 352(a4)                      /* memory */
-    lw a7, 364(t1)                      /* memory */
-    and a2, a5, t3                      /* bitsliced.duo:16 */
-    lw s6, 112(t2)                      /* memory */
-    or t3, s4, t3
-    lw t5, 112(t1)                      /* memory */
-    xor a2, t3, a2
-    lw t3, 116(t2)                      /* memory */
-    sw a5, 100(a0)                      /* memory bitsliced.duo:17 */
-    xor a6, a6, a5                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a5
-    xor s0, s4, s0
-    lw a5, 368(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    sw a6, 356(a4)                      /* memory bitsliced.duo:21 */
-    lw a2, 116(t1)                      /* memory bitsliced.duo:16 */
-    xor a6, s2, t4
-    xor s0, s0, s3
-    xor s4, s3, a6
-    xor s0, s5, s0
-    xor a6, a6, s0
-    sw a6, 104(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, a6, s1                      /* bitsliced.duo:21 */
-    sw s1, 360(a4)                      /* memory */
-    lw a6, 372(t1)                      /* memory */
-    and s1, s2, a3                      /* bitsliced.duo:16 */
-    or s2, s4, s2
-    lw s5, 120(t2)                      /* memory */
-    lw t4, 120(t1)                      /* memory */
+    xor t5, a4, s10
+    lw a1, 132(a2)                      /* memory */
+    xor s10, s10, a3
+    xor t2, t2, s10                     /* bitsliced.duo:21 */
+    sw s1, 372(s4)                      /* memory */
+    sw s10, 120(t3)                     /* memory bitsliced.duo:17 */
+    sw t2, 376(s4)                      /* memory bitsliced.duo:21 */
+    or s1, s6, t5                       /* bitsliced.duo:16 */
+    andn s5, t5, a3
+    and t2, a3, t4
+    lw a3, 388(a2)                      /* memory bitsliced.duo:21 */
+    and a5, s6, t4                      /* bitsliced.duo:16 */
+    xor s9, s9, t4                      /* bitsliced.duo:21 */
+    lw s10, 136(a6)                     /* memory bitsliced.duo:16 */
+    xor s1, s1, a5
+    lw s3, 136(a2)                      /* memory */
+    xor a5, a0, s2
+    sw t4, 124(t3)                      /* memory bitsliced.duo:17 */
+    lw s2, 140(a6)                      /* memory bitsliced.duo:16 */
+    xor t2, s5, t2
+    sw s9, 380(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, t2, s1                      /* bitsliced.duo:16 */
+    xor s1, t1, s1
+    lw s5, 392(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, a4, s1                      /* bitsliced.duo:16 */
+    lw s9, 140(a2)                      /* memory */
+    xor t5, t1, a5
+    addi s4, s0, 16                     /* control bitsliced.duo:20 */
+    xor t2, a5, s1                      /* bitsliced.duo:16 */
+    xor t4, a7, t2                      /* bitsliced.duo:21 */
+    sw t2, 128(t3)                      /* memory bitsliced.duo:17 */
+    andi s4, s4, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    and a4, a1, a0                      /* bitsliced.duo:16 */
+    lw a7, 396(a2)                      /* memory bitsliced.duo:21 */
+    or a0, t5, a0                       /* bitsliced.duo:16 */
+    lw t2, 144(a6)                      /* memory */
+    xor a0, a0, a4
+    lw a5, 144(a2)                      /* memory */
+    lw s6, 148(a6)                      /* memory */
+    and s7, s1, a1
+    andn s1, t5, s1
+    sw t4, 256(s4)                      /* memory bitsliced.duo:21 */
+    sw a1, 132(t3)                      /* memory bitsliced.duo:17 */
+    xor a3, a1, a3                      /* bitsliced.duo:21 */
+    lw t4, 400(a2)                      /* memory */
+    xor s1, s7, s1                      /* bitsliced.duo:16 */
+    xor a1, s10, s3
+    lw a4, 148(a2)                      /* memory */
+    xor s1, a0, s1
     xor s1, s2, s1
-    lw s2, 124(t2)                      /* memory */
-    sw a3, 108(a0)                      /* memory bitsliced.duo:17 */
-    xor a7, a7, a3                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a3
-    xor s0, s4, s0
-    lw a3, 376(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a7, 364(a4)                      /* memory bitsliced.duo:21 */
-    lw s1, 124(t1)                      /* memory bitsliced.duo:16 */
-    xor a7, s6, t5
-    xor s0, s0, t3
-    xor s4, t3, a7
-    xor s0, s3, s0
-    xor a7, a7, s0
-    sw a7, 112(a0)                      /* memory bitsliced.duo:17 */
-    xor a5, a5, a7                      /* bitsliced.duo:21 */
-    sw a5, 368(a4)                      /* memory */
-    lw a7, 380(t1)                      /* memory */
-    and a5, a2, s6                      /* bitsliced.duo:16 */
-    lw s3, 128(t2)                      /* memory */
-    or s6, s4, s6
-    lw t5, 128(t1)                      /* memory */
-    xor a5, s6, a5
-    lw s6, 132(t2)                      /* memory */
-    sw a2, 116(a0)                      /* memory bitsliced.duo:17 */
-    xor a6, a6, a2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    xor s0, s4, s0
-    lw a2, 384(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    sw a6, 372(a4)                      /* memory bitsliced.duo:21 */
-    xor a5, s5, t4                      /* bitsliced.duo:16 */
-    xor s0, s0, s2
-    xor a6, s2, a5
-    xor s0, t3, s0
-    lw s4, 132(t1)                      /* memory */
-    xor a5, a5, s0
-    sw a5, 120(a0)                      /* memory bitsliced.duo:17 */
-    xor a3, a3, a5                      /* bitsliced.duo:21 */
-    sw a3, 376(a4)                      /* memory */
-    sw s1, 124(a0)                      /* memory bitsliced.duo:17 */
-    and a3, s1, s5                      /* bitsliced.duo:16 */
-    or s5, s5, a6
-    andn a6, a6, s0
-    lw a5, 388(t1)                      /* memory bitsliced.duo:21 */
-    and s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s0, s0, a6
-    lw t3, 136(t2)                      /* memory */
-    lw t4, 136(t1)                      /* memory */
-    xor a3, a3, s5
-    lw a6, 140(t2)                      /* memory */
-    xor s0, s0, a3
-    xor a3, s3, t5
-    xor s1, a7, s1                      /* bitsliced.duo:21 */
-    sw s1, 380(a4)                      /* memory */
-    xor s0, s0, s6                      /* bitsliced.duo:16 */
-    lw s1, 392(t1)                      /* memory bitsliced.duo:21 */
-    xor a7, s6, a3                      /* bitsliced.duo:16 */
-    xor s0, s2, s0
-    lw s2, 140(t1)                      /* memory */
-    xor a3, a3, s0
-    sw a3, 128(a0)                      /* memory bitsliced.duo:17 */
-    xor a2, a2, a3                      /* bitsliced.duo:21 */
-    addi a3, a1, 16                     /* control bitsliced.duo:20 */
-    andi s5, a3, 31                     /* control */
-    slli t5, s5, 3                      /* control bitsliced.duo:21 */
-    add a3, a0, t5                      /* control */
-    sw a2, 256(a3)                      /* memory */
-    lw a4, 396(t1)                      /* memory */
-    and a2, s3, s4                      /* bitsliced.duo:16 */
-    or s3, a7, s3
-    lw s5, 144(t2)                      /* memory */
-    lw t5, 144(t1)                      /* memory */
-    xor a2, s3, a2
-    lw s3, 148(t2)                      /* memory */
-    sw s4, 132(a0)                      /* memory bitsliced.duo:17 */
-    xor a5, a5, s4                      /* bitsliced.duo:21 */
-    andn a7, a7, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s4
-    xor s0, a7, s0
-    lw a7, 400(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    sw a5, 260(a3)                      /* memory bitsliced.duo:21 */
-    lw a2, 148(t1)                      /* memory bitsliced.duo:16 */
-    xor a5, t3, t4
-    xor s0, s0, a6
-    xor s4, a6, a5
-    xor s0, s6, s0
-    xor a5, a5, s0
-    sw a5, 136(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, s1, a5                      /* bitsliced.duo:21 */
-    sw s1, 264(a3)                      /* memory */
-    lw a5, 404(t1)                      /* memory */
-    and s1, s2, t3                      /* bitsliced.duo:16 */
-    lw s6, 152(t2)                      /* memory */
-    or t3, s4, t3
-    lw t4, 152(t1)                      /* memory */
-    xor s1, t3, s1
-    lw t3, 156(t2)                      /* memory */
-    sw s2, 140(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, a4, s2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    xor s0, s4, s0
-    lw s2, 408(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a4, 268(a3)                      /* memory bitsliced.duo:21 */
-    lw s1, 156(t1)                      /* memory bitsliced.duo:16 */
-    xor a4, s5, t5
-    xor s0, s0, s3
-    xor s4, s3, a4
-    xor s0, a6, s0
-    xor a4, a4, s0
-    sw a4, 144(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, a7, a4                      /* bitsliced.duo:21 */
-    sw a4, 272(a3)                      /* memory */
-    lw a6, 412(t1)                      /* memory */
-    and a4, a2, s5                      /* bitsliced.duo:16 */
-    lw a7, 160(t2)                      /* memory */
-    or s5, s4, s5
-    lw t5, 160(t1)                      /* memory */
-    xor a4, s5, a4
-    lw s5, 164(t2)                      /* memory */
-    sw a2, 148(a0)                      /* memory bitsliced.duo:17 */
-    xor a5, a5, a2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    xor s0, s4, s0
-    lw a2, 416(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    sw a5, 276(a3)                      /* memory bitsliced.duo:21 */
-    xor a4, s6, t4                      /* bitsliced.duo:16 */
-    xor s0, s0, t3
-    xor a5, t3, a4
-    xor s0, s3, s0
-    lw s3, 164(t1)                      /* memory */
-    xor a4, a4, s0
-    sw a4, 152(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, s2, a4                      /* bitsliced.duo:21 */
-    sw a4, 280(a3)                      /* memory */
-    sw s1, 156(a0)                      /* memory bitsliced.duo:17 */
-    and a4, s1, s6                      /* bitsliced.duo:16 */
-    or s2, s6, a5
-    andn a5, a5, s0
-    lw s4, 420(t1)                      /* memory bitsliced.duo:21 */
-    and s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s0, s0, a5
-    lw s6, 168(t2)                      /* memory */
-    lw t4, 168(t1)                      /* memory */
-    xor a4, a4, s2
-    lw a5, 172(t2)                      /* memory */
-    xor s0, s0, a4
-    xor a4, a7, t5
-    xor s1, a6, s1                      /* bitsliced.duo:21 */
-    sw s1, 284(a3)                      /* memory */
-    xor s0, s0, s5                      /* bitsliced.duo:16 */
-    lw s1, 424(t1)                      /* memory bitsliced.duo:21 */
-    xor a6, s5, a4                      /* bitsliced.duo:16 */
-    xor s0, t3, s0
-    lw s2, 172(t1)                      /* memory */
-    xor a4, a4, s0
-    sw a4, 160(a0)                      /* memory bitsliced.duo:17 */
-    xor a2, a2, a4                      /* bitsliced.duo:21 */
-    addi a4, a1, 20                     /* control bitsliced.duo:20 */
-    andi t3, a4, 31                     /* control */
-    slli t5, t3, 3                      /* control bitsliced.duo:21 */
-    add a3, a0, t5                      /* control */
-    sw a2, 256(a3)                      /* memory */
-    lw a4, 428(t1)                      /* memory */
-    and a2, a7, s3                      /* bitsliced.duo:16 */
-    or a7, a6, a7
-    lw t3, 176(t2)                      /* memory */
-    lw t5, 176(t1)                      /* memory */
-    xor a2, a7, a2
-    lw a7, 180(t2)                      /* memory */
-    sw s3, 164(a0)                      /* memory bitsliced.duo:17 */
-    xor s4, s4, s3                      /* bitsliced.duo:21 */
-    andn a6, a6, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s3
-    xor s0, a6, s0
-    lw a6, 432(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    sw s4, 260(a3)                      /* memory bitsliced.duo:21 */
-    lw a2, 180(t1)                      /* memory bitsliced.duo:16 */
-    xor s3, s6, t4
-    xor s0, s0, a5
-    xor s4, a5, s3
-    xor s0, s5, s0
-    xor s3, s3, s0
-    sw s3, 168(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, s1, s3                      /* bitsliced.duo:21 */
-    sw s1, 264(a3)                      /* memory */
-    lw s3, 436(t1)                      /* memory */
-    and s1, s2, s6                      /* bitsliced.duo:16 */
-    lw s5, 184(t2)                      /* memory */
-    or s6, s4, s6
-    lw t4, 184(t1)                      /* memory */
+    xor s1, t1, s1
+    xor t1, s2, a1
+    sw a3, 260(s4)                      /* memory bitsliced.duo:21 */
+    xor a3, a1, s1                      /* bitsliced.duo:16 */
+    xor s5, a3, s5                      /* bitsliced.duo:21 */
+    and a0, s10, s9                     /* bitsliced.duo:16 */
+    lw a1, 404(a2)                      /* memory bitsliced.duo:21 */
+    or s10, t1, s10                     /* bitsliced.duo:16 */
+    xor s10, s10, a0
+    lw s3, 152(a6)                      /* memory */
+    lw s7, 152(a2)                      /* memory */
+    and t5, s1, s9
+    andn t1, t1, s1
+    lw a0, 156(a6)                      /* memory */
+    sw a3, 136(t3)                      /* memory bitsliced.duo:17 */
+    sw s5, 264(s4)                      /* memory bitsliced.duo:21 */
+    sw s9, 140(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, s9, a7                      /* bitsliced.duo:21 */
+    xor a7, t5, t1                      /* bitsliced.duo:16 */
+    lw a3, 408(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, s10, a7                     /* bitsliced.duo:16 */
+    lw s9, 156(a2)                      /* memory */
+    xor s10, a5, t2
+    xor a7, s6, a7
+    xor a7, s2, a7
+    xor s5, s6, s10
+    sw s1, 268(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s10, a7                     /* bitsliced.duo:16 */
+    sw s1, 144(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, t4, s1                      /* bitsliced.duo:21 */
+    lw s10, 412(a2)                     /* memory */
+    and t5, a4, t2                      /* bitsliced.duo:16 */
+    or t1, t2, s5
+    xor t4, t5, t1
+    lw t2, 160(a6)                      /* memory */
+    lw a5, 160(a2)                      /* memory */
+    sw s1, 272(s4)                      /* memory bitsliced.duo:21 */
+    lw t1, 164(a6)                      /* memory bitsliced.duo:16 */
+    andn s1, s5, a7
+    and a7, a7, a4
+    xor s5, a1, a4                      /* bitsliced.duo:21 */
+    sw a4, 148(t3)                      /* memory bitsliced.duo:17 */
+    lw a1, 416(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    xor a7, s3, s7
+    xor s1, t4, s1
+    xor s1, a0, s1
     xor s1, s6, s1
-    lw s6, 188(t2)                      /* memory */
-    sw s2, 172(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, a4, s2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    xor s0, s4, s0
-    lw s2, 440(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a4, 268(a3)                      /* memory bitsliced.duo:21 */
-    lw s1, 188(t1)                      /* memory bitsliced.duo:16 */
-    xor a4, t3, t5
-    xor s0, s0, a7
-    xor s4, a7, a4
-    xor s0, a5, s0
-    xor a4, a4, s0
-    sw a4, 176(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, a6, a4                      /* bitsliced.duo:21 */
-    sw a4, 272(a3)                      /* memory */
-    lw a5, 444(t1)                      /* memory */
-    and a4, a2, t3                      /* bitsliced.duo:16 */
-    lw a6, 192(t2)                      /* memory */
-    or t3, s4, t3
-    lw t5, 192(t1)                      /* memory */
-    xor a4, t3, a4
-    lw t3, 196(t2)                      /* memory */
-    sw a2, 180(a0)                      /* memory bitsliced.duo:17 */
-    xor s3, s3, a2                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a2
-    xor s0, s4, s0
-    lw a2, 448(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    sw s3, 276(a3)                      /* memory bitsliced.duo:21 */
-    xor a4, s5, t4                      /* bitsliced.duo:16 */
-    xor s0, s0, s6
-    xor s3, s6, a4
-    xor s0, a7, s0
-    xor a4, a4, s0
-    sw a4, 184(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, a4, s2                      /* bitsliced.duo:21 */
-    sw a4, 280(a3)                      /* memory */
-    lw a7, 196(t1)                      /* memory bitsliced.duo:16 */
-    sw s1, 188(a0)                      /* memory bitsliced.duo:17 */
-    and a4, s5, s1                      /* bitsliced.duo:16 */
-    or s2, s3, s5
-    xor a4, s2, a4
-    xor a5, a5, s1                      /* bitsliced.duo:21 */
-    andn s2, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s1
-    xor s0, s2, s0
-    lw s1, 452(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    sw a5, 284(a3)                      /* memory bitsliced.duo:21 */
-    lw a4, 200(t2)                      /* memory bitsliced.duo:16 */
-    lw s2, 200(t1)                      /* memory */
-    xor a5, a6, t5
-    lw s3, 204(t2)                      /* memory */
-    xor s0, s0, t3
-    xor s4, t3, a5
-    xor s0, s6, s0
-    xor a5, a5, s0
-    sw a5, 192(a0)                      /* memory bitsliced.duo:17 */
-    lw s5, 456(t1)                      /* memory bitsliced.duo:21 */
-    xor a2, a2, a5
-    addi a5, a1, 24                     /* control bitsliced.duo:20 */
-    lw s6, 204(t1)                      /* memory bitsliced.duo:16 */
-    andi t4, a5, 31                     /* control bitsliced.duo:20 */
-    slli t5, t4, 3                      /* control bitsliced.duo:21 */
-    add a3, a0, t5                      /* control */
-    sw a2, 256(a3)                      /* memory */
-    addi a2, a1, 25                     /* control bitsliced.duo:20 */
-    andi a1, a2, 31                     /* control */
-    slli a1, a1, 3                      /* control bitsliced.duo:21 */
-    add a1, a0, a1                      /* control */
-    lw a2, 460(t1)                      /* memory */
-    and a5, a6, a7                      /* bitsliced.duo:16 */
-    or a6, s4, a6
-    lw t4, 208(t2)                      /* memory */
-    lw t5, 208(t1)                      /* memory */
-    xor a5, a6, a5
-    lw a6, 212(t2)                      /* memory */
-    sw a7, 196(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, s1, a7                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    xor s0, s4, s0
-    lw a7, 464(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    sw s1, 260(a3)                      /* memory bitsliced.duo:21 */
-    lw a5, 212(t1)                      /* memory bitsliced.duo:16 */
-    xor s1, a4, s2
-    xor s0, s0, s3
-    xor s4, s3, s1
-    xor s0, t3, s0
-    xor s1, s1, s0
-    sw s1, 200(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, s5, s1                      /* bitsliced.duo:21 */
-    sw s1, 256(a1)                      /* memory */
-    lw s2, 468(t1)                      /* memory */
-    sw s6, 204(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 216(t2)                      /* memory bitsliced.duo:16 */
-    and s5, s6, a4
-    lw t3, 216(t1)                      /* memory */
-    or a4, s4, a4
-    lw a3, 220(t2)                      /* memory */
-    xor a4, a4, s5
-    xor a2, a2, s6                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s6
-    xor s0, s4, s0
-    lw s4, 472(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    sw a2, 260(a1)                      /* memory bitsliced.duo:21 */
-    lw a4, 220(t1)                      /* memory bitsliced.duo:16 */
-    xor a2, t4, t5
-    xor s0, s0, a6
-    xor s5, a6, a2
-    xor s0, s3, s0
-    xor a2, a2, s0
-    sw a2, 208(a0)                      /* memory bitsliced.duo:17 */
-    xor a2, a7, a2                      /* bitsliced.duo:21 */
-    sw a2, 264(a1)                      /* memory */
-    lw a7, 476(t1)                      /* memory */
-    sw a5, 212(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 224(t2)                      /* memory bitsliced.duo:16 */
-    and s3, a5, t4
-    lw s6, 224(t1)                      /* memory */
-    or t4, s5, t4
-    lw t5, 228(t2)                      /* memory */
-    xor s3, t4, s3
-    xor s2, s2, a5                      /* bitsliced.duo:21 */
-    andn s5, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a5
-    xor s0, s5, s0
-    lw a5, 480(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s3, s0                      /* bitsliced.duo:16 */
-    sw s2, 268(a1)                      /* memory bitsliced.duo:21 */
-    lw s3, 228(t1)                      /* memory bitsliced.duo:16 */
-    xor s2, s1, t3
-    xor s0, s0, a3
-    xor s5, a3, s2
-    xor s0, a6, s0
-    xor a6, s2, s0
-    sw a6, 216(a0)                      /* memory bitsliced.duo:17 */
-    xor a6, s4, a6                      /* bitsliced.duo:21 */
-    sw a6, 272(a1)                      /* memory */
-    lw s2, 484(t1)                      /* memory */
-    sw a4, 220(a0)                      /* memory bitsliced.duo:17 */
-    lw a6, 232(t2)                      /* memory bitsliced.duo:16 */
-    and s4, a4, s1
-    lw t3, 232(t1)                      /* memory */
-    or s1, s5, s1
-    lw t4, 236(t2)                      /* memory */
-    xor s1, s1, s4
-    xor a7, a7, a4                      /* bitsliced.duo:21 */
-    andn s5, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a4
-    xor s0, s5, s0
-    lw a4, 488(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    sw a7, 276(a1)                      /* memory bitsliced.duo:21 */
-    lw s1, 236(t1)                      /* memory bitsliced.duo:16 */
-    xor a7, a2, s6
-    xor s0, s0, t5
-    xor s4, t5, a7
-    xor s0, a3, s0
-    xor a3, a7, s0
-    sw a3, 224(a0)                      /* memory bitsliced.duo:17 */
+    xor t4, a0, a7
+    lw a4, 164(a2)                      /* memory */
+    xor a7, a7, s1
+    xor a3, a3, a7                      /* bitsliced.duo:21 */
+    sw s5, 276(s4)                      /* memory */
+    and t5, s9, s3                      /* bitsliced.duo:16 */
+    or s2, s3, t4
+    xor t5, t5, s2
+    sw a3, 280(s4)                      /* memory bitsliced.duo:21 */
+    andn a3, t4, s1                     /* bitsliced.duo:16 */
+    lw t4, 420(a2)                      /* memory bitsliced.duo:21 */
+    and s5, s1, s9                      /* bitsliced.duo:16 */
+    xor s1, a3, s5
+    xor a3, s10, s9                     /* bitsliced.duo:21 */
+    or zero, zero, zero                 /* clear bitsliced.duo:17 */
+    sw a7, 152(t3)                      /* memory */
+    lw s5, 168(a6)                      /* memory bitsliced.duo:16 */
+    lw s2, 168(a2)                      /* memory */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s9, 156(t3)                      /* memory */
+    lw a7, 172(a6)                      /* memory bitsliced.duo:16 */
+    xor s9, t2, a5
+    xor s1, t5, s1
+    xor s1, s1, t1
+    lw s10, 424(a2)                     /* memory bitsliced.duo:21 */
+    xor s1, a0, s1                      /* bitsliced.duo:16 */
+    xor a0, t1, s9
+    lw a5, 172(a2)                      /* memory */
+    xor s9, s9, s1
+    xor a1, a1, s9                      /* bitsliced.duo:21 */
+    sw a3, 284(s4)                      /* memory */
+    sw s9, 160(t3)                      /* memory bitsliced.duo:17 */
+    addi s4, s0, 20                     /* control bitsliced.duo:20 */
+    andi s4, s4, 31                     /* control */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    lw a3, 428(a2)                      /* memory */
+    and s3, t2, a4                      /* bitsliced.duo:16 */
+    or t2, a0, t2
+    lw s9, 176(a6)                      /* memory */
+    lw s6, 176(a2)                      /* memory */
+    xor t2, t2, s3
+    lw s7, 180(a6)                      /* memory */
+    and t5, s1, a4
+    andn s1, a0, s1
+    sw a1, 256(s4)                      /* memory bitsliced.duo:21 */
+    xor a0, s5, s2                      /* bitsliced.duo:16 */
+    sw a4, 164(t3)                      /* memory bitsliced.duo:17 */
+    xor a4, a4, t4                      /* bitsliced.duo:21 */
+    lw a1, 432(a2)                      /* memory */
+    xor s1, t5, s1                      /* bitsliced.duo:16 */
+    lw t4, 180(a2)                      /* memory */
+    xor s1, t2, s1
+    xor s1, a7, s1
+    xor t5, t1, s1
+    xor t1, a0, a7
+    sw a4, 260(s4)                      /* memory bitsliced.duo:21 */
+    xor t2, a0, t5                      /* bitsliced.duo:16 */
+    xor s1, t2, s10                     /* bitsliced.duo:21 */
+    and a4, s5, a5                      /* bitsliced.duo:16 */
+    lw a0, 436(a2)                      /* memory bitsliced.duo:21 */
+    or s10, t1, s5                      /* bitsliced.duo:16 */
+    sw s1, 264(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s10, a4                     /* bitsliced.duo:16 */
+    lw s5, 184(a6)                      /* memory */
+    lw s2, 184(a2)                      /* memory */
+    lw s10, 188(a6)                     /* memory */
+    and s3, t5, a5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t2, 168(t3)                      /* memory */
     xor a3, a5, a3                      /* bitsliced.duo:21 */
-    sw a3, 280(a1)                      /* memory */
-    lw a5, 492(t1)                      /* memory */
-    sw s3, 228(a0)                      /* memory bitsliced.duo:17 */
-    lw a3, 240(t2)                      /* memory bitsliced.duo:16 */
-    and s5, s3, a2
-    lw a7, 240(t1)                      /* memory */
-    or a2, s4, a2
-    lw s6, 244(t2)                      /* memory */
-    xor a2, a2, s5
-    xor s2, s2, s3                      /* bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s3
-    xor s0, s4, s0
-    lw s3, 496(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    sw s2, 284(a1)                      /* memory bitsliced.duo:21 */
-    lw a2, 244(t1)                      /* memory bitsliced.duo:16 */
-    xor s2, a6, t3
-    xor s0, s0, t4
-    xor s4, t4, s2
-    xor s0, t5, s0
-    xor s2, s2, s0
-    sw s2, 232(a0)                      /* memory bitsliced.duo:17 */
-    xor a4, s2, a4                      /* bitsliced.duo:21 */
-    sw a4, 288(a1)                      /* memory */
-    lw s2, 252(t2)                      /* memory bitsliced.duo:16 */
-    sw s1, 236(a0)                      /* memory bitsliced.duo:17 */
-    and a4, a6, s1                      /* bitsliced.duo:16 */
-    or a6, s4, a6
-    lw s5, 248(t1)                      /* memory */
-    lw t3, 248(t2)                      /* memory */
-    xor a4, a6, a4
-    xor a5, a5, s1                      /* bitsliced.duo:21 */
-    lw a6, 252(t1)                      /* memory bitsliced.duo:16 */
-    andn s4, s4, s0
-    lw t5, 508(t1)                      /* memory bitsliced.duo:21 */
-    and s0, s0, s1                      /* bitsliced.duo:16 */
-    xor s0, s4, s0
-    sw a5, 292(a1)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, a7
-    lw a4, 500(t1)                      /* memory bitsliced.duo:21 */
-    lw a5, 504(t1)                      /* memory */
-    xor s0, s0, s6                      /* bitsliced.duo:16 */
-    xor s4, s6, s1
-    xor s0, t4, s0
-    xor s1, s1, s0
-    sw s1, 240(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, s3, s1                      /* bitsliced.duo:21 */
-    sw s1, 296(a1)                      /* memory */
-    sw a2, 244(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a2, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s4
-    xor s1, s1, a3
-    xor a3, t3, s5
-    andn s3, s4, s0
-    and s0, s0, a2
-    xor s0, s3, s0
-    xor a7, t5, a6                      /* bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s0, s2, s0
-    xor s0, s6, s0
-    xor s0, a3, s0
-    sw s0, 248(a0)                      /* memory bitsliced.duo:17 */
-    sw a7, 308(a1)                      /* memory bitsliced.duo:21 */
-    sw a6, 252(a0)                      /* memory bitsliced.duo:17 */
-    xor s0, a5, s0                      /* bitsliced.duo:21 */
-    sw s0, 304(a1)                      /* memory */
-    xor s0, a4, a2
-    sw s0, 300(a1)                      /* memory */
+    sw a3, 268(s4)                      /* memory */
+    sw a5, 172(t3)                      /* memory bitsliced.duo:17 */
+    xor t2, s9, s6                      /* bitsliced.duo:16 */
+    lw a3, 440(a2)                      /* memory bitsliced.duo:21 */
+    andn t1, t1, t5                     /* bitsliced.duo:16 */
+    lw a4, 188(a2)                      /* memory */
+    xor t1, s3, t1
+    xor t5, s7, t2
+    xor t1, s1, t1
+    xor t1, s7, t1
+    xor s1, a7, t1
+    xor t1, t2, s1
+    xor t2, a1, t1                      /* bitsliced.duo:21 */
+    sw t1, 176(t3)                      /* memory bitsliced.duo:17 */
+    lw a1, 444(a2)                      /* memory bitsliced.duo:21 */
+    and a5, t4, s9                      /* bitsliced.duo:16 */
+    or a7, s9, t5
+    xor a7, a5, a7
+    lw t1, 192(a6)                      /* memory */
+    lw a5, 192(a2)                      /* memory */
+    lw s9, 196(a6)                      /* memory */
+    sw t2, 272(s4)                      /* memory bitsliced.duo:21 */
+    andn t2, t5, s1                     /* bitsliced.duo:16 */
+    and s3, s1, t4
+    sw t4, 180(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, t4, a0                      /* bitsliced.duo:21 */
+    lw t4, 448(a2)                      /* memory */
+    xor a0, s3, t2                      /* bitsliced.duo:16 */
+    xor t2, s5, s2
+    xor a7, a7, a0
+    xor a7, s10, a7
+    xor t5, s7, a7
+    xor a7, s10, t2
+    sw s1, 276(s4)                      /* memory bitsliced.duo:21 */
+    xor t2, t2, t5                      /* bitsliced.duo:16 */
+    xor s1, t2, a3                      /* bitsliced.duo:21 */
+    and a0, s5, a4                      /* bitsliced.duo:16 */
+    lw a3, 196(a2)                      /* memory */
+    or s3, a7, s5
+    xor a0, s3, a0
+    sw s1, 280(s4)                      /* memory bitsliced.duo:21 */
+    andn s1, a7, t5                     /* bitsliced.duo:16 */
+    and s6, t5, a4
+    xor s1, s1, s6
+    xor s5, a1, a4                      /* bitsliced.duo:21 */
+    xor t5, t1, a5                      /* bitsliced.duo:16 */
+    sw t2, 184(t3)                      /* memory bitsliced.duo:17 */
+    xor t2, s9, t5                      /* bitsliced.duo:16 */
+    lw a7, 452(a2)                      /* memory bitsliced.duo:21 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw a4, 188(t3)                      /* memory */
+    sw s5, 284(s4)                      /* memory bitsliced.duo:21 */
+    lw a1, 200(a6)                      /* memory bitsliced.duo:16 */
+    lw a4, 200(a2)                      /* memory */
+    lw a5, 204(a6)                      /* memory */
+    xor s1, a0, s1
+    xor s5, s9, s1
+    xor s5, s10, s5
+    xor s10, t5, s5
+    sw a7, 20(sp)                       /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s5, 24(sp)                       /* spill */
+    sw a3, 16(sp)                       /* spill */
+    sw s9, 28(sp)                       /* spill */
+    sw s10, 32(sp)                      /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 200(a6)                      /* spill */
+    lw a3, 16(sp)                       /* spill */
+    lw a4, 200(a2)                      /* spill */
+    lw a5, 204(a6)                      /* spill */
+    lw a7, 20(sp)                       /* spill */
+    lw s5, 24(sp)                       /* spill */
+    lw s10, 32(sp)                      /* spill */
+    lw s9, 28(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
+    lw s1, 456(a2)                      /* memory bitsliced.duo:21 */
+    xor t4, t4, s10
+    addi s4, s0, 24                     /* control bitsliced.duo:20 */
+    lw a0, 204(a2)                      /* memory bitsliced.duo:16 */
+    sw s10, 192(t3)                     /* memory bitsliced.duo:17 */
+    andi s4, s4, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    sw t4, 256(s4)                      /* memory */
+    addi s0, s0, 25                     /* control bitsliced.duo:20 */
+    andi s0, s0, 31                     /* control */
+    slli s0, s0, 3                      /* control bitsliced.duo:21 */
+    lw s10, 460(a2)                     /* memory */
+    add s0, t3, s0                      /* control */
+    or s2, t1, t2                       /* bitsliced.duo:16 */
+    lw t4, 208(a6)                      /* memory */
+    lw s3, 208(a2)                      /* memory */
+    and s6, a3, t1
+    lw s7, 212(a6)                      /* memory */
+    xor t1, s2, s6
+    xor a7, a7, a3                      /* bitsliced.duo:21 */
+    andn s2, t2, s5                     /* bitsliced.duo:16 */
+    and s5, s5, a3
+    sw a3, 196(t3)                      /* memory bitsliced.duo:17 */
+    lw t2, 464(a2)                      /* memory bitsliced.duo:21 */
+    xor s2, s2, s5                      /* bitsliced.duo:16 */
+    xor a3, a1, a4
+    lw s5, 212(a2)                      /* memory */
+    xor t1, s2, t1
+    xor t1, a5, t1
+    xor t5, s9, t1
+    xor t1, a5, a3
+    sw a7, 260(s4)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, t5                      /* bitsliced.duo:16 */
+    xor s1, a3, s1                      /* bitsliced.duo:21 */
+    and a7, a1, a0                      /* bitsliced.duo:16 */
+    lw a4, 468(a2)                      /* memory bitsliced.duo:21 */
+    or s9, t1, a1                       /* bitsliced.duo:16 */
+    xor s9, s9, a7
+    lw a1, 216(a6)                      /* memory */
+    and s2, t5, a0
+    lw a7, 216(a2)                      /* memory */
+    andn t1, t1, t5
+    lw s6, 220(a6)                      /* memory */
+    sw a3, 200(t3)                      /* memory bitsliced.duo:17 */
+    sw s1, 256(s0)                      /* memory bitsliced.duo:21 */
+    sw a0, 204(t3)                      /* memory bitsliced.duo:17 */
+    xor a3, a0, s10                     /* bitsliced.duo:21 */
+    xor s1, s2, t1                      /* bitsliced.duo:16 */
+    lw s10, 472(a2)                     /* memory bitsliced.duo:21 */
+    xor t1, t4, s3                      /* bitsliced.duo:16 */
+    lw a0, 220(a2)                      /* memory */
+    xor s1, s9, s1
+    xor s1, s7, s1
+    xor s9, a5, s1
+    xor s1, s7, t1
+    sw a3, 260(s0)                      /* memory bitsliced.duo:21 */
+    xor t5, t1, s9                      /* bitsliced.duo:16 */
+    xor a3, t5, t2                      /* bitsliced.duo:21 */
+    and a5, t4, s5                      /* bitsliced.duo:16 */
+    lw t1, 476(a2)                      /* memory bitsliced.duo:21 */
+    or t2, s1, t4                       /* bitsliced.duo:16 */
+    xor t2, t2, a5
+    lw t4, 224(a6)                      /* memory */
+    lw s3, 224(a2)                      /* memory */
+    and s2, s9, s5
+    andn s1, s1, s9
+    lw a5, 228(a6)                      /* memory */
+    sw t5, 208(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 264(s0)                      /* memory bitsliced.duo:21 */
+    sw s5, 212(t3)                      /* memory bitsliced.duo:17 */
+    xor s5, s5, a4                      /* bitsliced.duo:21 */
+    xor s1, s2, s1                      /* bitsliced.duo:16 */
+    lw a3, 480(a2)                      /* memory bitsliced.duo:21 */
+    xor t5, t2, s1                      /* bitsliced.duo:16 */
+    lw t2, 228(a2)                      /* memory */
+    xor s1, a7, a1
+    xor a7, s6, t5
+    xor a7, s7, a7
+    xor s9, s6, s1
+    sw s5, 268(s0)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    sw s1, 216(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, s10, s1                     /* bitsliced.duo:21 */
+    lw s5, 484(a2)                      /* memory */
+    and s10, a0, a1                     /* bitsliced.duo:16 */
+    sw s1, 272(s0)                      /* memory bitsliced.duo:21 */
+    lw a4, 232(a6)                      /* memory bitsliced.duo:16 */
+    lw s2, 232(a2)                      /* memory */
+    or t5, s9, a1
+    lw s1, 236(a6)                      /* memory */
+    xor t5, t5, s10
+    xor t1, t1, a0                      /* bitsliced.duo:21 */
+    and s7, a7, a0                      /* bitsliced.duo:16 */
+    sw a0, 220(t3)                      /* memory bitsliced.duo:17 */
+    xor a0, t4, s3                      /* bitsliced.duo:16 */
+    lw a1, 488(a2)                      /* memory bitsliced.duo:21 */
+    andn a7, s9, a7                     /* bitsliced.duo:16 */
+    xor a7, a7, s7
+    lw s9, 236(a2)                      /* memory */
+    xor a7, t5, a7
+    xor a7, a5, a7
+    xor a7, s6, a7
+    xor s10, a5, a0
+    sw t1, 276(s0)                      /* memory bitsliced.duo:21 */
+    xor t5, a0, a7                      /* bitsliced.duo:16 */
+    xor a3, t5, a3                      /* bitsliced.duo:21 */
+    and t1, t4, t2                      /* bitsliced.duo:16 */
+    or s6, s10, t4
+    lw a0, 492(a2)                      /* memory bitsliced.duo:21 */
+    xor t4, s6, t1                      /* bitsliced.duo:16 */
+    lw s3, 240(a6)                      /* memory */
+    lw s6, 240(a2)                      /* memory */
+    and s7, a7, t2
+    andn s10, s10, a7
+    lw t1, 244(a6)                      /* memory */
+    sw t5, 224(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 280(s0)                      /* memory bitsliced.duo:21 */
+    sw t2, 228(t3)                      /* memory bitsliced.duo:17 */
+    xor a3, s2, a4                      /* bitsliced.duo:16 */
+    xor a7, s7, s10
+    lw s2, 496(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, t4, a7                      /* bitsliced.duo:16 */
+    lw s10, 244(a2)                     /* memory */
+    xor s5, t2, s5                      /* bitsliced.duo:21 */
+    xor a7, s1, a7                      /* bitsliced.duo:16 */
+    xor t4, a5, a7
+    xor t5, s1, a3
+    sw s5, 284(s0)                      /* memory bitsliced.duo:21 */
+    xor a7, a3, t4                      /* bitsliced.duo:16 */
+    xor s5, a7, a1                      /* bitsliced.duo:21 */
+    and t2, a4, s9                      /* bitsliced.duo:16 */
+    lw a1, 252(a6)                      /* memory */
+    or a4, t5, a4
+    xor a4, a4, t2
+    sw s5, 288(s0)                      /* memory bitsliced.duo:21 */
+    lw t2, 248(a2)                      /* memory bitsliced.duo:16 */
+    lw a3, 248(a6)                      /* memory */
+    andn t5, t5, t4
+    and t4, t4, s9
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw a7, 232(t3)                      /* memory */
+    xor a0, s9, a0                      /* bitsliced.duo:21 */
+    lw a7, 508(a2)                      /* memory */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s9, 236(t3)                      /* memory */
+    lw s5, 252(a2)                      /* memory bitsliced.duo:16 */
+    xor t4, t5, t4
+    lw s9, 504(a2)                      /* memory bitsliced.duo:21 */
+    xor a4, a4, t4                      /* bitsliced.duo:16 */
+    lw a5, 500(a2)                      /* memory bitsliced.duo:21 */
+    xor t4, s3, s6                      /* bitsliced.duo:16 */
+    xor a4, a4, t1
+    xor t5, a4, s1
+    xor s1, t1, t4
+    sw a0, 292(s0)                      /* memory bitsliced.duo:21 */
+    xor a0, t4, t5                      /* bitsliced.duo:16 */
+    xor t4, a0, s2                      /* bitsliced.duo:21 */
+    and a4, s3, s10                     /* bitsliced.duo:16 */
+    or s2, s1, s3
+    xor a4, s2, a4
+    sw t4, 296(s0)                      /* memory bitsliced.duo:21 */
+    andn s1, s1, t5                     /* bitsliced.duo:16 */
+    and t4, t5, s10
+    xor s1, s1, t4
+    xor a3, a3, t2
+    sw a0, 240(t3)                      /* memory bitsliced.duo:17 */
+    xor a7, a7, s5                      /* bitsliced.duo:21 */
+    xor t2, a4, s1                      /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s10, 244(t3)                     /* memory */
+    xor s1, a1, t2                      /* bitsliced.duo:16 */
+    xor s1, t1, s1
+    xor s1, a3, s1
+    xor a3, s9, s1                      /* bitsliced.duo:21 */
+    sw s1, 248(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, a5, s10                     /* bitsliced.duo:21 */
+    sw a7, 308(s0)                      /* memory */
+    sw s5, 252(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 304(s0)                      /* memory bitsliced.duo:21 */
+    sw s1, 300(s0)                      /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2813,937 +2957,987 @@ duo_step.11:
     .balign 4
     .type duo_step.12, %function
 duo_step.12:
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 0(t1)                        /* memory bitsliced.duo:16 */
-    lw a3, 0(t2)                        /* memory */
-    lw a4, 256(t2)                      /* memory bitsliced.duo:21 */
-    andi a5, a1, 31                     /* control bitsliced.duo:20 */
-    lw a6, 4(t1)                        /* memory bitsliced.duo:16 */
-    lw a7, 4(t2)                        /* memory */
-    lw t3, 260(t2)                      /* memory bitsliced.duo:21 */
-    lw t4, 8(t1)                        /* memory bitsliced.duo:16 */
-    lw s0, 8(t2)                        /* memory */
-    nop                                 /* clear */
-    rori a2, a2, 8
-    xor s1, a3, a2
-    sw s1, 0(a0)                        /* memory bitsliced.duo:17 */
-    lw s2, 12(t1)                       /* memory bitsliced.duo:16 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, a4, s1
-    slli a4, a5, 3                      /* control */
-    add a4, a0, a4                      /* control */
-    lw a5, 264(t2)                      /* memory */
-    sw s1, 256(a4)                      /* memory */
-    rori s1, a6, 8                      /* bitsliced.duo:16 */
-    xor a6, a7, s1
-    lw s3, 12(t2)                       /* memory */
-    sw a6, 4(a0)                        /* memory bitsliced.duo:17 */
-    rori a6, a6, 8                      /* bitsliced.duo:21 */
-    xor a6, t3, a6
-    sw a6, 260(a4)                      /* memory */
-    and a6, a2, a7                      /* bitsliced.duo:16 */
-    xor a6, a7, a6
-    lw t3, 268(t2)                      /* memory bitsliced.duo:21 */
-    and a2, a3, a2                      /* bitsliced.duo:16 */
-    xor a2, a2, a6
-    lw s4, 16(t1)                       /* memory */
-    rori a6, t4, 8
-    lw t4, 16(t2)                       /* memory */
-    and a3, a3, s1
-    lw s5, 20(t1)                       /* memory */
-    or a7, s1, a7
-    xor a3, a3, a7
-    xor s0, a6, s0
-    xor a2, a3, a2
-    rori a3, s2, 8
-    xor a2, a3, a2
-    xor a7, a3, s0
-    xor s1, s1, a2
-    xor s0, s0, s1
-    lw a2, 272(t2)                      /* memory bitsliced.duo:21 */
-    sw s0, 8(a0)                        /* memory bitsliced.duo:17 */
-    rori s0, s0, 8                      /* bitsliced.duo:21 */
-    lw s2, 20(t2)                       /* memory bitsliced.duo:16 */
-    xor s0, a5, s0                      /* bitsliced.duo:21 */
-    sw s0, 264(a4)                      /* memory */
-    sw s3, 12(a0)                       /* memory bitsliced.duo:17 */
-    and s0, s3, a6                      /* bitsliced.duo:16 */
-    or a5, a6, a7
-    andn a7, a7, s1
-    and s1, s1, s3
-    lw a6, 276(t2)                      /* memory bitsliced.duo:21 */
-    xor s1, a7, s1                      /* bitsliced.duo:16 */
-    rori a7, s4, 8
-    lw s4, 24(t1)                       /* memory */
-    xor s0, a5, s0
-    lw a5, 24(t2)                       /* memory */
-    xor s0, s1, s0
-    lw s1, 28(t1)                       /* memory */
-    rori s3, s3, 8                      /* bitsliced.duo:21 */
-    xor s3, t3, s3
-    sw s3, 268(a4)                      /* memory */
-    xor s3, t4, a7                      /* bitsliced.duo:16 */
-    rori s5, s5, 8
-    xor s0, s5, s0
-    xor t3, s5, s3
-    lw t4, 280(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, s3, s0
-    rori s3, a3, 8                      /* bitsliced.duo:21 */
-    xor a2, s3, a2
-    lw s3, 28(t2)                       /* memory bitsliced.duo:16 */
-    sw a3, 16(a0)                       /* memory bitsliced.duo:17 */
-    sw a2, 272(a4)                      /* memory bitsliced.duo:21 */
-    sw s2, 20(a0)                       /* memory bitsliced.duo:17 */
-    and a2, s2, a7                      /* bitsliced.duo:16 */
-    or a7, a7, t3
-    xor a2, a2, a7
-    rori a3, s4, 8
-    lw s4, 284(t2)                      /* memory bitsliced.duo:21 */
-    andn a7, t3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    lw t3, 32(t1)                       /* memory */
-    xor s0, a7, s0
-    lw a7, 32(t2)                       /* memory */
-    xor s0, a2, s0
-    lw a2, 36(t1)                       /* memory */
-    rori s2, s2, 8                      /* bitsliced.duo:21 */
-    xor a6, a6, s2
-    sw a6, 276(a4)                      /* memory */
-    xor a5, a5, a3                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor a6, s1, a5
-    lw s2, 288(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s5, s0                      /* bitsliced.duo:16 */
-    xor a5, a5, s0
-    rori s5, a5, 8                      /* bitsliced.duo:21 */
-    xor s5, t4, s5
-    lw t4, 36(t2)                       /* memory bitsliced.duo:16 */
-    sw a5, 24(a0)                       /* memory bitsliced.duo:17 */
-    sw s5, 280(a4)                      /* memory bitsliced.duo:21 */
-    sw s3, 28(a0)                       /* memory bitsliced.duo:17 */
-    and s5, s3, a3                      /* bitsliced.duo:16 */
-    or a3, a3, a6
-    xor a3, s5, a3
-    rori a5, t3, 8
-    lw s5, 292(t2)                      /* memory bitsliced.duo:21 */
-    andn a6, a6, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s3
-    lw t3, 40(t1)                       /* memory */
-    xor s0, a6, s0
-    lw a6, 40(t2)                       /* memory */
-    xor s0, a3, s0
-    lw a3, 44(t1)                       /* memory */
-    rori s3, s3, 8                      /* bitsliced.duo:21 */
-    xor s3, s4, s3
-    sw s3, 284(a4)                      /* memory */
-    xor a7, a7, a5                      /* bitsliced.duo:16 */
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s3, a2, a7
-    lw s4, 296(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a7, s0
-    rori a7, s1, 8                      /* bitsliced.duo:21 */
-    xor a7, s2, a7
-    lw s2, 44(t2)                       /* memory bitsliced.duo:16 */
-    sw s1, 32(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 288(a4)                      /* memory bitsliced.duo:21 */
-    sw t4, 36(a0)                       /* memory bitsliced.duo:17 */
-    and a7, t4, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s3
-    xor a5, a7, a5
-    rori s1, t3, 8
-    lw a7, 300(t2)                      /* memory bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, t4
-    lw t3, 48(t1)                       /* memory */
-    xor s0, s3, s0
-    lw s3, 48(t2)                       /* memory */
-    xor s0, a5, s0
-    lw a5, 52(t1)                       /* memory */
-    rori t4, t4, 8                      /* bitsliced.duo:21 */
-    xor s5, s5, t4
-    sw s5, 292(a4)                      /* memory */
-    xor a6, a6, s1                      /* bitsliced.duo:16 */
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor s5, a3, a6
-    lw t4, 304(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, a6, s0
-    rori a6, a2, 8                      /* bitsliced.duo:21 */
-    xor a6, s4, a6
-    lw s4, 52(t2)                       /* memory bitsliced.duo:16 */
-    sw a2, 40(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 296(a4)                      /* memory bitsliced.duo:21 */
-    sw s2, 44(a0)                       /* memory bitsliced.duo:17 */
-    and a6, s2, s1                      /* bitsliced.duo:16 */
-    or s1, s1, s5
-    xor s1, a6, s1
-    rori a2, t3, 8
-    lw a6, 308(t2)                      /* memory bitsliced.duo:21 */
-    andn s5, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    lw t3, 56(t1)                       /* memory */
-    xor s0, s5, s0
-    lw s5, 56(t2)                       /* memory */
-    xor s0, s1, s0
-    lw s1, 60(t1)                       /* memory */
-    rori s2, s2, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, s2
-    sw a7, 300(a4)                      /* memory */
-    xor a7, s3, a2                      /* bitsliced.duo:16 */
-    rori a5, a5, 8
-    xor s0, a5, s0
-    xor s2, a5, a7
-    lw s3, 312(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    rori a7, a3, 8                      /* bitsliced.duo:21 */
-    xor a7, t4, a7
-    lw t4, 60(t2)                       /* memory bitsliced.duo:16 */
-    sw a3, 48(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 304(a4)                      /* memory bitsliced.duo:21 */
-    sw s4, 52(a0)                       /* memory bitsliced.duo:17 */
-    and a7, s4, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s2
-    xor a2, a7, a2
-    rori a3, t3, 8
-    lw a7, 316(t2)                      /* memory bitsliced.duo:21 */
-    andn s2, s2, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s4
-    lw t3, 64(t1)                       /* memory */
-    xor s0, s2, s0
-    lw s2, 64(t2)                       /* memory */
-    xor s0, a2, s0
-    lw a2, 68(t1)                       /* memory */
-    rori s4, s4, 8                      /* bitsliced.duo:21 */
-    xor a6, a6, s4
-    sw a6, 308(a4)                      /* memory */
-    xor a6, s5, a3                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s4, s1, a6
-    lw s5, 320(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    xor a5, a6, s0
-    rori a6, a5, 8                      /* bitsliced.duo:21 */
-    xor a6, s3, a6
-    lw s3, 68(t2)                       /* memory bitsliced.duo:16 */
-    sw a5, 56(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 312(a4)                      /* memory bitsliced.duo:21 */
-    sw t4, 60(a0)                       /* memory bitsliced.duo:17 */
-    and a6, t4, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s4
-    xor a3, a6, a3
-    rori a5, t3, 8
-    lw a6, 324(t2)                      /* memory bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, t4
-    lw t3, 72(t1)                       /* memory */
-    xor s0, s4, s0
-    lw s4, 72(t2)                       /* memory */
-    xor s0, a3, s0
-    lw a3, 76(t1)                       /* memory */
-    rori t4, t4, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, t4
-    sw a7, 316(a4)                      /* memory */
-    xor a7, s2, a5                      /* bitsliced.duo:16 */
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor t4, a2, a7
-    lw s2, 328(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a7, s0
-    rori a7, s1, 8                      /* bitsliced.duo:21 */
-    xor a7, s5, a7
-    lw s5, 76(t2)                       /* memory bitsliced.duo:16 */
-    sw s1, 64(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 320(a4)                      /* memory bitsliced.duo:21 */
-    sw s3, 68(a0)                       /* memory bitsliced.duo:17 */
-    and a7, s3, a5                      /* bitsliced.duo:16 */
-    or a5, a5, t4
-    xor a5, a7, a5
-    rori s1, t3, 8
-    lw a7, 332(t2)                      /* memory bitsliced.duo:21 */
-    andn t3, t4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s3
-    lw t4, 80(t1)                       /* memory */
-    xor s0, t3, s0
-    lw t3, 80(t2)                       /* memory */
-    xor s0, a5, s0
-    lw a5, 84(t1)                       /* memory */
-    rori s3, s3, 8                      /* bitsliced.duo:21 */
-    xor a6, a6, s3
-    sw a6, 324(a4)                      /* memory */
-    xor a6, s4, s1                      /* bitsliced.duo:16 */
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor s3, a3, a6
-    lw s4, 336(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, a6, s0
-    rori a6, a2, 8                      /* bitsliced.duo:21 */
-    xor a6, s2, a6
-    lw s2, 84(t2)                       /* memory bitsliced.duo:16 */
-    sw a2, 72(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 328(a4)                      /* memory bitsliced.duo:21 */
-    sw s5, 76(a0)                       /* memory bitsliced.duo:17 */
-    and a6, s5, s1                      /* bitsliced.duo:16 */
-    or s1, s1, s3
-    xor s1, a6, s1
-    rori a2, t4, 8
-    lw a6, 340(t2)                      /* memory bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s5
-    lw t4, 88(t1)                       /* memory */
-    xor s0, s3, s0
-    lw s3, 88(t2)                       /* memory */
-    xor s0, s1, s0
-    lw s1, 92(t1)                       /* memory */
-    rori s5, s5, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, s5
-    sw a7, 332(a4)                      /* memory */
-    xor a7, t3, a2                      /* bitsliced.duo:16 */
-    rori a5, a5, 8
-    xor s0, a5, s0
-    xor s5, a5, a7
-    lw t3, 344(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    rori a7, a3, 8                      /* bitsliced.duo:21 */
-    xor a7, s4, a7
-    lw s4, 92(t2)                       /* memory bitsliced.duo:16 */
-    sw a3, 80(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 336(a4)                      /* memory bitsliced.duo:21 */
-    sw s2, 84(a0)                       /* memory bitsliced.duo:17 */
-    and a7, s2, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s5
-    xor a2, a7, a2
-    rori a3, t4, 8
-    lw a7, 348(t2)                      /* memory bitsliced.duo:21 */
-    andn s5, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s2
-    lw t4, 96(t1)                       /* memory */
-    xor s0, s5, s0
-    lw s5, 96(t2)                       /* memory */
-    xor s0, a2, s0
-    lw a2, 100(t1)                      /* memory */
-    rori s2, s2, 8                      /* bitsliced.duo:21 */
-    xor a6, a6, s2
-    sw a6, 340(a4)                      /* memory */
-    xor a6, s3, a3                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s2, s1, a6
-    lw s3, 352(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    xor a5, a6, s0
-    rori a6, a5, 8                      /* bitsliced.duo:21 */
-    xor a6, t3, a6
-    lw t3, 100(t2)                      /* memory bitsliced.duo:16 */
-    sw a5, 88(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 344(a4)                      /* memory bitsliced.duo:21 */
-    sw s4, 92(a0)                       /* memory bitsliced.duo:17 */
-    and a6, s4, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s2
-    xor a3, a6, a3
-    rori a5, t4, 8
-    lw a6, 356(t2)                      /* memory bitsliced.duo:21 */
-    andn s2, s2, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s4
-    lw t4, 104(t1)                      /* memory */
-    xor s0, s2, s0
-    lw s2, 104(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 108(t1)                      /* memory */
-    rori s4, s4, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, s4
-    sw a7, 348(a4)                      /* memory */
-    xor a7, s5, a5                      /* bitsliced.duo:16 */
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s4, a2, a7
-    lw s5, 360(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a7, s0
-    rori a7, s1, 8                      /* bitsliced.duo:21 */
-    xor a7, s3, a7
-    lw s3, 108(t2)                      /* memory bitsliced.duo:16 */
-    sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
-    sw a7, 352(a4)                      /* memory bitsliced.duo:21 */
-    sw t3, 100(a0)                      /* memory bitsliced.duo:17 */
-    and a7, t3, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s4
-    xor a5, a7, a5
-    rori s1, t4, 8
-    lw a7, 364(t2)                      /* memory bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, t3
-    lw t4, 112(t1)                      /* memory */
-    xor s0, s4, s0
-    lw s4, 112(t2)                      /* memory */
-    xor s0, a5, s0
-    lw a5, 116(t1)                      /* memory */
-    rori t3, t3, 8                      /* bitsliced.duo:21 */
-    xor a6, a6, t3
-    sw a6, 356(a4)                      /* memory */
-    xor a6, s2, s1                      /* bitsliced.duo:16 */
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor t3, a3, a6
-    lw s2, 368(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, a6, s0
-    rori a6, a2, 8                      /* bitsliced.duo:21 */
-    xor a6, s5, a6
-    lw s5, 116(t2)                      /* memory bitsliced.duo:16 */
-    sw a2, 104(a0)                      /* memory bitsliced.duo:17 */
-    sw a6, 360(a4)                      /* memory bitsliced.duo:21 */
-    sw s3, 108(a0)                      /* memory bitsliced.duo:17 */
-    and a6, s3, s1                      /* bitsliced.duo:16 */
-    or s1, s1, t3
-    xor s1, a6, s1
-    rori a2, t4, 8
-    lw a6, 372(t2)                      /* memory bitsliced.duo:21 */
-    andn t3, t3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s3
-    lw t4, 120(t1)                      /* memory */
-    xor s0, t3, s0
-    lw t3, 120(t2)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 124(t1)                      /* memory */
-    rori s3, s3, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, s3
-    sw a7, 364(a4)                      /* memory */
-    xor a7, s4, a2                      /* bitsliced.duo:16 */
-    rori a5, a5, 8
-    xor s0, a5, s0
-    xor s3, a5, a7
-    lw s4, 376(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a7, s0
-    rori a7, a3, 8                      /* bitsliced.duo:21 */
-    xor a7, s2, a7
-    lw s2, 124(t2)                      /* memory bitsliced.duo:16 */
-    sw a3, 112(a0)                      /* memory bitsliced.duo:17 */
-    sw a7, 368(a4)                      /* memory bitsliced.duo:21 */
-    sw s5, 116(a0)                      /* memory bitsliced.duo:17 */
-    and a7, s5, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s3
-    xor a2, a7, a2
-    rori a3, t4, 8
-    lw a7, 380(t2)                      /* memory bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, s5
-    lw t4, 128(t1)                      /* memory */
-    xor s0, s3, s0
-    lw s3, 128(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 132(t1)                      /* memory */
-    rori s5, s5, 8                      /* bitsliced.duo:21 */
-    xor a6, a6, s5
-    sw a6, 372(a4)                      /* memory */
-    xor a6, t3, a3                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s5, s1, a6
-    lw t3, 384(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a5, s0                      /* bitsliced.duo:16 */
-    xor a5, a6, s0
-    sw a5, 120(a0)                      /* memory bitsliced.duo:17 */
-    rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, s4, a5
-    sw a5, 376(a4)                      /* memory */
-    lw a6, 132(t2)                      /* memory bitsliced.duo:16 */
-    sw s2, 124(a0)                      /* memory bitsliced.duo:17 */
-    and a5, s2, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s5
-    xor a3, a5, a3
-    rori a5, t4, 8
-    andn s4, s5, s0
-    and s0, s0, s2
-    xor s0, s4, s0
-    lw s4, 388(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, a5, s3
-    rori s2, s2, 8                      /* bitsliced.duo:21 */
-    lw s5, 136(t1)                      /* memory bitsliced.duo:16 */
-    xor a7, a7, s2                      /* bitsliced.duo:21 */
-    lw s3, 136(t2)                      /* memory bitsliced.duo:16 */
-    sw a7, 380(a4)                      /* memory bitsliced.duo:21 */
-    lw s2, 140(t1)                      /* memory bitsliced.duo:16 */
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor a7, a2, a3
-    xor s0, s1, s0
-    xor s1, a3, s0
-    sw s1, 128(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    lw a3, 392(t2)                      /* memory */
-    xor s1, t3, s1
-    addi t3, a1, 16                     /* control bitsliced.duo:20 */
-    lw t4, 140(t2)                      /* memory bitsliced.duo:16 */
-    andi a4, t3, 31                     /* control bitsliced.duo:20 */
-    slli a4, a4, 3                      /* control bitsliced.duo:21 */
-    add a4, a0, a4                      /* control */
-    sw s1, 256(a4)                      /* memory */
-    sw a6, 132(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a6, a5                      /* bitsliced.duo:16 */
-    or a5, a5, a7
-    xor s1, s1, a5
-    rori a5, s5, 8
-    lw s5, 396(t2)                      /* memory bitsliced.duo:21 */
-    andn a7, a7, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw t3, 144(t1)                      /* memory */
-    xor s0, a7, s0
-    lw a7, 144(t2)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 148(t1)                      /* memory */
-    rori a6, a6, 8                      /* bitsliced.duo:21 */
-    xor a6, s4, a6
-    sw a6, 260(a4)                      /* memory */
-    xor a6, s3, a5                      /* bitsliced.duo:16 */
-    rori s2, s2, 8
-    xor s0, s2, s0
-    xor s4, s2, a6
-    lw s3, 400(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, a6, s0
-    rori a6, a2, 8                      /* bitsliced.duo:21 */
-    xor a3, a6, a3
-    lw a6, 148(t2)                      /* memory bitsliced.duo:16 */
-    sw a2, 136(a0)                      /* memory bitsliced.duo:17 */
-    sw a3, 264(a4)                      /* memory bitsliced.duo:21 */
-    sw t4, 140(a0)                      /* memory bitsliced.duo:17 */
-    and a3, t4, a5                      /* bitsliced.duo:16 */
-    or a5, a5, s4
-    xor a3, a3, a5
-    rori a2, t3, 8
-    lw t3, 404(t2)                      /* memory bitsliced.duo:21 */
-    andn a5, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, t4
-    lw s4, 152(t1)                      /* memory */
-    xor s0, a5, s0
-    lw a5, 152(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 156(t1)                      /* memory */
-    rori t4, t4, 8                      /* bitsliced.duo:21 */
-    xor s5, s5, t4
-    sw s5, 268(a4)                      /* memory */
-    xor a7, a7, a2                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s5, s1, a7
-    lw t4, 408(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s2, s0                      /* bitsliced.duo:16 */
-    xor a7, a7, s0
-    rori s2, a7, 8                      /* bitsliced.duo:21 */
-    xor s2, s3, s2
-    lw s3, 156(t2)                      /* memory bitsliced.duo:16 */
-    sw a7, 144(a0)                      /* memory bitsliced.duo:17 */
-    sw s2, 272(a4)                      /* memory bitsliced.duo:21 */
-    sw a6, 148(a0)                      /* memory bitsliced.duo:17 */
-    and s2, a6, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s5
-    xor a2, s2, a2
-    rori a7, s4, 8
-    lw s2, 412(t2)                      /* memory bitsliced.duo:21 */
-    andn s4, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a6
-    lw s5, 160(t1)                      /* memory */
-    xor s0, s4, s0
-    lw s4, 160(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 164(t1)                      /* memory */
-    rori a6, a6, 8                      /* bitsliced.duo:21 */
-    xor a6, t3, a6
-    sw a6, 276(a4)                      /* memory */
-    xor a5, a5, a7                      /* bitsliced.duo:16 */
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor a6, a3, a5
-    lw t3, 416(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a5, s0
-    sw s1, 152(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, t4, s1
-    sw s1, 280(a4)                      /* memory */
-    lw a5, 164(t2)                      /* memory bitsliced.duo:16 */
-    sw s3, 156(a0)                      /* memory bitsliced.duo:17 */
-    and s1, s3, a7                      /* bitsliced.duo:16 */
-    or a7, a7, a6
-    xor s1, s1, a7
-    rori a7, s5, 8
-    andn a6, a6, s0
-    and s0, s0, s3
-    xor s0, a6, s0
-    lw a6, 420(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a7, s4
-    rori s3, s3, 8                      /* bitsliced.duo:21 */
-    lw s5, 168(t1)                      /* memory bitsliced.duo:16 */
-    xor s2, s2, s3                      /* bitsliced.duo:21 */
-    lw s4, 168(t2)                      /* memory bitsliced.duo:16 */
-    sw s2, 284(a4)                      /* memory bitsliced.duo:21 */
-    lw s3, 172(t1)                      /* memory bitsliced.duo:16 */
-    rori a2, a2, 8
-    xor s0, a2, s0
-    xor s2, a2, s1
-    xor s0, a3, s0
-    xor s1, s1, s0
-    sw s1, 160(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    lw a3, 424(t2)                      /* memory */
-    xor s1, t3, s1
-    addi t3, a1, 20                     /* control bitsliced.duo:20 */
-    lw t4, 172(t2)                      /* memory bitsliced.duo:16 */
-    andi a4, t3, 31                     /* control bitsliced.duo:20 */
-    slli a4, a4, 3                      /* control bitsliced.duo:21 */
-    add a4, a0, a4                      /* control */
-    sw s1, 256(a4)                      /* memory */
-    sw a5, 164(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a5, a7                      /* bitsliced.duo:16 */
-    or a7, a7, s2
-    xor s1, s1, a7
-    rori a7, s5, 8
-    lw s5, 428(t2)                      /* memory bitsliced.duo:21 */
-    andn s2, s2, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a5
-    lw t3, 176(t1)                      /* memory */
-    xor s0, s2, s0
-    lw s2, 176(t2)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 180(t1)                      /* memory */
-    rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, a6, a5
-    sw a5, 260(a4)                      /* memory */
-    xor a5, s4, a7                      /* bitsliced.duo:16 */
-    rori a6, s3, 8
-    xor s0, a6, s0
-    xor s3, a6, a5
-    lw s4, 432(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, a5, s0
-    rori a5, a2, 8                      /* bitsliced.duo:21 */
-    xor a3, a5, a3
-    lw a5, 180(t2)                      /* memory bitsliced.duo:16 */
-    sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
-    sw a3, 264(a4)                      /* memory bitsliced.duo:21 */
-    sw t4, 172(a0)                      /* memory bitsliced.duo:17 */
-    and a3, t4, a7                      /* bitsliced.duo:16 */
-    or a7, a7, s3
-    xor a3, a3, a7
-    rori a2, t3, 8
-    lw t3, 436(t2)                      /* memory bitsliced.duo:21 */
-    andn a7, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, t4
-    lw s3, 184(t1)                      /* memory */
-    xor s0, a7, s0
-    lw a7, 184(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 188(t1)                      /* memory */
-    rori t4, t4, 8                      /* bitsliced.duo:21 */
-    xor s5, s5, t4
-    sw s5, 268(a4)                      /* memory */
-    xor s2, s2, a2                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s5, s1, s2
-    lw t4, 440(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a6, s0                      /* bitsliced.duo:16 */
-    xor a6, s2, s0
-    rori s2, a6, 8                      /* bitsliced.duo:21 */
-    xor s2, s4, s2
-    lw s4, 188(t2)                      /* memory bitsliced.duo:16 */
-    sw a6, 176(a0)                      /* memory bitsliced.duo:17 */
-    sw s2, 272(a4)                      /* memory bitsliced.duo:21 */
-    sw a5, 180(a0)                      /* memory bitsliced.duo:17 */
-    and s2, a5, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s5
-    xor a2, s2, a2
-    rori a6, s3, 8
-    lw s2, 444(t2)                      /* memory bitsliced.duo:21 */
-    andn s3, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a5
-    lw s5, 192(t1)                      /* memory */
-    xor s0, s3, s0
-    lw s3, 192(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 196(t1)                      /* memory */
-    rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, t3, a5
-    sw a5, 276(a4)                      /* memory */
-    xor a5, a7, a6                      /* bitsliced.duo:16 */
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor t3, a3, a5
-    lw a7, 448(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a5, s0
-    sw s1, 184(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, t4, s1
-    sw s1, 280(a4)                      /* memory */
-    sw s4, 188(a0)                      /* memory bitsliced.duo:17 */
-    and s1, s4, a6                      /* bitsliced.duo:16 */
-    or a6, a6, t3
-    andn t3, t3, s0
-    lw a5, 196(t2)                      /* memory */
-    and s0, s4, s0
-    rori s4, s4, 8                      /* bitsliced.duo:21 */
-    xor s2, s4, s2
-    xor s1, s1, a6                      /* bitsliced.duo:16 */
-    sw s2, 284(a4)                      /* memory bitsliced.duo:21 */
-    xor s0, s0, t3                      /* bitsliced.duo:16 */
-    rori a6, s5, 8
-    xor s0, s1, s0
-    xor s1, a6, s3
-    lw s2, 452(t2)                      /* memory bitsliced.duo:21 */
-    rori a2, a2, 8                      /* bitsliced.duo:16 */
-    xor s0, a2, s0
-    lw s3, 200(t1)                      /* memory */
-    xor s4, a2, s1
-    lw s5, 200(t2)                      /* memory */
-    xor s0, a3, s0
-    lw a3, 204(t1)                      /* memory */
-    xor s1, s1, s0
-    sw s1, 192(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, a7, s1
-    addi a7, a1, 24                     /* control bitsliced.duo:20 */
-    andi t3, a7, 31                     /* control */
-    slli t4, t3, 3                      /* control bitsliced.duo:21 */
-    lw a4, 456(t2)                      /* memory */
-    add a7, a0, t4                      /* control */
-    sw s1, 256(a7)                      /* memory */
-    lw t3, 204(t2)                      /* memory bitsliced.duo:16 */
-    addi s1, a1, 25                     /* control bitsliced.duo:20 */
-    andi s1, s1, 31                     /* control */
-    slli s1, s1, 3                      /* control bitsliced.duo:21 */
-    sw a5, 196(a0)                      /* memory bitsliced.duo:17 */
-    and a1, a5, a6                      /* bitsliced.duo:16 */
-    or a6, a6, s4
-    xor a1, a1, a6
-    add a6, a0, s1                      /* control bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    lw s1, 460(t2)                      /* memory bitsliced.duo:21 */
-    and s0, a5, s0                      /* bitsliced.duo:16 */
-    xor s0, s0, s4
-    lw t4, 208(t1)                      /* memory */
-    xor s0, a1, s0
-    lw a1, 208(t2)                      /* memory */
-    rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, s2, a5
-    rori s2, s3, 8                      /* bitsliced.duo:16 */
-    lw s3, 212(t1)                      /* memory */
-    sw a5, 260(a7)                      /* memory bitsliced.duo:21 */
-    xor a5, s5, s2                      /* bitsliced.duo:16 */
-    rori a3, a3, 8
-    xor s0, a3, s0
-    xor s4, a3, a5
-    lw s5, 464(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, a5, s0
-    rori a5, a2, 8                      /* bitsliced.duo:21 */
-    xor a4, a4, a5
-    lw a7, 212(t2)                      /* memory bitsliced.duo:16 */
-    sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
-    sw a4, 256(a6)                      /* memory bitsliced.duo:21 */
-    sw t3, 204(a0)                      /* memory bitsliced.duo:17 */
-    and a4, t3, s2                      /* bitsliced.duo:16 */
-    or s2, s2, s4
-    xor a4, a4, s2
-    rori a2, t4, 8
-    lw a5, 468(t2)                      /* memory bitsliced.duo:21 */
-    andn s2, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, t3
-    lw s4, 216(t1)                      /* memory */
-    xor s0, s2, s0
-    lw s2, 216(t2)                      /* memory */
-    xor s0, a4, s0
-    lw a4, 220(t1)                      /* memory */
-    rori t3, t3, 8                      /* bitsliced.duo:21 */
-    xor s1, s1, t3
-    sw s1, 260(a6)                      /* memory */
-    xor s1, a1, a2                      /* bitsliced.duo:16 */
-    rori a1, s3, 8
-    xor s0, a1, s0
-    xor s3, a1, s1
-    lw t3, 472(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor s1, s1, s0
-    lw a3, 220(t2)                      /* memory */
-    sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s5, s1
-    sw s1, 264(a6)                      /* memory */
-    sw a7, 212(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a7, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s3
-    xor s1, s1, a2
-    rori a2, s4, 8
-    lw s4, 476(t2)                      /* memory bitsliced.duo:21 */
-    andn s3, s3, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a7
-    lw s5, 224(t1)                      /* memory */
-    xor s0, s3, s0
-    lw s3, 224(t2)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 228(t1)                      /* memory */
-    rori a7, a7, 8                      /* bitsliced.duo:21 */
-    xor a5, a5, a7
-    sw a5, 268(a6)                      /* memory */
-    xor a5, s2, a2                      /* bitsliced.duo:16 */
-    rori a4, a4, 8
-    xor s0, a4, s0
-    xor a7, a4, a5
-    lw s2, 480(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a1, s0                      /* bitsliced.duo:16 */
-    xor a1, a5, s0
-    lw a5, 228(t2)                      /* memory */
-    sw a1, 216(a0)                      /* memory bitsliced.duo:17 */
-    rori a1, a1, 8                      /* bitsliced.duo:21 */
-    xor a1, t3, a1
-    sw a1, 272(a6)                      /* memory */
-    sw a3, 220(a0)                      /* memory bitsliced.duo:17 */
-    and a1, a3, a2                      /* bitsliced.duo:16 */
-    or a2, a2, a7
-    xor a1, a1, a2
-    rori a2, s5, 8
-    lw s5, 484(t2)                      /* memory bitsliced.duo:21 */
-    andn a7, a7, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a3
-    lw t3, 232(t1)                      /* memory */
-    xor s0, a7, s0
-    lw a7, 232(t2)                      /* memory */
-    xor s0, a1, s0
-    lw a1, 236(t1)                      /* memory */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, s4, a3
-    sw a3, 276(a6)                      /* memory */
-    xor a3, s3, a2                      /* bitsliced.duo:16 */
-    rori s1, s1, 8
-    xor s0, s1, s0
-    xor s4, s1, a3
-    lw s3, 488(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0                      /* bitsliced.duo:16 */
-    xor a3, a3, s0
-    lw a4, 236(t2)                      /* memory */
-    sw a3, 224(a0)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, s2, a3
-    sw a3, 280(a6)                      /* memory */
-    sw a5, 228(a0)                      /* memory bitsliced.duo:17 */
-    and a3, a5, a2                      /* bitsliced.duo:16 */
-    or a2, a2, s4
-    xor a2, a3, a2
-    rori a3, t3, 8
-    lw s2, 492(t2)                      /* memory bitsliced.duo:21 */
-    andn s4, s4, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a5
-    lw t3, 240(t1)                      /* memory */
-    xor s0, s4, s0
-    lw s4, 240(t2)                      /* memory */
-    xor s0, a2, s0
-    lw a2, 244(t1)                      /* memory */
-    rori a5, a5, 8                      /* bitsliced.duo:21 */
-    xor a5, s5, a5
-    sw a5, 284(a6)                      /* memory */
-    xor a5, a7, a3                      /* bitsliced.duo:16 */
-    rori a1, a1, 8
-    xor s0, a1, s0
-    xor s5, a1, a5
-    lw a7, 496(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a5, s0
-    lw a5, 244(t2)                      /* memory */
-    sw s1, 232(a0)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s3, s1
-    sw s1, 288(a6)                      /* memory */
-    sw a4, 236(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a4, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s5
-    xor s1, s1, a3
-    rori a3, t3, 8
-    lw s3, 500(t2)                      /* memory bitsliced.duo:21 */
-    andn s5, s5, s0                     /* bitsliced.duo:16 */
-    and s0, s0, a4
-    lw t3, 248(t1)                      /* memory */
-    xor s0, s5, s0
-    lw s5, 248(t2)                      /* memory */
-    xor s0, s1, s0
-    lw s1, 252(t1)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
+    lw a0, 0(a6)                        /* memory */
+    lw a3, 256(a6)                      /* memory bitsliced.duo:21 */
+    lw a4, 4(a2)                        /* memory bitsliced.duo:16 */
+    lw t2, 4(a6)                        /* memory */
+    lw a1, 260(a6)                      /* memory bitsliced.duo:21 */
+    lw a5, 8(a2)                        /* memory bitsliced.duo:16 */
+    rori s1, t1, 8
+    lw a7, 8(a6)                        /* memory */
+    xor t1, s1, a0
+    lw s2, 12(a2)                       /* memory */
+    sw t1, 0(t3)                        /* memory bitsliced.duo:17 */
+    rori s5, t1, 8                      /* bitsliced.duo:21 */
+    xor s5, a3, s5
+    lw t1, 264(a6)                      /* memory */
+    andi s4, s0, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    lw a3, 12(a6)                       /* memory bitsliced.duo:16 */
+    add s4, t3, s4                      /* control bitsliced.duo:21 */
+    sw s5, 256(s4)                      /* memory */
+    rori s5, a4, 8                      /* bitsliced.duo:16 */
+    xor a4, t2, s5
+    sw a4, 4(t3)                        /* memory bitsliced.duo:17 */
     rori a4, a4, 8                      /* bitsliced.duo:21 */
-    xor a4, s2, a4
-    sw a4, 292(a6)                      /* memory */
-    xor a4, s4, a3                      /* bitsliced.duo:16 */
-    rori a2, a2, 8
-    lw s2, 252(t2)                      /* memory */
-    xor s0, a2, s0
-    xor t4, a2, a4
-    lw s4, 508(t2)                      /* memory bitsliced.duo:21 */
-    xor s0, a1, s0                      /* bitsliced.duo:16 */
-    xor a1, a4, s0
-    sw a1, 240(a0)                      /* memory bitsliced.duo:17 */
-    rori a1, a1, 8                      /* bitsliced.duo:21 */
-    xor a1, a7, a1
-    sw a1, 296(a6)                      /* memory */
-    sw a5, 244(a0)                      /* memory bitsliced.duo:17 */
-    and a1, a5, a3                      /* bitsliced.duo:16 */
-    or a3, a3, t4
-    andn a7, t4, s0
-    and s0, s0, a5
-    rori a4, a5, 8                      /* bitsliced.duo:21 */
-    xor a4, a4, s3
-    xor a1, a1, a3                      /* bitsliced.duo:16 */
-    sw a4, 300(a6)                      /* memory bitsliced.duo:21 */
-    xor s0, s0, a7                      /* bitsliced.duo:16 */
-    rori a3, t3, 8
-    xor s0, a1, s0
-    xor a1, s5, a3
+    xor a4, a1, a4
+    sw a4, 260(s4)                      /* memory */
+    and a1, a0, s5                      /* bitsliced.duo:16 */
+    lw s6, 268(a6)                      /* memory bitsliced.duo:21 */
+    and a4, s1, t2                      /* bitsliced.duo:16 */
+    xor a4, t2, a4
+    lw s9, 16(a2)                       /* memory */
+    and a0, a0, s1
+    xor a0, a0, a4
+    lw s1, 16(a6)                       /* memory */
+    or t2, s5, t2
+    lw a4, 20(a2)                       /* memory */
+    xor t2, a1, t2
+    rori a5, a5, 8
+    xor t2, a0, t2
+    xor a0, a7, a5
+    rori a7, s2, 8
+    xor s2, a7, t2
+    lw a1, 272(a6)                      /* memory bitsliced.duo:21 */
+    xor s2, s5, s2                      /* bitsliced.duo:16 */
+    xor s5, a7, a0
+    lw t2, 20(a6)                       /* memory */
+    xor a0, a0, s2
+    sw a0, 8(t3)                        /* memory bitsliced.duo:17 */
+    rori a0, a0, 8                      /* bitsliced.duo:21 */
+    xor a0, a0, t1
+    and t1, a5, a3                      /* bitsliced.duo:16 */
+    or a5, s5, a5
+    xor t1, a5, t1
+    sw a0, 264(s4)                      /* memory bitsliced.duo:21 */
+    sw a3, 12(t3)                       /* memory bitsliced.duo:17 */
+    lw a5, 276(a6)                      /* memory bitsliced.duo:21 */
+    andn a0, s5, s2                     /* bitsliced.duo:16 */
+    and s2, s2, a3
+    lw s5, 24(a2)                       /* memory */
+    xor s2, a0, s2
+    lw a0, 24(a6)                       /* memory */
+    xor s2, t1, s2
+    lw t1, 28(a2)                       /* memory */
+    rori a3, a3, 8                      /* bitsliced.duo:21 */
+    xor a3, a3, s6
+    rori s6, s9, 8                      /* bitsliced.duo:16 */
+    xor s1, s6, s1
+    sw a3, 268(s4)                      /* memory bitsliced.duo:21 */
+    rori a3, a4, 8                      /* bitsliced.duo:16 */
+    xor s2, a3, s2
+    lw a4, 280(a6)                      /* memory bitsliced.duo:21 */
+    xor s2, a7, s2                      /* bitsliced.duo:16 */
+    xor a7, a3, s1
+    lw s9, 28(a6)                       /* memory */
+    xor s1, s1, s2
+    sw s1, 16(t3)                       /* memory bitsliced.duo:17 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor s1, s1, a1
+    and a1, s6, t2                      /* bitsliced.duo:16 */
+    or s6, a7, s6
+    xor a1, s6, a1
+    sw s1, 272(s4)                      /* memory bitsliced.duo:21 */
+    andn s1, a7, s2                     /* bitsliced.duo:16 */
+    lw a7, 284(a6)                      /* memory bitsliced.duo:21 */
+    sw t2, 20(t3)                       /* memory bitsliced.duo:17 */
+    and s2, t2, s2                      /* bitsliced.duo:16 */
+    lw s6, 32(a2)                       /* memory */
+    xor s1, s2, s1
+    lw s2, 32(a6)                       /* memory */
+    xor s1, a1, s1
+    lw a1, 36(a2)                       /* memory */
+    rori t2, t2, 8                      /* bitsliced.duo:21 */
+    xor t2, t2, a5
+    rori a5, s5, 8                      /* bitsliced.duo:16 */
+    sw t2, 276(s4)                      /* memory bitsliced.duo:21 */
+    xor t2, a0, a5                      /* bitsliced.duo:16 */
+    rori t1, t1, 8
+    xor s1, t1, s1
+    lw a0, 288(a6)                      /* memory bitsliced.duo:21 */
+    xor s1, a3, s1                      /* bitsliced.duo:16 */
+    xor a3, t1, t2
+    lw s5, 36(a6)                       /* memory */
+    xor t2, t2, s1
+    sw t2, 24(t3)                       /* memory bitsliced.duo:17 */
+    rori t2, t2, 8                      /* bitsliced.duo:21 */
+    xor a4, a4, t2
+    sw a4, 280(s4)                      /* memory */
+    sw s9, 28(t3)                       /* memory bitsliced.duo:17 */
+    and a4, s9, a5                      /* bitsliced.duo:16 */
+    or a5, a5, a3
+    andn a3, a3, s1
+    lw t2, 292(a6)                      /* memory bitsliced.duo:21 */
+    and s10, s9, s1                     /* bitsliced.duo:16 */
+    xor s1, s10, a3
+    lw s10, 40(a2)                      /* memory */
+    xor a4, a4, a5
+    lw a3, 40(a6)                       /* memory */
+    xor a4, s1, a4
+    lw s1, 44(a2)                       /* memory */
+    rori a5, s6, 8
+    rori s6, s9, 8                      /* bitsliced.duo:21 */
+    xor a7, s6, a7
+    xor s2, s2, a5                      /* bitsliced.duo:16 */
+    rori s6, a1, 8
+    xor s9, s6, a4
+    xor t1, t1, s9
+    lw a4, 296(a6)                      /* memory bitsliced.duo:21 */
+    xor s9, s6, s2                      /* bitsliced.duo:16 */
+    sw a7, 284(s4)                      /* memory bitsliced.duo:21 */
+    lw a1, 44(a6)                       /* memory bitsliced.duo:16 */
+    xor s2, s2, t1
+    sw s2, 32(t3)                       /* memory bitsliced.duo:17 */
+    rori s2, s2, 8                      /* bitsliced.duo:21 */
+    xor s2, s2, a0
+    and a7, a5, s5                      /* bitsliced.duo:16 */
+    or a0, s9, a5
+    xor a0, a0, a7
+    sw s2, 288(s4)                      /* memory bitsliced.duo:21 */
+    sw s5, 36(t3)                       /* memory bitsliced.duo:17 */
+    lw a7, 300(a6)                      /* memory bitsliced.duo:21 */
+    and s2, t1, s5                      /* bitsliced.duo:16 */
+    andn t1, s9, t1
+    lw a5, 48(a2)                       /* memory */
+    xor t1, s2, t1
+    lw s2, 48(a6)                       /* memory */
+    rori s5, s5, 8                      /* bitsliced.duo:21 */
+    lw s9, 52(a2)                       /* memory bitsliced.duo:16 */
+    xor t2, s5, t2                      /* bitsliced.duo:21 */
+    rori s10, s10, 8                    /* bitsliced.duo:16 */
+    xor t1, t1, a0
+    xor a3, a3, s10
     rori s1, s1, 8
-    xor s0, s1, s0
-    rori s1, s2, 8                      /* bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor s0, a1, s0
-    sw s0, 248(a0)                      /* memory bitsliced.duo:17 */
-    lw a1, 0(sp)                        /* clear bitsliced.duo:21 */
-    lw a1, 504(t2)                      /* memory */
-    xor s1, s4, s1
-    sw s1, 308(a6)                      /* memory */
-    sw s2, 252(a0)                      /* memory bitsliced.duo:17 */
-    rori s0, s0, 8                      /* bitsliced.duo:21 */
-    xor s0, a1, s0
-    sw s0, 304(a6)                      /* memory */
+    xor t1, s1, t1
+    xor s6, s6, t1
+    lw a0, 304(a6)                      /* memory bitsliced.duo:21 */
+    xor t1, s1, a3                      /* bitsliced.duo:16 */
+    sw t2, 292(s4)                      /* memory bitsliced.duo:21 */
+    lw s5, 52(a6)                       /* memory bitsliced.duo:16 */
+    xor t2, a3, s6
+    sw t2, 40(t3)                       /* memory bitsliced.duo:17 */
+    rori t2, t2, 8                      /* bitsliced.duo:21 */
+    xor a3, t2, a4
+    and a4, s10, a1                     /* bitsliced.duo:16 */
+    or s10, t1, s10
+    xor s10, s10, a4
+    sw a3, 296(s4)                      /* memory bitsliced.duo:21 */
+    andn t1, t1, s6                     /* bitsliced.duo:16 */
+    lw t2, 308(a6)                      /* memory bitsliced.duo:21 */
+    and a3, a1, s6                      /* bitsliced.duo:16 */
+    rori s6, a1, 8                      /* bitsliced.duo:21 */
+    lw a4, 56(a2)                       /* memory bitsliced.duo:16 */
+    xor s6, a7, s6                      /* bitsliced.duo:21 */
+    lw a7, 56(a6)                       /* memory bitsliced.duo:16 */
+    sw a1, 44(t3)                       /* memory bitsliced.duo:17 */
+    rori a1, a5, 8                      /* bitsliced.duo:16 */
+    xor t1, t1, a3
+    lw a5, 60(a2)                       /* memory */
+    xor t1, s10, t1
+    xor a3, s2, a1
+    rori s2, s9, 8
+    xor s9, s2, t1
+    xor s1, s1, s9
+    lw t1, 312(a6)                      /* memory bitsliced.duo:21 */
+    xor s9, s2, a3                      /* bitsliced.duo:16 */
+    sw s6, 300(s4)                      /* memory bitsliced.duo:21 */
+    lw s10, 60(a6)                      /* memory bitsliced.duo:16 */
+    xor a3, a3, s1
+    sw a3, 48(t3)                       /* memory bitsliced.duo:17 */
+    rori a3, a3, 8                      /* bitsliced.duo:21 */
+    xor s6, a0, a3
+    sw s6, 304(s4)                      /* memory */
+    sw s5, 52(t3)                       /* memory bitsliced.duo:17 */
+    and a0, s5, a1                      /* bitsliced.duo:16 */
+    or a1, a1, s9
+    andn s9, s9, s1
+    lw a3, 316(a6)                      /* memory bitsliced.duo:21 */
+    and s6, s5, s1                      /* bitsliced.duo:16 */
+    xor s1, s6, s9
+    lw s6, 64(a2)                       /* memory */
+    rori s9, a4, 8
+    lw a4, 64(a6)                       /* memory */
+    xor a1, a0, a1
+    lw a0, 68(a2)                       /* memory */
+    xor s1, s1, a1
+    xor a7, s9, a7
+    rori s5, s5, 8                      /* bitsliced.duo:21 */
+    xor t2, t2, s5
+    rori a1, a5, 8                      /* bitsliced.duo:16 */
+    xor s1, a1, s1
+    xor s1, s2, s1
+    lw s2, 320(a6)                      /* memory bitsliced.duo:21 */
+    xor a5, a1, a7                      /* bitsliced.duo:16 */
+    sw t2, 308(s4)                      /* memory bitsliced.duo:21 */
+    lw s5, 68(a6)                       /* memory bitsliced.duo:16 */
+    xor a7, a7, s1
+    sw a7, 56(t3)                       /* memory bitsliced.duo:17 */
+    rori a7, a7, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, t1
+    and t2, s9, s10                     /* bitsliced.duo:16 */
+    or s9, a5, s9
+    xor t1, s9, t2
+    sw a7, 312(s4)                      /* memory bitsliced.duo:21 */
+    andn a7, a5, s1                     /* bitsliced.duo:16 */
+    lw t2, 324(a6)                      /* memory bitsliced.duo:21 */
+    sw s10, 60(t3)                      /* memory bitsliced.duo:17 */
+    and s1, s10, s1                     /* bitsliced.duo:16 */
+    lw a5, 72(a2)                       /* memory */
+    xor s1, s1, a7
+    lw s9, 72(a6)                       /* memory */
+    xor t1, t1, s1
+    lw a7, 76(a2)                       /* memory */
+    rori s10, s10, 8                    /* bitsliced.duo:21 */
+    xor s1, s10, a3
+    rori a3, s6, 8                      /* bitsliced.duo:16 */
+    xor s6, a3, a4
+    sw s1, 316(s4)                      /* memory bitsliced.duo:21 */
+    rori s1, a0, 8                      /* bitsliced.duo:16 */
+    xor t1, s1, t1
+    lw a0, 328(a6)                      /* memory bitsliced.duo:21 */
+    xor t1, a1, t1                      /* bitsliced.duo:16 */
+    xor a1, s1, s6
+    lw a4, 76(a6)                       /* memory */
+    xor s6, s6, t1
+    sw s6, 64(t3)                       /* memory bitsliced.duo:17 */
+    rori s6, s6, 8                      /* bitsliced.duo:21 */
+    xor s6, s6, s2
+    and s2, a3, s5                      /* bitsliced.duo:16 */
+    or s10, a1, a3
+    xor a3, s10, s2
+    sw s6, 320(s4)                      /* memory bitsliced.duo:21 */
+    and s6, s5, t1                      /* bitsliced.duo:16 */
+    lw s2, 332(a6)                      /* memory bitsliced.duo:21 */
+    andn t1, a1, t1                     /* bitsliced.duo:16 */
+    xor t1, t1, s6
+    lw a1, 80(a2)                       /* memory */
+    sw s5, 68(t3)                       /* memory bitsliced.duo:17 */
+    lw s10, 80(a6)                      /* memory bitsliced.duo:16 */
+    rori s6, s5, 8                      /* bitsliced.duo:21 */
+    xor s5, s6, t2
+    lw s6, 84(a2)                       /* memory bitsliced.duo:16 */
+    rori t2, a5, 8
+    xor t1, a3, t1
+    xor a3, s9, t2
+    rori a7, a7, 8
+    xor t1, a7, t1
+    xor a5, a7, a3
+    lw s9, 336(a6)                      /* memory bitsliced.duo:21 */
+    xor t1, s1, t1                      /* bitsliced.duo:16 */
+    xor s1, a3, t1
+    lw a3, 84(a6)                       /* memory */
+    sw s5, 324(s4)                      /* memory bitsliced.duo:21 */
+    sw s1, 72(t3)                       /* memory bitsliced.duo:17 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor s1, s1, a0
+    and s5, t2, a4                      /* bitsliced.duo:16 */
+    or t2, a5, t2
+    xor s5, t2, s5
+    sw s1, 328(s4)                      /* memory bitsliced.duo:21 */
+    sw a4, 76(t3)                       /* memory bitsliced.duo:17 */
+    and a0, a4, t1                      /* bitsliced.duo:16 */
+    lw t2, 340(a6)                      /* memory bitsliced.duo:21 */
+    andn t1, a5, t1                     /* bitsliced.duo:16 */
+    lw s1, 88(a2)                       /* memory */
+    xor t1, a0, t1
+    lw a0, 88(a6)                       /* memory */
+    xor t1, s5, t1
+    lw a5, 92(a2)                       /* memory */
+    rori a4, a4, 8                      /* bitsliced.duo:21 */
+    xor s2, a4, s2
+    rori a1, a1, 8                      /* bitsliced.duo:16 */
+    xor s5, a1, s10
+    sw s2, 332(s4)                      /* memory bitsliced.duo:21 */
+    rori s2, s6, 8                      /* bitsliced.duo:16 */
+    xor s6, s2, t1
+    xor a7, a7, s6
+    lw t1, 344(a6)                      /* memory bitsliced.duo:21 */
+    xor a4, s2, s5                      /* bitsliced.duo:16 */
+    lw s6, 92(a6)                       /* memory */
+    xor s5, s5, a7
+    sw s5, 80(t3)                       /* memory bitsliced.duo:17 */
+    rori s5, s5, 8                      /* bitsliced.duo:21 */
+    xor s5, s5, s9
+    and s9, a1, a3                      /* bitsliced.duo:16 */
+    or a1, a4, a1
+    xor a1, a1, s9
+    sw s5, 336(s4)                      /* memory bitsliced.duo:21 */
+    sw a3, 84(t3)                       /* memory bitsliced.duo:17 */
+    lw s9, 348(a6)                      /* memory bitsliced.duo:21 */
+    andn a4, a4, a7                     /* bitsliced.duo:16 */
+    and s5, a7, a3
+    lw a7, 96(a2)                       /* memory */
+    xor s5, a4, s5
+    lw a4, 96(a6)                       /* memory */
+    rori a3, a3, 8                      /* bitsliced.duo:21 */
+    lw s10, 100(a2)                     /* memory bitsliced.duo:16 */
+    xor t2, a3, t2                      /* bitsliced.duo:21 */
+    rori s1, s1, 8                      /* bitsliced.duo:16 */
+    xor a3, a1, s5
+    xor a0, a0, s1
+    rori a1, a5, 8
+    xor a3, a1, a3
+    xor s2, s2, a3
+    lw a5, 352(a6)                      /* memory bitsliced.duo:21 */
+    xor a3, a1, a0                      /* bitsliced.duo:16 */
+    sw t2, 340(s4)                      /* memory bitsliced.duo:21 */
+    lw s5, 100(a6)                      /* memory bitsliced.duo:16 */
+    xor a0, a0, s2
+    sw a0, 88(t3)                       /* memory bitsliced.duo:17 */
+    rori a0, a0, 8                      /* bitsliced.duo:21 */
+    xor t2, t1, a0
+    sw t2, 344(s4)                      /* memory */
+    sw s6, 92(t3)                       /* memory bitsliced.duo:17 */
+    and t1, s6, s1                      /* bitsliced.duo:16 */
+    or s1, s1, a3
+    andn a3, a3, s2
+    lw a0, 356(a6)                      /* memory bitsliced.duo:21 */
+    and t2, s6, s2                      /* bitsliced.duo:16 */
+    xor s2, t2, a3
+    lw t2, 104(a2)                      /* memory */
+    xor s1, t1, s1
+    lw t1, 104(a6)                      /* memory */
+    xor s1, s2, s1
+    lw a3, 108(a2)                      /* memory */
+    rori s6, s6, 8                      /* bitsliced.duo:21 */
+    rori s2, a7, 8                      /* bitsliced.duo:16 */
+    xor s6, s6, s9                      /* bitsliced.duo:21 */
+    xor a7, a4, s2                      /* bitsliced.duo:16 */
+    rori s9, s10, 8
+    xor s1, s9, s1
+    xor a1, a1, s1
+    lw a4, 360(a6)                      /* memory bitsliced.duo:21 */
+    xor s1, s9, a7                      /* bitsliced.duo:16 */
+    sw s6, 348(s4)                      /* memory bitsliced.duo:21 */
+    lw s10, 108(a6)                     /* memory bitsliced.duo:16 */
+    xor a7, a7, a1
+    sw a7, 96(t3)                       /* memory bitsliced.duo:17 */
+    rori a7, a7, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, a5
+    and a5, s2, s5                      /* bitsliced.duo:16 */
+    or s2, s1, s2
+    xor s2, s2, a5
+    sw a7, 352(s4)                      /* memory bitsliced.duo:21 */
+    and s6, s5, a1                      /* bitsliced.duo:16 */
+    lw a5, 364(a6)                      /* memory bitsliced.duo:21 */
+    andn s1, s1, a1                     /* bitsliced.duo:16 */
+    xor s1, s1, s6
+    lw a1, 112(a2)                      /* memory */
+    rori s6, s5, 8                      /* bitsliced.duo:21 */
+    lw a7, 112(a6)                      /* memory bitsliced.duo:16 */
+    sw s5, 100(t3)                      /* memory bitsliced.duo:17 */
+    xor s5, s6, a0                      /* bitsliced.duo:21 */
+    lw s6, 116(a2)                      /* memory bitsliced.duo:16 */
+    xor s1, s2, s1
+    rori t2, t2, 8
+    xor s2, t2, t1
+    sw s5, 356(s4)                      /* memory bitsliced.duo:21 */
+    rori a3, a3, 8                      /* bitsliced.duo:16 */
+    xor s1, a3, s1
+    lw t1, 368(a6)                      /* memory bitsliced.duo:21 */
+    xor s1, s9, s1                      /* bitsliced.duo:16 */
+    xor s9, a3, s2
+    lw s5, 116(a6)                      /* memory */
+    xor s2, s2, s1
+    rori a0, s2, 8                      /* bitsliced.duo:21 */
+    xor a0, a4, a0
+    sw s2, 104(t3)                      /* memory bitsliced.duo:17 */
+    sw a0, 360(s4)                      /* memory bitsliced.duo:21 */
+    and a0, s10, t2                     /* bitsliced.duo:16 */
+    or t2, t2, s9
+    andn a4, s9, s1
+    and s1, s1, s10
+    lw s2, 372(a6)                      /* memory bitsliced.duo:21 */
+    xor t2, t2, a0                      /* bitsliced.duo:16 */
+    rori a0, a1, 8
+    lw s9, 120(a2)                      /* memory */
+    rori a1, s10, 8                     /* bitsliced.duo:21 */
+    lw t4, 120(a6)                      /* memory bitsliced.duo:16 */
+    sw s10, 108(t3)                     /* memory bitsliced.duo:17 */
+    xor a1, a5, a1                      /* bitsliced.duo:21 */
+    lw s10, 124(a2)                     /* memory bitsliced.duo:16 */
+    xor a4, a4, s1
+    xor a7, a7, a0
+    xor a4, t2, a4
+    rori s1, s6, 8
+    xor t2, s1, a4
+    xor a4, s1, a7
+    lw a5, 376(a6)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, t2                      /* bitsliced.duo:16 */
+    xor s6, a7, a3
+    lw t2, 124(a6)                      /* memory */
+    sw a1, 364(s4)                      /* memory bitsliced.duo:21 */
+    rori a7, s6, 8
+    xor a7, a7, t1
+    and t1, a0, s5                      /* bitsliced.duo:16 */
+    or a0, a4, a0
+    xor t1, a0, t1
+    sw a7, 368(s4)                      /* memory bitsliced.duo:21 */
+    andn a0, a4, a3                     /* bitsliced.duo:16 */
+    and a3, a3, s5
+    lw a7, 380(a6)                      /* memory bitsliced.duo:21 */
+    xor a0, a0, a3                      /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 112(t3)                      /* memory */
+    lw a1, 128(a2)                      /* memory bitsliced.duo:16 */
+    rori a3, s5, 8                      /* bitsliced.duo:21 */
+    lw a4, 128(a6)                      /* memory bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s5, 116(t3)                      /* memory */
+    xor a3, a3, s2                      /* bitsliced.duo:21 */
+    lw s5, 132(a2)                      /* memory bitsliced.duo:16 */
+    xor s2, t1, a0
+    rori s6, s9, 8
+    xor s9, s6, t4
+    sw a3, 372(s4)                      /* memory bitsliced.duo:21 */
+    rori s10, s10, 8                    /* bitsliced.duo:16 */
+    xor a3, s10, s2
+    xor s1, s1, a3
+    lw t4, 384(a6)                      /* memory bitsliced.duo:21 */
+    xor s2, s9, s1                      /* bitsliced.duo:16 */
+    rori t1, s2, 8                      /* bitsliced.duo:21 */
+    xor t1, t1, a5
+    xor s9, s10, s9                     /* bitsliced.duo:16 */
+    or a3, s9, s6
+    lw a0, 132(a6)                      /* memory */
+    and a5, s6, t2
+    xor s6, a3, a5
+    sw t1, 376(s4)                      /* memory bitsliced.duo:21 */
+    andn a3, s9, s1                     /* bitsliced.duo:16 */
+    and s1, s1, t2
+    rori t1, t2, 8                      /* bitsliced.duo:21 */
+    xor a7, t1, a7
+    sw s2, 120(t3)                      /* memory bitsliced.duo:17 */
+    rori s9, a1, 8                      /* bitsliced.duo:16 */
+    lw t1, 388(a6)                      /* memory bitsliced.duo:21 */
+    xor a1, s9, a4                      /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t2, 124(t3)                      /* memory */
+    lw a4, 136(a2)                      /* memory bitsliced.duo:16 */
+    xor s1, a3, s1
+    lw s2, 136(a6)                      /* memory */
+    xor s6, s6, s1
+    lw t2, 140(a2)                      /* memory */
+    rori s1, s5, 8
+    xor s5, s1, s6
+    xor a3, s10, s5
+    xor s6, s1, a1
+    sw a7, 380(s4)                      /* memory bitsliced.duo:21 */
+    xor s5, a1, a3                      /* bitsliced.duo:16 */
+    rori s10, s5, 8                     /* bitsliced.duo:21 */
+    lw a1, 392(a6)                      /* memory */
+    xor a7, t4, s10
+    addi s4, s0, 16                     /* control bitsliced.duo:20 */
+    lw a5, 140(a6)                      /* memory bitsliced.duo:16 */
+    sw s5, 128(t3)                      /* memory bitsliced.duo:17 */
+    andi s4, s4, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    sw a7, 256(s4)                      /* memory */
+    and t4, a0, s9                      /* bitsliced.duo:16 */
+    or s9, s9, s6
+    andn s6, s6, a3
+    and a3, a3, a0
+    lw s5, 396(a6)                      /* memory bitsliced.duo:21 */
+    xor s9, s9, t4                      /* bitsliced.duo:16 */
+    rori a7, a4, 8
+    lw a4, 144(a2)                      /* memory */
+    rori t4, a0, 8                      /* bitsliced.duo:21 */
+    lw s10, 144(a6)                     /* memory bitsliced.duo:16 */
+    sw a0, 132(t3)                      /* memory bitsliced.duo:17 */
+    xor t1, t1, t4                      /* bitsliced.duo:21 */
+    lw a0, 148(a2)                      /* memory bitsliced.duo:16 */
+    xor s6, s6, a3
+    xor a3, a7, s2
+    xor s6, s9, s6
+    rori s2, t2, 8
+    xor s6, s2, s6
+    xor s6, s1, s6
+    xor s1, s2, a3
+    lw s9, 400(a6)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, s6                      /* bitsliced.duo:16 */
+    lw t2, 148(a6)                      /* memory */
+    sw t1, 260(s4)                      /* memory bitsliced.duo:21 */
+    sw a3, 136(t3)                      /* memory bitsliced.duo:17 */
+    rori a3, a3, 8                      /* bitsliced.duo:21 */
+    xor a3, a3, a1
+    or t1, a7, s1                       /* bitsliced.duo:16 */
+    and t4, a5, a7
+    xor t4, t4, t1
+    sw a3, 264(s4)                      /* memory bitsliced.duo:21 */
+    and a3, a5, s6                      /* bitsliced.duo:16 */
+    lw a7, 404(a6)                      /* memory bitsliced.duo:21 */
+    andn s6, s1, s6                     /* bitsliced.duo:16 */
+    xor s6, s6, a3
+    lw t1, 152(a2)                      /* memory */
+    rori a3, a5, 8                      /* bitsliced.duo:21 */
+    lw s1, 152(a6)                      /* memory bitsliced.duo:16 */
+    sw a5, 140(t3)                      /* memory bitsliced.duo:17 */
+    xor s5, s5, a3                      /* bitsliced.duo:21 */
+    lw a1, 156(a2)                      /* memory bitsliced.duo:16 */
+    sw s5, 268(s4)                      /* memory bitsliced.duo:21 */
+    rori s5, a4, 8                      /* bitsliced.duo:16 */
+    xor a3, s6, t4
+    xor s6, s10, s5
+    rori s10, a0, 8
+    xor a3, s10, a3
+    lw a0, 408(a6)                      /* memory bitsliced.duo:21 */
+    xor a3, s2, a3                      /* bitsliced.duo:16 */
+    xor s2, s10, s6
+    lw t4, 156(a6)                      /* memory */
+    xor a4, s6, a3
+    rori a5, a4, 8                      /* bitsliced.duo:21 */
+    xor s6, a5, s9
+    sw t2, 148(t3)                      /* memory bitsliced.duo:17 */
+    and s9, t2, s5                      /* bitsliced.duo:16 */
+    or s5, s5, s2
+    xor s5, s9, s5
+    sw s6, 272(s4)                      /* memory bitsliced.duo:21 */
+    sw a4, 144(t3)                      /* memory bitsliced.duo:17 */
+    lw s9, 412(a6)                      /* memory bitsliced.duo:21 */
+    andn s2, s2, a3                     /* bitsliced.duo:16 */
+    and s6, a3, t2
+    xor s2, s2, s6
+    lw a3, 160(a2)                      /* memory */
+    lw a4, 160(a6)                      /* memory */
+    xor s2, s5, s2
+    lw s5, 164(a2)                      /* memory */
+    rori t2, t2, 8                      /* bitsliced.duo:21 */
+    rori t1, t1, 8                      /* bitsliced.duo:16 */
+    xor a7, t2, a7                      /* bitsliced.duo:21 */
+    xor s1, s1, t1                      /* bitsliced.duo:16 */
+    rori t2, a1, 8
+    xor s2, t2, s2
+    xor s2, s10, s2
+    sw s1, 16(sp)                       /* spill */
+    sw t1, 8(sp)                        /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    sw t4, 32(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a3, 160(a2)                      /* spill */
+    lw a4, 160(a6)                      /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw s5, 164(a2)                      /* spill */
+    lw s9, 412(a6)                      /* spill */
+    lw t4, 32(sp)                       /* spill */
+    lw s6, 416(a6)                      /* memory bitsliced.duo:21 */
+    xor s10, t2, s1                     /* bitsliced.duo:16 */
+    sw a7, 276(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s2                      /* bitsliced.duo:16 */
+    rori a7, s1, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, a0
+    and a0, t1, t4                      /* bitsliced.duo:16 */
+    lw a1, 164(a6)                      /* memory */
+    or t1, s10, t1
+    xor t1, t1, a0
+    sw a7, 280(s4)                      /* memory bitsliced.duo:21 */
+    andn s10, s10, s2                   /* bitsliced.duo:16 */
+    and s2, s2, t4
+    rori a7, t4, 8                      /* bitsliced.duo:21 */
+    xor s9, a7, s9
+    sw s1, 152(t3)                      /* memory bitsliced.duo:17 */
+    sw s9, 284(s4)                      /* memory bitsliced.duo:21 */
+    xor s9, s10, s2                     /* bitsliced.duo:16 */
+    lw s1, 420(a6)                      /* memory bitsliced.duo:21 */
+    sw t4, 156(t3)                      /* memory bitsliced.duo:17 */
+    rori a3, a3, 8                      /* bitsliced.duo:16 */
+    xor a7, a3, a4
+    lw s2, 168(a2)                      /* memory */
+    lw s10, 168(a6)                     /* memory */
+    lw a0, 172(a2)                      /* memory */
+    xor s9, t1, s9
+    rori s5, s5, 8
+    xor s9, s5, s9
+    xor t1, s5, a7
+    xor s9, t2, s9
+    xor a7, a7, s9
+    rori t2, a7, 8                      /* bitsliced.duo:21 */
+    lw t4, 424(a6)                      /* memory */
+    xor t2, s6, t2
+    addi s4, s0, 20                     /* control bitsliced.duo:20 */
+    lw a4, 172(a6)                      /* memory bitsliced.duo:16 */
+    sw a7, 160(t3)                      /* memory bitsliced.duo:17 */
+    andi s4, s4, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    or a5, a3, t1                       /* bitsliced.duo:16 */
+    and s6, a1, a3
+    xor s6, s6, a5
+    sw t2, 256(s4)                      /* memory bitsliced.duo:21 */
+    andn t1, t1, s9                     /* bitsliced.duo:16 */
+    lw a3, 428(a6)                      /* memory bitsliced.duo:21 */
+    sw a1, 164(t3)                      /* memory bitsliced.duo:17 */
+    and s9, a1, s9                      /* bitsliced.duo:16 */
+    lw a7, 176(a2)                      /* memory */
+    xor t1, t1, s9
+    lw a5, 176(a6)                      /* memory */
+    xor t1, s6, t1
+    lw s6, 180(a2)                      /* memory */
+    rori t2, a1, 8                      /* bitsliced.duo:21 */
+    xor s1, t2, s1
+    rori s2, s2, 8                      /* bitsliced.duo:16 */
+    sw s1, 260(s4)                      /* memory bitsliced.duo:21 */
+    xor s9, s10, s2                     /* bitsliced.duo:16 */
+    rori s1, a0, 8
+    xor t1, s1, t1
+    lw t2, 432(a6)                      /* memory bitsliced.duo:21 */
+    xor s10, s5, t1                     /* bitsliced.duo:16 */
+    xor t1, s1, s9
+    lw a0, 180(a6)                      /* memory */
+    xor s5, s9, s10
+    rori s9, s5, 8                      /* bitsliced.duo:21 */
+    xor s9, t4, s9
+    sw s9, 264(s4)                      /* memory */
+    and s9, a4, s2                      /* bitsliced.duo:16 */
+    or s2, s2, t1
+    andn t1, t1, s10
+    and t4, s10, a4
+    sw a4, 172(t3)                      /* memory bitsliced.duo:17 */
+    lw a1, 436(a6)                      /* memory bitsliced.duo:21 */
+    xor s2, s2, s9                      /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s5, 168(t3)                      /* memory */
+    lw s9, 184(a2)                      /* memory bitsliced.duo:16 */
+    rori a4, a4, 8                      /* bitsliced.duo:21 */
+    lw s10, 184(a6)                     /* memory bitsliced.duo:16 */
+    xor a3, a4, a3                      /* bitsliced.duo:21 */
+    xor t4, t4, t1                      /* bitsliced.duo:16 */
+    lw a4, 188(a2)                      /* memory */
+    xor s2, s2, t4
+    rori a7, a7, 8
+    xor s5, a7, a5
+    sw a3, 268(s4)                      /* memory bitsliced.duo:21 */
+    rori s6, s6, 8                      /* bitsliced.duo:16 */
+    xor a3, s6, s2
+    lw t1, 440(a6)                      /* memory bitsliced.duo:21 */
+    xor a3, s1, a3                      /* bitsliced.duo:16 */
+    xor s2, s6, s5
+    lw t4, 188(a6)                      /* memory */
+    xor s5, s5, a3
+    rori s1, s5, 8                      /* bitsliced.duo:21 */
+    xor s1, t2, s1
+    sw s5, 176(t3)                      /* memory bitsliced.duo:17 */
+    sw s1, 272(s4)                      /* memory bitsliced.duo:21 */
+    or t2, s2, a7                       /* bitsliced.duo:16 */
+    and a7, a7, a0
+    sw a0, 180(t3)                      /* memory bitsliced.duo:17 */
+    and s1, a0, a3                      /* bitsliced.duo:16 */
+    lw a5, 444(a6)                      /* memory bitsliced.duo:21 */
+    andn a3, s2, a3                     /* bitsliced.duo:16 */
+    xor s1, a3, s1
+    lw a3, 192(a2)                      /* memory */
+    rori a0, a0, 8                      /* bitsliced.duo:21 */
+    lw s2, 192(a6)                      /* memory bitsliced.duo:16 */
+    xor a0, a0, a1                      /* bitsliced.duo:21 */
+    xor t2, a7, t2                      /* bitsliced.duo:16 */
+    lw a7, 196(a2)                      /* memory */
+    rori s9, s9, 8
+    xor s1, s1, t2
+    xor s5, s10, s9
+    rori t2, a4, 8
+    xor s1, t2, s1
+    xor s6, s6, s1
+    lw a1, 448(a6)                      /* memory bitsliced.duo:21 */
+    xor a4, t2, s5                      /* bitsliced.duo:16 */
+    sw a0, 276(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, s5, s6                      /* bitsliced.duo:16 */
+    rori s5, s1, 8                      /* bitsliced.duo:21 */
+    xor s5, s5, t1
+    and a0, s9, t4                      /* bitsliced.duo:16 */
+    or t1, a4, s9
+    xor t1, t1, a0
+    sw s5, 280(s4)                      /* memory bitsliced.duo:21 */
+    andn a4, a4, s6                     /* bitsliced.duo:16 */
+    and s5, s6, t4
+    lw s6, 196(a6)                      /* memory */
+    rori a0, t4, 8                      /* bitsliced.duo:21 */
+    xor s9, a0, a5
+    sw s1, 184(t3)                      /* memory bitsliced.duo:17 */
+    sw s9, 284(s4)                      /* memory bitsliced.duo:21 */
+    sw t4, 188(t3)                      /* memory bitsliced.duo:17 */
+    rori a3, a3, 8                      /* bitsliced.duo:16 */
+    xor s5, a4, s5
+    xor s1, s2, a3
+    lw s9, 452(a6)                      /* memory bitsliced.duo:21 */
+    rori s2, a7, 8                      /* bitsliced.duo:16 */
+    xor s5, t1, s5
+    lw a7, 200(a2)                      /* memory */
+    xor s5, s2, s5
+    lw s10, 200(a6)                     /* memory */
+    xor s5, t2, s5
+    lw t1, 204(a2)                      /* memory */
+    xor t2, s2, s1
+    addi s4, s0, 24                     /* control bitsliced.duo:20 */
+    xor s1, s1, s5                      /* bitsliced.duo:16 */
+    rori a0, s1, 8                      /* bitsliced.duo:21 */
+    xor a0, a1, a0
+    andi s4, s4, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    lw a1, 456(a6)                      /* memory */
+    add s4, t3, s4                      /* control */
+    sw s1, 192(t3)                      /* memory bitsliced.duo:17 */
+    lw a4, 204(a6)                      /* memory bitsliced.duo:16 */
+    addi s0, s0, 25                     /* control bitsliced.duo:20 */
+    andi s0, s0, 31                     /* control */
+    sw a0, 256(s4)                      /* memory bitsliced.duo:21 */
+    slli s0, s0, 3                      /* control */
+    add s0, t3, s0                      /* control */
+    and t4, s6, a3                      /* bitsliced.duo:16 */
+    or a0, a3, t2
+    andn t2, t2, s5
+    and s5, s5, s6
+    lw a3, 460(a6)                      /* memory bitsliced.duo:21 */
+    xor a0, a0, t4                      /* bitsliced.duo:16 */
+    rori s1, a7, 8
+    lw a7, 208(a2)                      /* memory */
+    rori t4, s6, 8                      /* bitsliced.duo:21 */
+    lw a5, 208(a6)                      /* memory bitsliced.duo:16 */
+    sw s6, 196(t3)                      /* memory bitsliced.duo:17 */
+    xor s6, t4, s9                      /* bitsliced.duo:21 */
+    lw t4, 212(a2)                      /* memory bitsliced.duo:16 */
+    xor s5, s5, t2
+    xor s9, s1, s10
+    xor s5, a0, s5
+    rori t1, t1, 8
+    xor s5, t1, s5
+    xor s2, s2, s5
+    lw t2, 464(a6)                      /* memory bitsliced.duo:21 */
+    xor a0, t1, s9                      /* bitsliced.duo:16 */
+    sw s6, 260(s4)                      /* memory bitsliced.duo:21 */
+    lw s10, 212(a6)                     /* memory bitsliced.duo:16 */
+    xor s5, s9, s2
+    rori s9, s5, 8                      /* bitsliced.duo:21 */
+    xor s9, a1, s9
+    sw s9, 256(s0)                      /* memory */
+    and s9, a4, s1                      /* bitsliced.duo:16 */
+    or s6, s1, a0
+    andn a0, a0, s2
+    and s2, s2, a4
+    sw a4, 204(t3)                      /* memory bitsliced.duo:17 */
+    rori a1, a4, 8                      /* bitsliced.duo:21 */
+    lw s1, 468(a6)                      /* memory */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s5, 200(t3)                      /* memory */
+    xor s5, a1, a3                      /* bitsliced.duo:21 */
+    lw a1, 216(a2)                      /* memory bitsliced.duo:16 */
+    lw a4, 216(a6)                      /* memory */
+    xor a3, s9, s6
+    lw s9, 220(a2)                      /* memory */
+    xor a0, s2, a0
+    rori a7, a7, 8
+    xor a0, a3, a0
+    xor a3, a5, a7
+    rori s6, t4, 8
+    xor s2, s6, a0
+    xor a0, s6, a3
+    lw a5, 472(a6)                      /* memory bitsliced.duo:21 */
+    xor s2, t1, s2                      /* bitsliced.duo:16 */
+    xor a3, a3, s2
+    lw t1, 220(a6)                      /* memory */
+    sw s5, 260(s0)                      /* memory bitsliced.duo:21 */
+    rori s5, a3, 8
+    xor s5, s5, t2
+    and t2, a7, s10                     /* bitsliced.duo:16 */
+    or a7, a0, a7
+    xor a7, a7, t2
+    sw s5, 264(s0)                      /* memory bitsliced.duo:21 */
+    andn a0, a0, s2                     /* bitsliced.duo:16 */
+    and s2, s2, s10
+    lw t4, 476(a6)                      /* memory bitsliced.duo:21 */
+    xor s5, a0, s2                      /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw a3, 208(t3)                      /* memory */
+    lw t2, 224(a2)                      /* memory bitsliced.duo:16 */
+    rori s2, s10, 8                     /* bitsliced.duo:21 */
+    lw a0, 224(a6)                      /* memory bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s10, 212(t3)                     /* memory */
+    xor a3, s2, s1                      /* bitsliced.duo:21 */
+    lw s2, 228(a2)                      /* memory bitsliced.duo:16 */
+    rori s1, a1, 8
+    xor a7, a7, s5
+    xor s5, a4, s1
+    rori s10, s9, 8
+    xor a7, s10, a7
+    xor s6, s6, a7
+    lw a1, 480(a6)                      /* memory bitsliced.duo:21 */
+    xor a7, s10, s5                     /* bitsliced.duo:16 */
+    sw a3, 268(s0)                      /* memory bitsliced.duo:21 */
+    lw a4, 228(a6)                      /* memory bitsliced.duo:16 */
+    xor a3, s5, s6
+    sw a3, 216(t3)                      /* memory bitsliced.duo:17 */
+    rori a3, a3, 8                      /* bitsliced.duo:21 */
+    xor a3, a3, a5
+    and a5, s1, t1                      /* bitsliced.duo:16 */
+    or s1, a7, s1
+    xor s9, s1, a5
+    sw a3, 272(s0)                      /* memory bitsliced.duo:21 */
+    andn a3, a7, s6                     /* bitsliced.duo:16 */
+    lw s1, 484(a6)                      /* memory bitsliced.duo:21 */
+    and s6, s6, t1                      /* bitsliced.duo:16 */
+    xor a3, a3, s6
+    lw a7, 232(a2)                      /* memory */
+    rori s6, t1, 8                      /* bitsliced.duo:21 */
+    lw a5, 232(a6)                      /* memory bitsliced.duo:16 */
+    sw t1, 220(t3)                      /* memory bitsliced.duo:17 */
+    xor s5, s6, t4                      /* bitsliced.duo:21 */
+    lw t1, 236(a2)                      /* memory bitsliced.duo:16 */
+    xor a3, s9, a3
+    rori s6, t2, 8
+    xor s9, s6, a0
+    sw s5, 276(s0)                      /* memory bitsliced.duo:21 */
+    rori s2, s2, 8                      /* bitsliced.duo:16 */
+    xor a3, s2, a3
+    xor a3, s10, a3
+    lw s5, 488(a6)                      /* memory bitsliced.duo:21 */
+    xor s10, s2, s9                     /* bitsliced.duo:16 */
+    lw t2, 236(a6)                      /* memory */
+    xor s9, s9, a3
+    sw s9, 224(t3)                      /* memory bitsliced.duo:17 */
+    rori s9, s9, 8                      /* bitsliced.duo:21 */
+    xor t4, s9, a1
+    sw t4, 280(s0)                      /* memory */
+    sw a4, 228(t3)                      /* memory bitsliced.duo:17 */
+    and t4, a4, s6                      /* bitsliced.duo:16 */
+    or s6, s6, s10
+    andn s10, s10, a3
+    lw a0, 492(a6)                      /* memory bitsliced.duo:21 */
+    and a1, a3, a4                      /* bitsliced.duo:16 */
+    rori a3, a4, 8                      /* bitsliced.duo:21 */
+    lw s9, 240(a2)                      /* memory bitsliced.duo:16 */
+    xor s6, s6, t4
+    lw a4, 240(a6)                      /* memory */
+    xor s1, a3, s1                      /* bitsliced.duo:21 */
+    lw a3, 244(a2)                      /* memory bitsliced.duo:16 */
+    xor a1, a1, s10
+    rori a7, a7, 8
+    xor a1, s6, a1
+    xor s10, a7, a5
+    sw s1, 284(s0)                      /* memory bitsliced.duo:21 */
+    rori s6, t1, 8                      /* bitsliced.duo:16 */
+    xor s1, s6, a1
+    xor s1, s2, s1
+    lw s2, 496(a6)                      /* memory bitsliced.duo:21 */
+    xor t1, s6, s10                     /* bitsliced.duo:16 */
+    lw a1, 244(a6)                      /* memory */
+    xor s10, s10, s1
+    rori t4, s10, 8                     /* bitsliced.duo:21 */
+    xor t4, s5, t4
+    sw s10, 232(t3)                     /* memory bitsliced.duo:17 */
+    sw t4, 288(s0)                      /* memory bitsliced.duo:21 */
+    or s5, t1, a7                       /* bitsliced.duo:16 */
+    and a7, a7, t2
+    sw t2, 236(t3)                      /* memory bitsliced.duo:17 */
+    and t4, t2, s1                      /* bitsliced.duo:16 */
+    lw a5, 500(a6)                      /* memory bitsliced.duo:21 */
+    andn t1, t1, s1                     /* bitsliced.duo:16 */
+    xor s1, t1, t4
+    lw t1, 248(a2)                      /* memory */
+    rori t2, t2, 8                      /* bitsliced.duo:21 */
+    lw s10, 248(a6)                     /* memory bitsliced.duo:16 */
+    xor t2, t2, a0                      /* bitsliced.duo:21 */
+    lw t4, 252(a2)                      /* memory bitsliced.duo:16 */
+    xor a7, a7, s5
+    rori s5, s9, 8
+    xor s1, s1, a7
+    xor a7, a4, s5
+    rori a3, a3, 8
+    lw a0, 252(a6)                      /* memory */
+    xor s1, a3, s1
+    xor s6, s6, s1
+    lw a4, 508(a6)                      /* memory bitsliced.duo:21 */
+    xor s1, a3, a7                      /* bitsliced.duo:16 */
+    sw t2, 292(s0)                      /* memory bitsliced.duo:21 */
+    xor s9, a7, s6                      /* bitsliced.duo:16 */
+    rori a7, s9, 8                      /* bitsliced.duo:21 */
+    xor a7, a7, s2
+    or t2, s5, s1                       /* bitsliced.duo:16 */
+    and s2, a1, s5
+    xor s2, s2, t2
+    sw a7, 296(s0)                      /* memory bitsliced.duo:21 */
+    andn s1, s1, s6                     /* bitsliced.duo:16 */
+    and a7, s6, a1
+    rori s5, a1, 8                      /* bitsliced.duo:21 */
+    xor s6, s5, a5
+    sw s9, 240(t3)                      /* memory bitsliced.duo:17 */
+    sw s6, 300(s0)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    rori a7, t4, 8
+    sw a1, 244(t3)                      /* memory bitsliced.duo:17 */
+    rori s6, t1, 8                      /* bitsliced.duo:16 */
+    xor s5, s10, s6
+    xor s1, s2, s1
+    xor s1, a7, s1
+    xor s1, a3, s1
+    xor s1, s5, s1
+    lw a3, 0(sp)                        /* clear bitsliced.duo:21 */
+    lw a3, 504(a6)                      /* memory */
+    rori a7, a0, 8
+    xor a7, a7, a4
+    sw s1, 248(t3)                      /* memory bitsliced.duo:17 */
+    rori s1, s1, 8                      /* bitsliced.duo:21 */
+    xor a3, a3, s1
+    sw a3, 304(s0)                      /* memory */
+    sw a0, 252(t3)                      /* memory bitsliced.duo:17 */
+    sw a7, 308(s0)                      /* memory bitsliced.duo:21 */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3755,93 +3949,148 @@ duo_step.12:
     .balign 4
     .type duo_add.13, %function
 duo_add.13:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:26 */
-    addi t1, zero, 8                    /* control */
-    mv a2, a1                           /* spill */
-.Lduo_add.13_1:
-    lw s0, 4(a0)                        /* memory bitsliced.duo:28 */
-    lw s1, 0(t2)                        /* memory */
-    lw a3, 8(t2)                        /* memory */
-    mv a4, zero                         /* clear */
-    lw a4, 8(a0)                        /* memory */
-    xor a1, s0, a1
-    lw a5, 0(a0)                        /* memory */
-    lw a6, 4(t2)                        /* memory */
-    lw a7, 12(t2)                       /* memory */
-    lw s2, 12(a0)                       /* memory */
-    lw s3, 16(t2)                       /* memory */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:26 */
+    addi a2, zero, 8                    /* control */
+    mv t2, t1                           /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 16(sp)                       /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_add.13_1             /* control */
     nop                                 /* clear */
-    lw t3, 16(a0)                       /* memory */
-    xor s1, a5, s1
-    lw t4, 20(t2)                       /* memory */
-    lw t5, 20(a0)                       /* memory */
-    xor t6, s1, s0
-    or s4, a5, t6
-    and a5, a6, a5
-    xor a5, a5, s4
-    xor a1, a2, a1
-    and a2, a1, a6
-    andn s4, t6, a1
-    xor a2, s4, a2
-    lw s4, 24(t2)                       /* memory */
-    xor a2, a5, a2
-    lw a5, 24(a0)                       /* memory */
-    xor s1, s1, a1
-    lw t6, 28(t2)                       /* memory */
-    xor a1, a2, s2
-    lw a2, 28(a0)                       /* memory */
-    xor a3, a4, a3
-    xor s5, a3, s2
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_add.13_1_group:
+    sw t1, 8(sp)                        /* spill */
+    or t1, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
-    or s6, a4, s5
-    and a4, a7, a4
-    xor a4, a4, s6
-    xor s0, s0, a1
-    and a1, s0, a7
-    andn s5, s5, s0
-    xor a1, s5, a1
-    xor s3, t3, s3
-    xor a1, a4, a1
-    xor a4, s3, t5
-    xor s0, s0, a3
-    xor a1, t5, a1
-    and a3, t4, t3
-    or s5, t3, a4
-    xor a3, a3, s5
-    xor a1, s2, a1
-    and s2, a1, t4
-    andn a4, a4, a1
-    xor a4, a4, s2
-    xor s2, a5, s4
-    xor a3, a3, a4
-    xor a4, s2, a2
-    xor s3, a1, s3
-    xor a1, a2, a3
-    and a3, t6, a5
-    or a5, a5, a4
-    xor a3, a3, a5
-    xor s4, t5, a1
-    and a1, s4, t6
-    andn a4, a4, s4
-    xor a1, a4, a1
-    sw zero, 0(t2)                      /* clear */
-    sw s1, 0(t2)                        /* memory */
-    xor a1, a3, a1
-    sw zero, 8(t2)                      /* clear */
-    sw s0, 8(t2)                        /* memory */
-    xor s0, s2, s4
-    sw a6, 4(t2)                        /* memory */
-    sw a7, 12(t2)                       /* memory */
-    sw zero, 16(t2)                     /* clear */
-    sw s3, 16(t2)                       /* memory */
-    sw zero, 24(t2)                     /* clear */
-    sw s0, 24(t2)                       /* memory */
-    sw t4, 20(t2)                       /* memory */
-    sw t6, 28(t2)                       /* memory */
-    addi t2, t2, 32                     /* control bitsliced.duo:27 */
-    addi a0, a0, 32                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_add.13_1             /* control */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(sp)                       /* spill */
+.Lduo_add.13_1:
+    lw s1, 0(a6)                        /* memory bitsliced.duo:28 */
+    or zero, zero, zero                 /* clear */
+    lw a0, 0(t3)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a3, 4(a6)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a4, 4(t3)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a7, 8(a6)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw s2, 8(t3)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw s5, 12(a6)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    lw t4, 12(t3)                       /* memory */
+    lw t5, 16(a6)                       /* memory */
+    lw a1, 16(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s1, a0, s1
+    lw a5, 20(a6)                       /* memory */
+    lw s3, 20(t3)                       /* memory */
+    xor t1, t1, a4
+    xor t2, t1, t2
+    xor t6, a4, s1
+    or s6, t6, a0
+    and t1, a0, a3
+    xor t1, s6, t1
+    xor a7, s2, a7
+    andn t6, t6, t2
+    lw a0, 24(a6)                       /* memory */
+    xor s1, s1, t2
+    lw s6, 24(t3)                       /* memory */
+    lw s9, 28(a6)                       /* memory */
+    and t2, t2, a3
+    xor t2, t6, t2
+    xor t6, a7, t4
+    xor t1, t2, t1
+    lw t2, 28(t3)                       /* memory */
+    xor t1, t1, t4
+    and s10, s2, s5
+    or s2, t6, s2
+    xor s2, s2, s10
+    xor a4, a4, t1
+    and t1, a4, s5
+    andn t6, t6, a4
+    xor t6, t6, t1
+    xor s10, t5, a1
+    xor t5, s2, t6
+    xor t1, s10, s3
+    xor s2, s3, t5
+    xor s2, t4, s2
+    xor a7, a7, a4
+    or t4, a1, t1
+    and a1, a5, a1
+    xor t4, a1, t4
+    xor a1, s6, a0
+    and a4, s2, a5
+    andn t1, t1, s2
+    xor a0, t1, a4
+    xor a4, t2, a1
+    xor a0, t4, a0
+    xor t4, t2, a0
+    xor a0, s3, t4
+    xor s10, s10, s2
+    and t4, s9, s6
+    or s6, s6, a4
+    xor s6, t4, s6
+    sw zero, 0(a6)                      /* clear */
+    sw s1, 0(a6)                        /* memory */
+    and t1, a0, s9
+    andn s1, a4, a0
+    xor t1, s1, t1
+    sw zero, 8(a6)                      /* clear */
+    sw a7, 8(a6)                        /* memory */
+    xor t1, s6, t1
+    sw a3, 4(a6)                        /* memory */
+    xor a7, a1, a0
+    sw s5, 12(a6)                       /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw s10, 16(a6)                      /* memory */
+    sw zero, 24(a6)                     /* clear */
+    sw a7, 24(a6)                       /* memory */
+    sw a5, 20(a6)                       /* memory */
+    sw s9, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control bitsliced.duo:27 */
+    addi a2, a2, -1                     /* control */
+    addi t3, t3, 32                     /* control */
+    bnez a2, .Lduo_add.13_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 16(sp)                       /* control */
+    addi a2, zero, 7                    /* control */
+    bnez ra, .Lduo_add.13_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3856,301 +4105,300 @@ duo_add.13:
     .balign 4
     .type duo_transpose_in_place.14, %function
 duo_transpose_in_place.14:
-    addi t2, zero, 8                    /* control */
-    mv a0, t1                           /* spill */
-    lui a1, 0x55555                     /* control */
-    addi a1, a1, 1365                   /* control */
-    lui a2, 0x33333                     /* control */
-    addi a2, a2, 819                    /* control */
+    addi a6, zero, 8                    /* control */
+    mv t3, a2                           /* spill */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    lui s4, 0x33333                     /* control */
+    addi s4, s4, 819                    /* control */
 .Lduo_transpose_in_place.14_1:
-    lw s0, 0(t1)                        /* memory <std>/slicing.duo:28 */
-    lw s1, 12(t1)                       /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 24(t1)                       /* memory */
-    srli a5, s0, 1                      /* <std>/slicing.duo:15 */
-    lw a6, 8(t1)                        /* memory <std>/slicing.duo:28 */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 20(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
-    and a5, a5, a1
-    slli t5, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a5, a6, a5
-    xor s0, t5, s0
-    srli a6, a7, 1                      /* <std>/slicing.duo:15 */
-    xor a6, s1, a6
-    and a6, a6, a1
-    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor s1, s1, a6
-    srli a6, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a6, a4, a6
-    and a6, a6, a1
-    slli t5, a6, 1                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a6
-    xor a3, t5, a3
-    srli a6, t3, 1                      /* <std>/slicing.duo:15 */
-    xor a6, t4, a6
-    and a6, a6, a1
-    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
-    xor t3, t3, t6
-    xor a6, t4, a6
-    srli t4, s0, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a3, t4
-    and t4, t4, a2
-    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t4
-    xor s0, t5, s0
-    srli t4, a7, 2                      /* <std>/slicing.duo:15 */
-    xor t4, t3, t4
-    and t4, t4, a2
-    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor t3, t3, t4
-    srli t4, a5, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a4, t4
-    and t4, t4, a2
-    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t4
-    xor a5, t5, a5
-    srli t4, s1, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a6, t4
-    and t4, t4, a2
-    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
-    xor s1, s1, t6
-    xor a6, a6, t4
-    sw s0, 0(t1)                        /* memory <std>/slicing.duo:44 */
-    sw a5, 8(t1)                        /* memory */
-    sw a7, 4(t1)                        /* memory */
-    sw s1, 12(t1)                       /* memory */
-    sw a3, 16(t1)                       /* memory */
-    sw a4, 24(t1)                       /* memory */
-    sw t3, 20(t1)                       /* memory */
-    sw a6, 28(t1)                       /* memory */
-    addi t1, t1, 32                     /* control <std>/slicing.duo:43 */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_transpose_in_place.14_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 8                    /* control */
-    mv t2, a0                           /* spill */
-    lui s0, 4080                        /* control */
-    addi s0, s0, 255                    /* control */
-    lui s1, 16                          /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi s1, s1, -1                     /* control */
-.Lduo_transpose_in_place.14_2:
-    lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    lw a2, 68(a0)                       /* memory */
-    lw a3, 128(a0)                      /* memory */
-    lw a4, 192(a0)                      /* memory */
-    srli a5, a1, 8                      /* <std>/slicing.duo:15 */
-    lw a6, 64(a0)                       /* memory <std>/slicing.duo:47 */
-    lw a7, 4(a0)                        /* memory */
-    lw t3, 132(a0)                      /* memory */
-    lw t4, 196(a0)                      /* memory */
-    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 1                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    lw a1, 28(a2)                       /* memory <std>/slicing.duo:28 */
+    and t2, t2, s0                      /* <std>/slicing.duo:15 */
+    slli t6, t2, 1                      /* <std>/slicing.duo:16 */
+    xor t1, t6, t1
+    srli t6, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a4, t6
+    and t6, a5, s0
+    slli a5, t6, 1                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    srli a0, a7, 1                      /* <std>/slicing.duo:15 */
+    xor a3, a5, a3                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t6
+    xor a5, t4, a0                      /* <std>/slicing.duo:15 */
     and a5, a5, s0
-    slli t5, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a5, a6, a5
-    xor a1, t5, a1
-    srli a6, a7, 8                      /* <std>/slicing.duo:15 */
-    xor a6, a2, a6
-    and a6, a6, s0
-    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    slli t6, a5, 1                      /* <std>/slicing.duo:16 */
     xor a7, a7, t6
-    xor a2, a2, a6
-    srli a6, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a6, a4, a6
-    and a6, a6, s0
-    slli t5, a6, 8                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a6
-    xor a3, t5, a3
-    srli a6, t3, 8                      /* <std>/slicing.duo:15 */
-    xor a6, t4, a6
-    and a6, a6, s0
-    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
-    xor t3, t3, t6
-    xor a6, t4, a6
-    srli t4, a1, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a3, t4
-    and t4, t4, s1
-    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t4
-    xor a1, t5, a1
-    srli t4, a7, 16                     /* <std>/slicing.duo:15 */
-    xor t4, t3, t4
-    and t4, t4, s1
-    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor t3, t3, t4
-    srli t4, a5, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a4, t4
-    and t4, t4, s1
-    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, t4
-    xor a5, t5, a5
-    srli t4, a2, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a6, t4
-    and t4, t4, s1
-    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a2, a2, t6
-    xor a6, a6, t4
-    sw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    sw a5, 64(a0)                       /* memory */
-    sw a7, 4(a0)                        /* memory */
-    sw a2, 68(a0)                       /* memory */
-    sw a3, 128(a0)                      /* memory */
-    sw a4, 192(a0)                      /* memory */
-    sw t3, 132(a0)                      /* memory */
-    sw a6, 196(a0)                      /* memory */
-    addi a0, a0, 8                      /* control <std>/slicing.duo:46 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.14_2 /* control */
+    xor a0, t4, a5
+    srli a5, t1, 2                      /* <std>/slicing.duo:15 */
+    srli t4, t5, 1
+    xor t6, a1, t4
+    and t6, t6, s0
+    slli t4, t6, 1                      /* <std>/slicing.duo:16 */
+    xor t4, t5, t4
+    xor a1, a1, t6
+    xor a5, a7, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, s4
+    slli t6, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t1, t1, t6
+    xor a7, a7, a5
+    srli a5, t2, 2                      /* <std>/slicing.duo:15 */
+    srli t5, a3, 2
+    xor t6, t4, t5
+    and t6, t6, s4
+    slli t5, t6, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t5
+    xor t4, t4, t6
+    xor t5, a0, a5                      /* <std>/slicing.duo:15 */
+    and a5, t5, s4
+    slli t5, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t2, t2, t5
+    xor a0, a0, a5
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
+    srli a5, a4, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, s4
+    slli t1, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t1, a4, t1
+    xor a1, a1, a5
+    sw t2, 8(a2)                        /* memory <std>/slicing.duo:44 */
+    sw a3, 4(a2)                        /* memory */
+    sw t1, 12(a2)                       /* memory */
+    sw a7, 16(a2)                       /* memory */
+    sw a0, 24(a2)                       /* memory */
+    sw t4, 20(a2)                       /* memory */
+    sw a1, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_transpose_in_place.14_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, zero, 4                    /* control */
-    lui s0, 0xf0f1                      /* control */
-    addi s0, s0, -241                   /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s0, zero, 8                    /* control */
+    mv a2, t3                           /* spill */
+    lui a6, 4080                        /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, 255                    /* control */
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+.Lduo_transpose_in_place.14_2:
+    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    lw a0, 64(t3)                       /* memory */
+    lw a3, 4(t3)                        /* memory */
+    lw a4, 68(t3)                       /* memory */
+    lw a7, 128(t3)                      /* memory */
+    lw t4, 192(t3)                      /* memory */
+    lw t5, 132(t3)                      /* memory */
+    lw a1, 196(t3)                      /* memory */
+    srli t2, t1, 8                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    and t2, t2, a6
+    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
+    srli a5, a3, 8
+    xor a5, a4, a5
+    and a5, a5, a6
+    slli t6, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t6
+    xor a4, a4, a5
+    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
+    and t2, t2, a6
+    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
+    srli a5, t5, 8
+    xor t6, a1, a5
+    and t6, t6, a6
+    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
+    and t2, t2, s4
+    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
+    xor t1, t1, a1
+    xor a7, a7, t2
+    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
+    srli a1, a3, 16
+    xor a1, t5, a1
+    and a1, a1, s4
+    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t6
+    xor a1, t5, a1
+    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
+    and t5, t2, s4
+    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor t4, t4, t5
+    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    addi s0, s0, -1                     /* control */
+    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
+    xor t1, a5, a0
+    and t1, t1, s4
+    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, a0
+    xor a0, t1, a5
+    sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
+    sw a3, 4(t3)                        /* memory */
+    sw a4, 68(t3)                       /* memory */
+    sw a7, 128(t3)                      /* memory */
+    sw t4, 192(t3)                      /* memory */
+    sw a1, 132(t3)                      /* memory */
+    sw a0, 196(t3)                      /* memory */
+    addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
+    bnez s0, .Lduo_transpose_in_place.14_2 /* control */
     nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lui a6, 0xf0f1                      /* control */
+    addi a6, a6, -241                   /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_transpose_in_place.14_3:
-    lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 36(t2)                       /* memory */
-    lw a1, 8(t2)                        /* memory */
-    lw a2, 40(t2)                       /* memory */
-    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
-    lw a4, 32(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 4(t2)                        /* memory */
-    lw a6, 12(t2)                       /* memory */
-    lw a7, 44(t2)                       /* memory */
-    xor a3, a4, a3                      /* <std>/slicing.duo:15 */
-    and a3, a3, s0
-    slli t3, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a4, a3
-    xor s1, s1, t3
-    lw a4, 16(t2)                       /* memory <std>/slicing.duo:51 */
-    srli t3, a5, 4                      /* <std>/slicing.duo:15 */
-    lw t4, 48(t2)                       /* memory <std>/slicing.duo:51 */
-    lw t5, 20(t2)                       /* memory */
-    xor t3, a0, t3                      /* <std>/slicing.duo:15 */
-    lw t6, 52(t2)                       /* memory <std>/slicing.duo:51 */
-    and t3, t3, s0                      /* <std>/slicing.duo:15 */
-    xor a0, a0, t3                      /* <std>/slicing.duo:16 */
-    slli t3, t3, 4
-    xor a5, a5, t3
-    sw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a3, 32(t2)                       /* memory */
-    sw a5, 4(t2)                        /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a2, s1
-    sw a0, 36(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a2, s1
-    xor a0, a1, a0
-    lw a1, 24(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a2, 56(t2)                       /* memory */
-    srli a3, a6, 4                      /* <std>/slicing.duo:15 */
-    lw a5, 28(t2)                       /* memory <std>/slicing.duo:51 */
-    xor a3, a7, a3                      /* <std>/slicing.duo:15 */
-    lw t3, 60(t2)                       /* memory <std>/slicing.duo:51 */
-    and a3, a3, s0                      /* <std>/slicing.duo:15 */
-    xor a7, a7, a3                      /* <std>/slicing.duo:16 */
-    slli a3, a3, 4
-    xor a3, a6, a3
-    sw a0, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    sw s1, 40(t2)                       /* memory */
-    sw a3, 12(t2)                       /* memory */
-    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
-    xor s1, t4, s1
-    sw a7, 44(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, t4, s1
-    xor a0, a0, a4
-    srli a3, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t6, a3
-    and a3, a3, s0
-    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a4, t5, a4
-    xor a3, t6, a3
-    sw a0, 16(t2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 48(t2)                       /* memory */
-    sw a4, 20(t2)                       /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a2, s1
-    sw a3, 52(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a2, s1
-    xor a0, a0, a1
-    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a1, t3, a1
-    and a1, a1, s0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a5, a2
-    xor a1, t3, a1
-    sw a0, 24(t2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 56(t2)                       /* memory */
-    sw a2, 28(t2)                       /* memory */
-    sw a1, 60(t2)                       /* memory */
-    addi t2, t2, 64                     /* control <std>/slicing.duo:49 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.14_3 /* control */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    lw a0, 32(a2)                       /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 36(a2)                       /* memory */
+    lw a7, 8(a2)                        /* memory */
+    lw t4, 40(a2)                       /* memory */
+    lw t5, 12(a2)                       /* memory */
+    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    and t2, t2, a6                      /* <std>/slicing.duo:15 */
+    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
+    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
+    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    lw a5, 20(a2)                       /* memory */
+    lw s1, 52(a2)                       /* memory */
+    sw t1, 0(a2)                        /* memory */
+    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a4, t1
+    and t1, t1, a6
+    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
+    slli t1, t1, 4
+    xor t1, t1, a3
+    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
+    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
+    xor t2, t4, t2
+    and t2, t2, a6
+    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
+    xor a3, a7, a3
+    xor a7, t4, t2
+    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
+    lw t2, 24(a2)                       /* memory */
+    sw a4, 36(a2)                       /* memory */
+    lw t1, 56(a2)                       /* memory */
+    lw t4, 28(a2)                       /* memory */
+    lw s2, 60(a2)                       /* memory */
+    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
+    xor a4, a1, a4
+    and a4, a4, a6
+    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
+    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
+    xor a1, a1, a4
+    xor a4, t5, a3
+    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
+    xor a3, a0, a3
+    and a3, a3, a6
+    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t5, t6, t5
+    xor a0, a0, a3
+    sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
+    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a3, s1, a3
+    and a3, a3, a6
+    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a5, a5, a7
+    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
+    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
+    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    sw t5, 16(a2)                       /* memory */
+    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t1, a3
+    and a3, a3, a6
+    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t2, t2, a1
+    xor a3, t1, a3
+    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
+    xor a7, s2, t1
+    and a7, a7, a6
+    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t4, t1
+    xor a7, s2, a7
+    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 52(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    sw t1, 28(a2)                       /* memory */
+    sw a7, 60(a2)                       /* memory */
+    addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.14_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4163,9 +4411,9 @@ duo_transpose_in_place.14:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 95371 modelled cycles, 1824 stack bytes, 13248 code bytes
- * interrupts wait for at most 965 modelled cycles
- * 91809 instructions run: 49288 logic, 30227 memory, 5280 control, 5237 clear, 1777 spill
+ * 100642 modelled cycles, 1856 stack bytes, 13768 code bytes
+ * interrupts wait for at most 940 modelled cycles
+ * 95734 instructions run: 49288 logic, 30227 memory, 7517 clear, 5538 control, 3164 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -4173,24 +4421,23 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -1824                  /* control duo_chacha20.duo:30 */
-    sw s0, 1760(sp)                     /* control */
-    sw s1, 1764(sp)                     /* control */
-    sw s2, 1768(sp)                     /* control */
-    sw s3, 1772(sp)                     /* control */
-    sw s4, 1776(sp)                     /* control */
-    sw s5, 1780(sp)                     /* control */
-    sw s6, 1784(sp)                     /* control */
-    sw s7, 1788(sp)                     /* control */
-    sw s8, 1792(sp)                     /* control */
-    sw s9, 1796(sp)                     /* control */
-    sw s10, 1800(sp)                    /* control */
-    sw s11, 1804(sp)                    /* control */
-    sw ra, 1808(sp)                     /* control */
+    addi sp, sp, -1856                  /* control duo_chacha20.duo:30 */
+    sw s0, 1792(sp)                     /* control */
+    sw s1, 1796(sp)                     /* control */
+    sw s2, 1800(sp)                     /* control */
+    sw s3, 1804(sp)                     /* control */
+    sw s4, 1808(sp)                     /* control */
+    sw s5, 1812(sp)                     /* control */
+    sw s6, 1816(sp)                     /* control */
+    sw s7, 1820(sp)                     /* control */
+    sw s8, 1824(sp)                     /* control */
+    sw s9, 1828(sp)                     /* control */
+    sw s10, 1832(sp)                    /* control */
+    sw s11, 1836(sp)                    /* control */
+    sw ra, 1840(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 29                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 37                   /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4204,10 +4451,7 @@ duo_chacha20_xor_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -4217,618 +4461,551 @@ duo_chacha20_xor_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, zero, 8                    /* control */
-    addi t1, sp, 88                     /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, zero, 8                    /* control */
+    addi t3, sp, 116                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t2, 0(a3)                        /* memory bitsliced.duo:58 */
-    lw a6, 0(a4)                        /* memory */
-    lw a7, 4(a4)                        /* memory */
-    lw t3, 8(a4)                        /* memory */
-    sw t2, 0(t1)                        /* memory */
-    sw a6, 32(t1)                       /* memory */
-    sw a7, 64(t1)                       /* memory */
-    sw t3, 96(t1)                       /* memory */
+    lw t0, 0(a3)                        /* memory bitsliced.duo:58 */
+    lw t1, 0(a4)                        /* memory */
+    lw t2, 4(a4)                        /* memory */
+    lw a7, 8(a4)                        /* memory */
+    sw t0, 0(t3)                        /* memory */
+    sw t1, 32(t3)                       /* memory */
+    sw t2, 64(t3)                       /* memory */
+    sw a7, 96(t3)                       /* memory */
     addi a3, a3, 4                      /* control */
-    addi t1, t1, 4                      /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_1 /* control */
+    addi t3, t3, 4                      /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_chacha20_xor_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 48(sp)                       /* spill */
-    sw a0, 52(sp)                       /* spill */
-    sw a5, 56(sp)                       /* spill */
-    sw a2, 60(sp)                       /* spill */
-    addi t1, sp, 88                     /* control */
+    sw a1, 76(sp)                       /* spill */
+    sw a0, 80(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
+    sw a2, 88(sp)                       /* spill */
+    addi a2, sp, 116                    /* control */
     jal t0, duo_transpose_in_place.6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 1240                   /* control */
-    lw a0, 60(sp)                       /* spill */
-    lw t1, 56(sp)                       /* spill */
+    addi a6, sp, 1268                   /* control */
+    lw t3, 88(sp)                       /* spill */
+    lw a2, 84(sp)                       /* spill */
     jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 56(sp)                       /* spill */
-    addi t2, t1, 16                     /* control */
-    addi a0, sp, 216                    /* control */
-    addi t1, sp, 1240                   /* control */
+    lw a2, 84(sp)                       /* spill */
+    addi a6, a2, 16                     /* control */
+    addi t3, sp, 244                    /* control */
+    addi a2, sp, 1268                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 56(sp)                       /* spill */
-    addi t2, t1, 24                     /* control */
-    addi a0, sp, 984                    /* control */
-    addi t1, sp, 1272                   /* control */
+    lw a2, 84(sp)                       /* spill */
+    addi a6, a2, 24                     /* control */
+    addi t3, sp, 1012                   /* control */
+    addi a2, sp, 1300                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 56(sp)                       /* spill */
-    addi t2, t1, 32                     /* control */
-    addi a0, sp, 728                    /* control */
-    addi t1, sp, 1304                   /* control */
+    lw a2, 84(sp)                       /* spill */
+    addi a6, a2, 32                     /* control */
+    addi t3, sp, 756                    /* control */
+    addi a2, sp, 1332                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 56(sp)                       /* spill */
-    addi t0, t1, 40                     /* control */
-    addi a0, sp, 472                    /* control */
-    addi t2, sp, 88                     /* control */
-    mv t1, t0                           /* spill */
+    lw a2, 84(sp)                       /* spill */
+    addi s0, a2, 40                     /* control */
+    addi t3, sp, 500                    /* control */
+    addi a6, sp, 116                    /* control */
+    mv a2, s0                           /* spill */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 56(sp)                       /* spill */
-    addi t0, t1, 48                     /* control */
-    addi t1, zero, 4                    /* control */
-    lw t2, 48(sp)                       /* spill */
-    mv s0, zero                         /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t1, zero, 2                    /* control */
-.Lduo_chacha20_xor_batch_2_group:
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    lw a2, 84(sp)                       /* spill */
+    addi s0, a2, 48                     /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 88(sp)                       /* spill */
+    lw s4, 76(sp)                       /* spill */
+    mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_2:
-    srli s1, s0, 1                      /* control bitsliced.duo:68 */
-    slli s1, s1, 9                      /* control */
-    addi a0, sp, 88                     /* control */
-    add s1, a0, s1                      /* control */
-    andi a0, s0, 1                      /* control */
-    slli a0, a0, 8                      /* control */
-    add s1, s1, a0                      /* control */
-    addi s1, s1, 128                    /* control */
-    sw t2, 48(sp)                       /* spill */
-    sw t1, 64(sp)                       /* spill */
-    sw t0, 68(sp)                       /* spill */
-    sw s0, 72(sp)                       /* spill */
-    mv t1, s1                           /* spill */
-    mv t2, t0                           /* spill */
+    srli t3, s8, 1                      /* control bitsliced.duo:68 */
+    slli t3, t3, 9                      /* control */
+    addi t0, sp, 116                    /* control */
+    add t3, t0, t3                      /* control */
+    andi t0, s8, 1                      /* control */
+    slli t0, t0, 8                      /* control */
+    add t3, t3, t0                      /* control */
+    addi t3, t3, 128                    /* control */
+    sw a6, 76(sp)                       /* spill */
+    sw a2, 88(sp)                       /* spill */
+    mv a2, t3                           /* spill */
+    mv a6, s0                           /* spill */
     jal t0, duo_refresh_row.10          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    lw t1, 64(sp)                       /* spill */
-    addi s0, t0, 1                      /* control */
-    addi t0, t2, 128                    /* control */
-    addi t1, t1, -1                     /* control */
-    lw t2, 48(sp)                       /* spill */
-    bnez t1, .Lduo_chacha20_xor_batch_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t1, zero, 2                    /* control */
-    bnez ra, .Lduo_chacha20_xor_batch_2_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 68(sp)                     /* spill */
-    addi t0, zero, 2                    /* control */
-    sw t0, 64(sp)                       /* spill */
-    addi t1, zero, 1                    /* control */
-    sw t1, 72(sp)                       /* spill */
-    addi t0, zero, 10                   /* control */
-.Lduo_chacha20_xor_batch_3:
-    sw t0, 76(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_4:
-    lw s0, 64(sp)                       /* spill */
-    lw s1, 68(sp)                       /* spill */
-    lw a2, 72(sp)                       /* spill */
-    addi t2, sp, 88                     /* control bitsliced.duo:73 */
-    slli a0, s0, 9                      /* control */
-    add a0, t2, a0                      /* control */
-    lw a1, 0(t1)                        /* memory */
-    slli a3, s1, 9                      /* control */
-    add a3, t2, a3                      /* control */
-    slli a4, a2, 9                      /* control */
-    add t2, t2, a4                      /* control */
-    addi a0, a0, 128                    /* control */
-    addi a3, a3, 128                    /* control */
-    addi t2, t2, 384                    /* control */
-    sw t0, 80(sp)                       /* spill */
-    sw t1, 84(sp)                       /* spill */
+    lw a2, 88(sp)                       /* spill */
+    addi s8, s8, 1                      /* control */
+    addi s0, s0, 128                    /* control */
+    addi a2, a2, -1                     /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw a6, 76(sp)                       /* spill */
+    bnez a2, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
-    mv t1, a3                           /* spill */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 92(sp)                     /* spill */
+    sw s4, 100(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    sw s0, 88(sp)                       /* spill */
+    addi a2, zero, 1                    /* control */
+    sw a2, 96(sp)                       /* spill */
+    addi s0, zero, 10                   /* control */
+    lw a2, 80(sp)                       /* spill */
+.Lduo_chacha20_xor_batch_3:
+    sw s0, 80(sp)                       /* spill */
+    sw a2, 104(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 88(sp)                       /* spill */
+    lui a6, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.0)       /* control */
+.Lduo_chacha20_xor_batch_4:
+    lw s4, 92(sp)                       /* spill */
+    lw s8, 96(sp)                       /* spill */
+    slli t3, a2, 9                      /* control bitsliced.duo:73 */
+    addi t0, sp, 116                    /* control */
+    add t3, t0, t3                      /* control */
+    lw t1, 0(a6)                        /* memory */
+    slli t2, s4, 9                      /* control */
+    or zero, zero, zero                 /* clear */
+    add t2, t0, t2                      /* control */
+    slli s1, s8, 9                      /* control */
+    add t0, t0, s1                      /* control */
+    addi t3, t3, 128                    /* control */
+    addi t2, t2, 128                    /* control */
+    addi t0, t0, 384                    /* control */
+    sw a2, 88(sp)                       /* spill */
+    sw s0, 108(sp)                      /* spill */
+    sw a6, 112(sp)                      /* spill */
+    mv s0, t1                           /* spill */
+    mv a2, t2                           /* spill */
+    mv a6, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_step.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 84(sp)                       /* spill */
-    lw t1, 80(sp)                       /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:72 */
-    addi t1, t1, -1                     /* control */
-    lw t2, 68(sp)                       /* spill */
-    lw s0, 64(sp)                       /* spill */
-    sw s0, 80(sp)                       /* spill */
-    sw t2, 64(sp)                       /* spill */
-    lw s1, 72(sp)                       /* spill */
-    sw s1, 84(sp)                       /* spill */
-    sw s0, 72(sp)                       /* spill */
-    sw s1, 68(sp)                       /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_4 /* control */
+    lw s0, 112(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    addi a6, s0, 4                      /* control bitsliced.duo:72 */
+    addi s0, a2, -1                     /* control */
+    lw a2, 92(sp)                       /* spill */
+    sw a2, 108(sp)                      /* spill */
+    sw s8, 92(sp)                       /* spill */
+    lw s4, 88(sp)                       /* spill */
+    sw s4, 96(sp)                       /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_4 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    sw a2, 88(sp)                       /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 80(sp)                       /* spill */
+    lui a6, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_5:
-    lw s0, 64(sp)                       /* spill */
-    lw s1, 68(sp)                       /* spill */
-    lw a2, 72(sp)                       /* spill */
-    addi t2, sp, 88                     /* control bitsliced.duo:73 */
-    slli a0, s0, 9                      /* control */
-    add a0, t2, a0                      /* control */
-    lw a1, 0(t1)                        /* memory */
-    slli a3, s1, 9                      /* control */
-    add a3, t2, a3                      /* control */
-    slli a4, a2, 9                      /* control */
-    add a4, t2, a4                      /* control */
-    addi a0, a0, 128                    /* control */
-    addi t2, a3, 128                    /* control */
-    addi a3, a4, 384                    /* control */
-    sw t0, 80(sp)                       /* spill */
-    sw t1, 84(sp)                       /* spill */
-    mv t1, a3                           /* spill */
+    lw s4, 88(sp)                       /* spill */
+    lw s8, 92(sp)                       /* spill */
+    lw t3, 96(sp)                       /* spill */
+    addi t0, sp, 116                    /* control bitsliced.duo:73 */
+    slli t1, s4, 9                      /* control */
+    add t1, t0, t1                      /* control */
+    lw t2, 0(a6)                        /* memory */
+    slli s1, s8, 9                      /* control */
+    add s1, t0, s1                      /* control */
+    slli a0, t3, 9                      /* control */
+    or zero, zero, zero                 /* clear */
+    add t0, t0, a0                      /* control */
+    addi t1, t1, 128                    /* control */
+    addi s1, s1, 128                    /* control */
+    addi t0, t0, 384                    /* control */
+    sw a2, 80(sp)                       /* spill */
+    sw s0, 108(sp)                      /* spill */
+    sw a6, 112(sp)                      /* spill */
+    mv s0, t2                           /* spill */
+    mv t3, t1                           /* spill */
+    mv a6, s1                           /* spill */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_step.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 84(sp)                       /* spill */
-    lw t1, 80(sp)                       /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:72 */
-    addi t1, t1, -1                     /* control */
-    lw t2, 68(sp)                       /* spill */
-    lw s0, 64(sp)                       /* spill */
-    sw s0, 80(sp)                       /* spill */
-    sw t2, 64(sp)                       /* spill */
-    lw s1, 72(sp)                       /* spill */
-    sw s1, 84(sp)                       /* spill */
-    sw s0, 72(sp)                       /* spill */
-    sw s1, 68(sp)                       /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
+    lw s0, 112(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    addi a6, s0, 4                      /* control bitsliced.duo:72 */
+    addi s0, a2, -1                     /* control */
+    lw a2, 88(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 108(sp)                      /* spill */
+    sw s8, 88(sp)                       /* spill */
+    lw s4, 96(sp)                       /* spill */
+    sw s4, 112(sp)                      /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw s4, 92(sp)                       /* spill */
+    lw a2, 80(sp)                       /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_3 /* control */
+    addi s0, a2, -1                     /* control */
+    lw a2, 104(sp)                      /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 56(sp)                       /* spill */
-    addi t1, t0, 560                    /* control */
-    addi t2, sp, 984                    /* control */
-    lw a0, 60(sp)                       /* spill */
+    lw s0, 84(sp)                       /* spill */
+    addi a6, s0, 560                    /* control */
+    lw t3, 76(sp)                       /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 1012                   /* control */
     jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 56(sp)                       /* spill */
-    addi t1, t0, 576                    /* control */
-    addi t0, zero, 3                    /* control */
-    addi t2, sp, 88                     /* control */
-    lui s0, %hi(duo_table.1)            /* control */
-    addi s0, s0, %lo(duo_table.1)       /* control */
-    mv s1, zero                         /* spill */
+    addi a2, s0, 576                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi a6, sp, 116                    /* control */
+    lui s4, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.1)       /* control */
+    mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_6:
-    addi a0, t2, 896                    /* control bitsliced.duo:82 */
-    sw t0, 60(sp)                       /* spill */
-    sw t1, 64(sp)                       /* spill */
-    sw s0, 68(sp)                       /* spill */
-    sw t2, 72(sp)                       /* spill */
-    sw s1, 76(sp)                       /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 728                    /* control */
+    addi t3, a6, 896                    /* control bitsliced.duo:82 */
+    sw s0, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw s4, 88(sp)                       /* spill */
+    sw a6, 92(sp)                       /* spill */
+    sw s8, 96(sp)                       /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, t3                           /* spill */
+    addi t3, sp, 756                    /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 68(sp)                       /* spill */
-    lw t1, 76(sp)                       /* spill */
-    lw t2, 0(t0)                        /* memory bitsliced.duo:83 */
-    andi s0, t1, 1                      /* control */
-    lw s1, 64(sp)                       /* spill */
-    slli s0, s0, 8                      /* control */
-    slli t2, t2, 9                      /* control */
-    addi a0, sp, 88                     /* control */
-    add t2, a0, t2                      /* control */
-    add t2, t2, s0                      /* control */
-    addi t2, t2, 128                    /* control */
-    addi s0, s1, 8                      /* control */
-    addi a0, sp, 728                    /* control */
-    mv t1, s0                           /* spill */
+    lw s0, 88(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory bitsliced.duo:83 */
+    andi s4, a2, 1                      /* control */
+    lw s8, 80(sp)                       /* spill */
+    slli s4, s4, 8                      /* control */
+    slli a6, a6, 9                      /* control */
+    addi t3, sp, 116                    /* control */
+    add a6, t3, a6                      /* control */
+    add a6, a6, s4                      /* control */
+    addi a6, a6, 128                    /* control */
+    addi s4, s8, 8                      /* control */
+    addi t3, sp, 756                    /* control */
+    mv a2, s4                           /* spill */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    lw s0, 64(sp)                       /* spill */
-    lw s1, 60(sp)                       /* spill */
-    addi t0, t0, 1                      /* control bitsliced.duo:81 */
-    addi t1, t1, 32                     /* control */
-    addi t2, t2, 4                      /* control */
-    addi s0, s0, 12                     /* control */
-    addi s1, s1, -1                     /* control */
-    mv a0, t0                           /* spill */
-    mv t0, s1                           /* spill */
-    mv s1, a0                           /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    mv s0, t2                           /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 92(sp)                       /* spill */
+    lw s4, 76(sp)                       /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:81 */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, 12                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    mv s4, t3                           /* spill */
+    mv t3, a2                           /* spill */
+    mv a2, s8                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv s8, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
-    mv t2, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 56(sp)                       /* spill */
-    addi t1, t0, 612                    /* control */
-    addi a0, sp, 728                    /* control */
-    addi t2, sp, 88                     /* control */
+    lw s0, 84(sp)                       /* spill */
+    addi a2, s0, 612                    /* control */
+    addi t3, sp, 756                    /* control */
+    addi a6, sp, 116                    /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 56(sp)                       /* spill */
-    addi t1, t0, 620                    /* control */
-    addi t2, sp, 1496                   /* control */
-    addi a0, sp, 728                    /* control */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    addi a2, s0, 620                    /* control */
+    addi a6, sp, 1524                   /* control */
+    addi t3, sp, 756                    /* control */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 48(sp)                       /* spill */
-    lw t2, 52(sp)                       /* spill */
-    lui s0, %hi(duo_table.1)            /* control */
-    addi s0, s0, %lo(duo_table.1)       /* control */
-    mv s1, zero                         /* spill */
-    addi a0, sp, 88                     /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 104(sp)                      /* spill */
+    lui s4, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.1)       /* control */
+    mv s8, zero                         /* spill */
+    addi t3, sp, 116                    /* control */
 .Lduo_chacha20_xor_batch_7:
-    lw a1, 0(s0)                        /* memory bitsliced.duo:88 */
-    andi a2, s1, 1                      /* control */
-    slli a3, a2, 8                      /* control bitsliced.duo:89 */
-    slli a4, a1, 9                      /* control */
-    add a0, a0, a4                      /* control */
-    add a0, a0, a3                      /* control */
-    addi a0, a0, 128                    /* control */
-    sw t0, 48(sp)                       /* spill */
-    sw t2, 52(sp)                       /* spill */
-    sw t1, 56(sp)                       /* spill */
-    sw s0, 60(sp)                       /* spill */
-    sw s1, 64(sp)                       /* spill */
-    sw a2, 68(sp)                       /* spill */
-    sw a1, 72(sp)                       /* spill */
+    lw t0, 0(s4)                        /* memory bitsliced.duo:88 */
+    andi t1, s8, 1                      /* control */
+    slli t2, t1, 8                      /* control bitsliced.duo:89 */
+    slli s1, t0, 9                      /* control */
+    add t3, t3, s1                      /* control */
+    or zero, zero, zero                 /* clear */
+    add t3, t3, t2                      /* control */
+    addi t3, t3, 128                    /* control */
+    sw s0, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw a2, 84(sp)                       /* spill */
+    sw s4, 88(sp)                       /* spill */
+    sw t1, 92(sp)                       /* spill */
+    sw t0, 100(sp)                      /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t1, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, t3                           /* spill */
     jal t0, duo_transpose_in_place.14   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 8                    /* control */
-    lw t1, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    lw s0, 56(sp)                       /* spill */
-    lw s1, 52(sp)                       /* spill */
-    lw a0, 64(sp)                       /* spill */
-    lw a1, 60(sp)                       /* spill */
-    mv a2, s0                           /* spill */
-    mv a3, s1                           /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi a5, sp, 88                     /* control */
-    mv a6, zero                         /* spill */
+    addi s0, zero, 8                    /* control */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 92(sp)                       /* spill */
+    lw s4, 84(sp)                       /* spill */
+    lw t3, 80(sp)                       /* spill */
+    lw t0, 88(sp)                       /* spill */
+    mv t1, s4                           /* spill */
+    mv t2, t3                           /* spill */
+    lw s1, 76(sp)                       /* spill */
+    addi a0, sp, 116                    /* control */
+    mv a1, zero                         /* spill */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_chacha20_xor_batch_8:
-    slli a7, t1, 9                      /* control bitsliced.duo:92 */
-    lw s2, 0(s0)                        /* memory */
-    lw s3, 4(s0)                        /* memory */
-    lw s4, 8(s0)                        /* memory */
-    lw s5, 12(s0)                       /* memory */
-    add a7, a5, a7                      /* control */
-    slli s6, t2, 8                      /* control */
-    add a7, a7, s6                      /* control */
-    slli s6, a6, 3                      /* control */
-    add s6, a7, s6                      /* control */
+    slli a3, a2, 9                      /* control bitsliced.duo:92 */
+    lw a4, 0(s4)                        /* memory */
+    lw a7, 4(s4)                        /* memory */
+    lw s2, 8(s4)                        /* memory */
+    lw s5, 12(s4)                       /* memory */
+    add a3, a0, a3                      /* control */
+    slli s6, a6, 8                      /* control */
+    add a3, a3, s6                      /* control */
+    slli s6, a1, 3                      /* control */
+    add s6, a3, s6                      /* control */
     lw s7, 128(s6)                      /* memory */
-    addi s8, a6, 8                      /* control */
-    slli s8, s8, 3                      /* control */
-    add s8, a7, s8                      /* control */
-    lw s9, 128(s8)                      /* memory */
-    lw s10, 132(s6)                     /* memory */
-    addi s6, a6, 16                     /* control */
-    lw s11, 132(s8)                     /* memory */
-    slli s6, s6, 3                      /* control */
-    add s6, a7, s6                      /* control */
-    lw s8, 128(s6)                      /* memory */
-    addi t3, a6, 24                     /* control */
-    slli t3, t3, 3                      /* control */
-    add a7, a7, t3                      /* control */
-    lw t4, 128(a7)                      /* memory */
-    lw t5, 132(s6)                      /* memory */
-    xor s2, s7, s2
-    lw s7, 132(a7)                      /* memory */
-    xor s3, s9, s3
-    xor s4, s8, s4
-    xor s5, t4, s5
+    addi s9, a1, 8                      /* control */
+    slli s9, s9, 3                      /* control */
+    add s9, a3, s9                      /* control */
+    lw s10, 128(s9)                     /* memory */
+    lw t4, 132(s6)                      /* memory */
+    lw t5, 132(s9)                      /* memory */
+    addi a5, a1, 16                     /* control */
+    slli a5, a5, 3                      /* control */
+    add a5, a3, a5                      /* control */
+    lw s9, 128(a5)                      /* memory */
+    addi s3, a1, 24                     /* control */
+    slli s3, s3, 3                      /* control */
+    add s3, a3, s3                      /* control */
+    lw s6, 128(s3)                      /* memory */
+    lw a3, 132(a5)                      /* memory */
+    lw a5, 132(s3)                      /* memory */
+    xor s7, s7, a4
+    xor a7, s10, a7
+    xor s2, s9, s2
+    xor s5, s6, s5
 duo_reveal.4:
-    xor s2, s2, s10
+    xor s9, s7, t4
 duo_reveal.5:
-    xor s3, s3, s11
+    xor a7, a7, t5
 duo_reveal.6:
-    xor s4, s4, t5
+    xor a3, s2, a3
 duo_reveal.7:
-    xor s5, s5, s7
-    sw s2, 0(s1)                        /* memory */
-    sw s3, 4(s1)                        /* memory */
-    sw s4, 8(s1)                        /* memory */
-    sw s5, 12(s1)                       /* memory */
-    addi a6, a6, 1                      /* control bitsliced.duo:90 */
-    addi s0, s0, 64                     /* control */
-    addi s1, s1, 64                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
+    xor s2, s5, a5
+    sw s9, 0(t3)                        /* memory */
+    addi a1, a1, 1                      /* control bitsliced.duo:90 */
+    sw a7, 4(t3)                        /* memory bitsliced.duo:92 */
+    sw a3, 8(t3)                        /* memory */
+    sw s2, 12(t3)                       /* memory */
+    addi s4, s4, 64                     /* control bitsliced.duo:90 */
+    addi t3, t3, 64                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s1, a0, 1                      /* control bitsliced.duo:87 */
-    addi s0, a1, 4                      /* control */
-    addi t1, a2, 16                     /* control */
-    addi t2, a3, 16                     /* control */
-    addi t0, a4, -1                     /* control */
-    mv a0, a5                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
+    addi s8, s8, 1                      /* control bitsliced.duo:87 */
+    addi s4, t0, 4                      /* control */
+    addi a2, t1, 16                     /* control */
+    addi a6, t2, 16                     /* control */
+    addi s0, s1, -1                     /* control */
+    mv t3, a0                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
-    addi ra, zero, 29                   /* control */
+    addi ra, zero, 34                   /* control */
 .Lduo_chacha20_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4843,28 +5020,26 @@ duo_reveal.7:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1808(sp)                     /* control */
-    lw s11, 1804(sp)                    /* control */
-    lw s10, 1800(sp)                    /* control */
-    lw s9, 1796(sp)                     /* control */
-    lw s8, 1792(sp)                     /* control */
-    lw s7, 1788(sp)                     /* control */
-    lw s6, 1784(sp)                     /* control */
-    lw s5, 1780(sp)                     /* control */
-    lw s4, 1776(sp)                     /* control */
-    lw s3, 1772(sp)                     /* control */
-    lw s2, 1768(sp)                     /* control */
-    lw s1, 1764(sp)                     /* control */
-    lw s0, 1760(sp)                     /* control */
-    addi sp, sp, 1824                   /* control */
+    lw ra, 1840(sp)                     /* control */
+    lw s11, 1836(sp)                    /* control */
+    lw s10, 1832(sp)                    /* control */
+    lw s9, 1828(sp)                     /* control */
+    lw s8, 1824(sp)                     /* control */
+    lw s7, 1820(sp)                     /* control */
+    lw s6, 1816(sp)                     /* control */
+    lw s5, 1812(sp)                     /* control */
+    lw s4, 1808(sp)                     /* control */
+    lw s3, 1804(sp)                     /* control */
+    lw s2, 1800(sp)                     /* control */
+    lw s1, 1796(sp)                     /* control */
+    lw s0, 1792(sp)                     /* control */
+    addi sp, sp, 1856                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4874,9 +5049,9 @@ duo_reveal.7:
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
+ * 45 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 32 instructions run: 14 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -4890,26 +5065,30 @@ duo_chacha20_xor_byte_0:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:41 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 0(a1)                        /* memory */
-    nop                                 /* clear */
-    andi t0, t0, 255
-    andi t1, t1, 255                    /* duo_chacha20.duo:41 */
-    andi a2, a2, 255                    /* duo_chacha20.duo:38 */
-    xor t1, a2, t1
-duo_reveal.8:
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
+    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
+    andi t1, t1, 255                    /* duo_chacha20.duo:38 */
     xor t0, t1, t0
+    or zero, zero, zero                 /* clear */
+    andi a1, t2, 255
+duo_reveal.8:
+    xor t0, a1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -4921,9 +5100,9 @@ duo_reveal.8:
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
+ * 48 modelled cycles, 32 stack bytes, 152 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 13 clear, 11 control, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -4932,33 +5111,39 @@ duo_reveal.8:
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
     addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 0(a1)                        /* memory */
-    srli t0, t0, 8
-    andi t0, t0, 255
-    andi t1, t1, 255                    /* duo_chacha20.duo:42 */
-    srli a2, a2, 8                      /* duo_chacha20.duo:38 */
-    andi a2, a2, 255
-    xor t1, a2, t1
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    srli a1, t0, 8
+    andi t0, a1, 255
+    andi a1, t1, 255                    /* duo_chacha20.duo:42 */
+    srli t1, t2, 8                      /* duo_chacha20.duo:38 */
+    andi t1, t1, 255
+    xor t1, t1, a1
 duo_reveal.9:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -4969,9 +5154,9 @@ duo_reveal.9:
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
+ * 46 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 32 instructions run: 12 clear, 9 control, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -4985,26 +5170,29 @@ duo_chacha20_xor_byte_2:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 0(a1)                        /* memory */
-    srli t0, t0, 16
-    andi t0, t0, 255
-    andi t1, t1, 255                    /* duo_chacha20.duo:43 */
-    srli a2, a2, 16                     /* duo_chacha20.duo:38 */
-    andi a2, a2, 255
-    xor t1, a2, t1
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    srli a1, t0, 16
+    andi t0, a1, 255
+    andi a1, t1, 255                    /* duo_chacha20.duo:43 */
+    srli t1, t2, 16                     /* duo_chacha20.duo:38 */
+    andi t1, t1, 255
+    xor t1, t1, a1
 duo_reveal.10:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -5017,9 +5205,9 @@ duo_reveal.10:
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
+ * 47 modelled cycles, 32 stack bytes, 152 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 15 clear, 11 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -5028,32 +5216,39 @@ duo_reveal.10:
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
     addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
-    sw ra, 16(sp)                       /* control */
+    sw s8, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:44 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 24
-    andi t1, t1, 255                    /* duo_chacha20.duo:44 */
-    xor t0, t0, t1                      /* duo_chacha20.duo:38 */
-    nop                                 /* clear */
-    srli t1, a2, 24
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
+    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
+    srli t1, t1, 24                     /* duo_chacha20.duo:38 */
+    xor t0, t1, t0
+    or t1, zero, zero                   /* clear */
+    srli t1, t2, 24
 duo_reveal.11:
-    xor t0, t0, t1
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    xor a1, t0, t1
+    sw a1, 0(a0)                        /* memory duo_chacha20.duo:44 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s8, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i-zbb
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33 modelled cycles, 32 stack bytes, 104 code bytes
- * interrupts wait for at most 20 modelled cycles
- * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
+ * 40 modelled cycles, 32 stack bytes, 108 code bytes
+ * interrupts wait for at most 37 modelled cycles
+ * 24 instructions run: 10 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_mask_limb, "ax", %progbits
@@ -108,19 +109,20 @@ duo_core_mask_limb:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a2)                        /* memory duo_core.duo:6 */
-    lw a2, 0(a3)                        /* memory */
-    xor t0, t0, a2                      /* stored.duo:6 */
+    lw t1, 0(a3)                        /* memory */
+    xor t0, t0, t1                      /* stored.duo:6 */
     sw zero, 0(a0)                      /* clear duo_core.duo:6 */
     sw t0, 0(a0)                        /* memory */
     sw zero, 0(a1)                      /* clear */
-    sw a2, 0(a1)                        /* memory */
+    sw t1, 0(a1)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:5 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -133,9 +135,9 @@ duo_core_mask_limb:
 
 /* duo_core_unmask_limb(public out value: u32, split limb: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32 modelled cycles, 32 stack bytes, 100 code bytes
- * interrupts wait for at most 19 modelled cycles
- * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
+ * 38 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 32 modelled cycles
+ * 23 instructions run: 10 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_unmask_limb, "ax", %progbits
@@ -150,19 +152,20 @@ duo_core_unmask_limb:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw a3, 0(a1)                        /* memory duo_core.duo:10 */
     lw a1, 0(sp)                        /* clear */
-    nop                                 /* clear */
     lw a1, 0(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
 duo_reveal.0:
-    xor a1, a3, a1
-    sw a1, 0(a0)                        /* memory */
+    xor a3, a1, a3
+    sw a3, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:9 */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -174,9 +177,9 @@ duo_reveal.0:
 
 /* duo_core_import_whole(out word: u32, public unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 46 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 33 modelled cycles
- * 39 instructions run: 16 clear, 9 control, 7 memory, 7 logic
+ * 58 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 59 modelled cycles
+ * 47 instructions run: 20 clear, 13 control, 7 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_whole, "ax", %progbits
@@ -185,15 +188,20 @@ duo_reveal.0:
     .type duo_core_import_whole, %function
 duo_core_import_whole:
     addi sp, sp, -32                    /* control duo_core.duo:13 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s8, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    lw s8, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     lbu t0, 1(a1)                       /* memory duo_core.duo:14 */
     lw t1, 0(sp)                        /* clear */
     lbu t1, 0(a1)                       /* memory */
@@ -206,8 +214,8 @@ duo_core_import_whole:
     lw t1, 0(a2)                        /* memory */
     slli t2, t2, 16
     xor t0, t0, t2
-    slli t2, a3, 24
-    xor t0, t0, t2
+    slli a1, a3, 24
+    xor t0, t0, a1
     xor t0, t0, t1                      /* stored.duo:6 */
     sw zero, 0(a0)                      /* clear duo_core.duo:14 */
     sw t0, 0(a0)                        /* memory */
@@ -215,12 +223,15 @@ duo_core_import_whole:
     sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:13 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 24(sp)                       /* control */
+    lw s8, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -231,9 +242,9 @@ duo_core_import_whole:
 
 /* duo_core_import_split(out word: u32, split unaligned key: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 67 modelled cycles, 32 stack bytes, 252 code bytes
- * interrupts wait for at most 54 modelled cycles
- * 60 instructions run: 26 clear, 14 logic, 11 memory, 9 control
+ * 78 modelled cycles, 32 stack bytes, 280 code bytes
+ * interrupts wait for at most 87 modelled cycles
+ * 67 instructions run: 29 clear, 14 logic, 13 control, 11 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_import_split, "ax", %progbits
@@ -242,63 +253,70 @@ duo_core_import_whole:
     .type duo_core_import_split, %function
 duo_core_import_split:
     addi sp, sp, -32                    /* control duo_core.duo:17 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s8, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    lw s8, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     lbu t0, 0(a1)                       /* memory duo_core.duo:18 */
     lw t1, 0(sp)                        /* clear */
     lbu t1, 1(a1)                       /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lbu t2, 2(a1)                       /* memory */
     lw a4, 0(sp)                        /* clear */
-    lbu a4, 3(a1)                       /* memory */
-    lw a1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lbu a3, 0(a2)                       /* memory */
-    slli t1, t1, 8
-    lw a5, 0(sp)                        /* clear */
-    lbu a5, 2(a2)                       /* memory */
-    xor t0, t0, t1
-    lw a6, 0(sp)                        /* clear */
-    lbu a6, 1(a2)                       /* memory */
-    slli t1, t2, 16
-    xor t0, t0, t1
-    slli t1, a4, 24
-    xor t0, t0, t1
+    lbu a4, 2(a1)                       /* memory */
     lw t2, 0(sp)                        /* clear */
-    lbu t2, 3(a2)                       /* memory */
-    xor t0, t0, a1                      /* stored.duo:11 */
-    slli t1, a6, 8                      /* duo_core.duo:18 */
-    xor t1, a3, t1
-    slli a3, a5, 16
-    xor t1, t1, a3
+    lbu t2, 3(a1)                       /* memory */
+    lw a1, 0(sp)                        /* clear */
+    lbu a1, 0(a2)                       /* memory */
+    lw a5, 0(sp)                        /* clear */
+    lbu a5, 1(a2)                       /* memory */
+    lw a7, 0(sp)                        /* clear */
+    lbu a7, 2(a2)                       /* memory */
+    slli t1, t1, 8
+    xor t1, t0, t1
+    lw t0, 0(sp)                        /* clear */
+    lbu t0, 3(a2)                       /* memory */
+    slli a4, a4, 16
+    xor a4, t1, a4
+    lw t1, 0(a3)                        /* memory */
+    slli a3, a5, 8
     slli t2, t2, 24
-    xor t1, t1, t2
-    xor t1, t1, a1                      /* stored.duo:11 */
+    xor a4, a4, t2
+    xor t2, a4, t1                      /* stored.duo:11 */
+    slli a5, a7, 16                     /* duo_core.duo:18 */
+    xor a1, a1, a3
+    xor a1, a1, a5
+    slli t0, t0, 24
+    xor t0, a1, t0
+    xor t0, t0, t1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear duo_core.duo:18 */
-    sw t0, 0(a0)                        /* memory */
+    sw t2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:17 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 24(sp)                       /* control */
+    lw s8, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -309,9 +327,9 @@ duo_core_import_split:
 
 /* duo_core_remask_1(independent inout words: [u32; 1]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
+ * 44 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 29 instructions run: 13 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_1, "ax", %progbits
@@ -326,24 +344,25 @@ duo_core_remask_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t2, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory stored.duo:18 */
     lw t1, 0(a1)                        /* memory */
-    nop                                 /* clear */
     lw t2, 4(a0)                        /* memory */
-    xor t0, t0, t1                      /* stored.duo:11 */
-    nop                                 /* clear */
-    xor t1, t2, t1
-    sw t0, 0(a0)                        /* memory stored.duo:18 */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    xor a1, t0, t1                      /* stored.duo:11 */
+    sw a1, 0(a0)                        /* memory stored.duo:18 */
+    or zero, zero, zero                 /* clear stored.duo:11 */
+    xor t0, t2, t1
+    sw zero, 0(sp)                      /* clear stored.duo:18 */
+    sw t0, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:21 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -355,9 +374,9 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 65 modelled cycles, 32 stack bytes, 244 code bytes
- * interrupts wait for at most 52 modelled cycles
- * 58 instructions run: 21 clear, 20 memory, 9 control, 8 logic
+ * 80 modelled cycles, 32 stack bytes, 288 code bytes
+ * interrupts wait for at most 87 modelled cycles
+ * 69 instructions run: 26 clear, 20 memory, 15 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_4, "ax", %progbits
@@ -366,61 +385,72 @@ duo_core_remask_1:
     .type duo_core_remask_4, %function
 duo_core_remask_4:
     addi sp, sp, -32                    /* control duo_core.duo:22 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s4, 20(sp)                       /* control */
+    sw s8, 24(sp)                       /* control */
+    sw ra, 28(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    lw t4, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 0(a1)                        /* memory */
-    lw a2, 4(a1)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a4, 4(a0)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a2
-    xor t2, a4, t2
-    lw a4, 12(a1)                       /* memory stored.duo:18 */
-    xor a2, a5, a2                      /* stored.duo:11 */
-    lw a5, 24(a0)                       /* memory stored.duo:18 */
+    lw t1, 0(a1)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    lw a7, 4(a1)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 16(a0)                       /* memory */
+    lw t4, 8(a1)                        /* memory */
+    xor t0, t0, t1                      /* stored.duo:11 */
+    xor a4, a4, a7
+    xor t1, a3, t1
+    lw a3, 12(a1)                       /* memory stored.duo:18 */
+    xor a7, t2, a7                      /* stored.duo:11 */
+    lw t2, 24(a0)                       /* memory stored.duo:18 */
     lw a1, 20(a0)                       /* memory */
     sw t0, 0(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw t2, 4(a0)                        /* memory */
-    xor t0, a3, a6                      /* stored.duo:11 */
-    lw t1, 28(a0)                       /* memory stored.duo:18 */
-    sw a2, 12(a0)                       /* memory */
-    xor t2, a5, a4                      /* stored.duo:11 */
-    xor a1, a1, a6
-    xor t1, t1, a4
-    sw t0, 16(a0)                       /* memory stored.duo:18 */
-    sw t2, 24(a0)                       /* memory */
+    xor a5, t4, a5                      /* stored.duo:11 */
+    lw t0, 28(a0)                       /* memory stored.duo:18 */
+    sw a4, 8(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
+    xor a1, a1, t4                      /* stored.duo:11 */
+    xor t1, t2, a3
+    sw a7, 12(a0)                       /* memory stored.duo:18 */
+    xor t0, t0, a3                      /* stored.duo:11 */
+    sw a5, 16(a0)                       /* memory stored.duo:18 */
+    sw t1, 24(a0)                       /* memory */
     sw a1, 20(a0)                       /* memory */
-    sw t1, 28(a0)                       /* memory */
+    sw t0, 28(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:22 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 28(sp)                       /* control */
+    lw s8, 24(sp)                       /* control */
+    lw s4, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -431,9 +461,9 @@ duo_core_remask_4:
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 149 modelled cycles, 32 stack bytes, 580 code bytes
- * interrupts wait for at most 136 modelled cycles
- * 142 instructions run: 80 memory, 32 logic, 21 clear, 9 control
+ * 164 modelled cycles, 32 stack bytes, 624 code bytes
+ * interrupts wait for at most 231 modelled cycles
+ * 153 instructions run: 80 memory, 32 logic, 26 clear, 15 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_16, "ax", %progbits
@@ -442,145 +472,156 @@ duo_core_remask_4:
     .type duo_core_remask_16, %function
 duo_core_remask_16:
     addi sp, sp, -32                    /* control duo_core.duo:23 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s4, 20(sp)                       /* control */
+    sw s8, 24(sp)                       /* control */
+    sw ra, 28(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    lw t4, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 0(a1)                        /* memory */
-    lw a2, 4(a1)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a4, 4(a0)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a2
-    xor t2, a4, t2
-    xor a2, a5, a2
-    lw a4, 20(a0)                       /* memory stored.duo:18 */
+    lw t1, 0(a1)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    lw a7, 4(a1)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 16(a0)                       /* memory */
+    lw t4, 8(a1)                        /* memory */
+    xor t0, t0, t1                      /* stored.duo:11 */
+    xor a4, a4, a7
+    xor t1, a3, t1
+    xor a7, t2, a7
+    lw t2, 20(a0)                       /* memory stored.duo:18 */
+    lw a3, 24(a0)                       /* memory */
     sw t0, 0(a0)                        /* memory */
-    lw a5, 24(a0)                       /* memory */
-    sw t1, 8(a0)                        /* memory */
-    lw t0, 12(a1)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    xor t1, a3, a6                      /* stored.duo:11 */
+    xor t0, a5, t4                      /* stored.duo:11 */
+    lw a5, 12(a1)                       /* memory stored.duo:18 */
+    xor t4, t2, t4                      /* stored.duo:11 */
     lw t2, 28(a0)                       /* memory stored.duo:18 */
-    xor a3, a5, t0                      /* stored.duo:11 */
-    lw a5, 32(a0)                       /* memory stored.duo:18 */
-    xor a4, a6, a4                      /* stored.duo:11 */
-    lw a6, 16(a1)                       /* memory stored.duo:18 */
-    xor t0, t2, t0                      /* stored.duo:11 */
+    sw a4, 8(a0)                        /* memory */
+    lw a4, 32(a0)                       /* memory */
+    sw t1, 4(a0)                        /* memory */
+    xor t1, a3, a5                      /* stored.duo:11 */
+    lw a3, 16(a1)                       /* memory stored.duo:18 */
+    xor a5, t2, a5                      /* stored.duo:11 */
     lw t2, 36(a0)                       /* memory stored.duo:18 */
-    sw t1, 16(a0)                       /* memory */
-    sw a2, 12(a0)                       /* memory */
-    lw t1, 40(a0)                       /* memory */
-    sw a4, 20(a0)                       /* memory */
-    lw a2, 20(a1)                       /* memory */
-    xor a4, a5, a6                      /* stored.duo:11 */
-    lw a5, 44(a0)                       /* memory stored.duo:18 */
-    sw a3, 24(a0)                       /* memory */
-    xor t1, t1, a2                      /* stored.duo:11 */
-    lw a3, 48(a0)                       /* memory stored.duo:18 */
-    xor t2, a6, t2                      /* stored.duo:11 */
-    lw a6, 24(a1)                       /* memory stored.duo:18 */
-    xor a2, a5, a2                      /* stored.duo:11 */
-    lw a5, 52(a0)                       /* memory stored.duo:18 */
-    sw a4, 32(a0)                       /* memory */
-    lw a4, 56(a0)                       /* memory */
-    sw t0, 28(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    sw a7, 12(a0)                       /* memory */
+    sw t4, 20(a0)                       /* memory */
+    lw t0, 40(a0)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    sw t1, 24(a0)                       /* memory */
+    lw t4, 44(a0)                       /* memory */
+    xor t1, a4, a3                      /* stored.duo:11 */
+    lw a4, 48(a0)                       /* memory stored.duo:18 */
+    xor t2, t2, a3                      /* stored.duo:11 */
+    xor t0, t0, a7
+    lw a3, 24(a1)                       /* memory stored.duo:18 */
+    xor a7, t4, a7                      /* stored.duo:11 */
+    lw t4, 52(a0)                       /* memory stored.duo:18 */
+    sw t1, 32(a0)                       /* memory */
+    lw t1, 56(a0)                       /* memory */
+    sw a5, 28(a0)                       /* memory */
     sw t2, 36(a0)                       /* memory */
-    lw t0, 28(a1)                       /* memory */
-    xor t2, a3, a6                      /* stored.duo:11 */
-    lw a3, 60(a0)                       /* memory stored.duo:18 */
-    sw t1, 40(a0)                       /* memory */
-    xor t1, a4, t0                      /* stored.duo:11 */
+    lw a5, 28(a1)                       /* memory */
+    sw t0, 40(a0)                       /* memory */
+    lw t2, 60(a0)                       /* memory */
+    xor t0, a4, a3                      /* stored.duo:11 */
     lw a4, 64(a0)                       /* memory stored.duo:18 */
-    xor a5, a6, a5                      /* stored.duo:11 */
-    lw a6, 32(a1)                       /* memory stored.duo:18 */
-    xor t0, a3, t0                      /* stored.duo:11 */
-    lw a3, 68(a0)                       /* memory stored.duo:18 */
-    sw t2, 48(a0)                       /* memory */
-    lw t2, 72(a0)                       /* memory */
-    sw a2, 44(a0)                       /* memory */
-    sw a5, 52(a0)                       /* memory */
-    lw a2, 36(a1)                       /* memory */
-    xor a4, a4, a6                      /* stored.duo:11 */
-    lw a5, 76(a0)                       /* memory stored.duo:18 */
+    xor a3, t4, a3                      /* stored.duo:11 */
+    xor t1, t1, a5
+    lw t4, 32(a1)                       /* memory stored.duo:18 */
+    xor a5, t2, a5                      /* stored.duo:11 */
+    lw t2, 68(a0)                       /* memory stored.duo:18 */
+    sw t0, 48(a0)                       /* memory */
+    lw t0, 72(a0)                       /* memory */
+    sw a7, 44(a0)                       /* memory */
+    sw a3, 52(a0)                       /* memory */
+    lw a7, 36(a1)                       /* memory */
     sw t1, 56(a0)                       /* memory */
-    xor t1, t2, a2                      /* stored.duo:11 */
-    lw t2, 80(a0)                       /* memory stored.duo:18 */
-    xor a3, a6, a3                      /* stored.duo:11 */
-    lw a6, 40(a1)                       /* memory stored.duo:18 */
-    xor a2, a5, a2                      /* stored.duo:11 */
-    lw a5, 84(a0)                       /* memory stored.duo:18 */
-    sw a4, 64(a0)                       /* memory */
-    lw a4, 88(a0)                       /* memory */
-    sw t0, 60(a0)                       /* memory */
-    sw a3, 68(a0)                       /* memory */
-    lw t0, 44(a1)                       /* memory */
-    xor t2, t2, a6                      /* stored.duo:11 */
-    lw a3, 92(a0)                       /* memory stored.duo:18 */
-    sw t1, 72(a0)                       /* memory */
-    xor t1, a4, t0                      /* stored.duo:11 */
+    lw a3, 76(a0)                       /* memory */
+    xor t1, a4, t4                      /* stored.duo:11 */
+    lw a4, 80(a0)                       /* memory stored.duo:18 */
+    xor t2, t2, t4                      /* stored.duo:11 */
+    xor t0, t0, a7
+    lw t4, 40(a1)                       /* memory stored.duo:18 */
+    xor a7, a3, a7                      /* stored.duo:11 */
+    lw a3, 84(a0)                       /* memory stored.duo:18 */
+    sw t1, 64(a0)                       /* memory */
+    lw t1, 88(a0)                       /* memory */
+    sw a5, 60(a0)                       /* memory */
+    sw t2, 68(a0)                       /* memory */
+    lw a5, 44(a1)                       /* memory */
+    sw t0, 72(a0)                       /* memory */
+    lw t2, 92(a0)                       /* memory */
+    xor t0, a4, t4                      /* stored.duo:11 */
     lw a4, 96(a0)                       /* memory stored.duo:18 */
-    xor a5, a6, a5                      /* stored.duo:11 */
-    lw a6, 48(a1)                       /* memory stored.duo:18 */
-    xor t0, a3, t0                      /* stored.duo:11 */
-    lw a3, 100(a0)                      /* memory stored.duo:18 */
-    sw t2, 80(a0)                       /* memory */
-    lw t2, 104(a0)                      /* memory */
-    sw a2, 76(a0)                       /* memory */
-    sw a5, 84(a0)                       /* memory */
-    lw a2, 52(a1)                       /* memory */
-    xor a4, a4, a6                      /* stored.duo:11 */
-    lw a5, 108(a0)                      /* memory stored.duo:18 */
+    xor a3, a3, t4                      /* stored.duo:11 */
+    xor t1, t1, a5
+    lw t4, 48(a1)                       /* memory stored.duo:18 */
+    xor a5, t2, a5                      /* stored.duo:11 */
+    lw t2, 100(a0)                      /* memory stored.duo:18 */
+    sw t0, 80(a0)                       /* memory */
+    lw t0, 104(a0)                      /* memory */
+    sw a7, 76(a0)                       /* memory */
+    sw a3, 84(a0)                       /* memory */
+    lw a7, 52(a1)                       /* memory */
     sw t1, 88(a0)                       /* memory */
-    xor t1, t2, a2                      /* stored.duo:11 */
-    lw t2, 112(a0)                      /* memory stored.duo:18 */
-    xor a3, a6, a3                      /* stored.duo:11 */
-    lw a6, 56(a1)                       /* memory stored.duo:18 */
-    xor a2, a5, a2                      /* stored.duo:11 */
-    lw a5, 60(a1)                       /* memory stored.duo:18 */
-    sw a4, 96(a0)                       /* memory */
+    lw a3, 108(a0)                      /* memory */
+    xor t1, a4, t4                      /* stored.duo:11 */
+    lw a4, 112(a0)                      /* memory stored.duo:18 */
+    xor t2, t2, t4                      /* stored.duo:11 */
+    xor t0, t0, a7
+    lw t4, 56(a1)                       /* memory stored.duo:18 */
+    xor a7, a3, a7                      /* stored.duo:11 */
+    lw a3, 60(a1)                       /* memory stored.duo:18 */
     lw a1, 120(a0)                      /* memory */
-    sw t0, 92(a0)                       /* memory */
-    lw a4, 116(a0)                      /* memory */
-    sw a3, 100(a0)                      /* memory */
-    xor t0, t2, a6                      /* stored.duo:11 */
-    lw t2, 124(a0)                      /* memory stored.duo:18 */
-    sw t1, 104(a0)                      /* memory */
-    xor t1, a1, a5                      /* stored.duo:11 */
-    xor a1, a4, a6
-    xor t2, t2, a5
-    sw t0, 112(a0)                      /* memory stored.duo:18 */
-    sw a2, 108(a0)                      /* memory */
-    sw t1, 120(a0)                      /* memory */
-    sw a1, 116(a0)                      /* memory */
-    sw t2, 124(a0)                      /* memory */
+    sw t1, 96(a0)                       /* memory */
+    sw a5, 92(a0)                       /* memory */
+    lw t1, 116(a0)                      /* memory */
+    xor a4, a4, t4                      /* stored.duo:11 */
+    lw a5, 124(a0)                      /* memory stored.duo:18 */
+    sw t0, 104(a0)                      /* memory */
+    sw t2, 100(a0)                      /* memory */
+    xor t0, t1, t4                      /* stored.duo:11 */
+    xor a1, a1, a3
+    sw a7, 108(a0)                      /* memory stored.duo:18 */
+    xor a7, a3, a5                      /* stored.duo:11 */
+    sw a4, 112(a0)                      /* memory stored.duo:18 */
+    sw a1, 120(a0)                      /* memory */
+    sw t0, 116(a0)                      /* memory */
+    sw a7, 124(a0)                      /* memory */
     lw ra, 4(sp)                        /* clear duo_core.duo:23 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 28(sp)                       /* control */
+    lw s8, 24(sp)                       /* control */
+    lw s4, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i-zbb
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 62 modelled cycles, 32 stack bytes, 232 code bytes
- * interrupts wait for at most 49 modelled cycles
- * 55 instructions run: 26 clear, 16 memory, 9 control, 4 logic
+ * 71 modelled cycles, 32 stack bytes, 248 code bytes
+ * interrupts wait for at most 85 modelled cycles
+ * 59 instructions run: 28 clear, 16 memory, 11 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_mask, "ax", %progbits
@@ -103,58 +104,62 @@ duo_call.leave:
     .type duo_modes_mask, %function
 duo_modes_mask:
     addi sp, sp, -32                    /* control duo_modes.duo:7 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    lw a7, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:8 */
     lw t1, 0(a2)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 8(a1)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
     lw a5, 8(a2)                        /* memory */
-    lw a6, 12(a1)                       /* memory */
+    lw a7, 12(a1)                       /* memory */
     lw a1, 12(a2)                       /* memory */
     xor t0, t0, t1
-    xor t2, t2, a3
-    xor a4, a4, a5
-    xor a6, a6, a1
+    xor a3, a3, a4
+    xor t2, t2, a5
+    xor a7, a7, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
-    sw t2, 8(a0)                        /* memory */
+    sw a3, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw a3, 12(a0)                       /* memory */
+    sw a4, 12(a0)                       /* memory */
     sw zero, 16(a0)                     /* clear */
-    sw a4, 16(a0)                       /* memory */
+    sw t2, 16(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
     sw a5, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw a6, 24(a0)                       /* memory */
+    sw a7, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a1, 28(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_modes.duo:7 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -165,9 +170,9 @@ duo_modes_mask:
 
 /* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 77 modelled cycles, 32 stack bytes, 292 code bytes
- * interrupts wait for at most 64 modelled cycles
- * 70 instructions run: 33 clear, 20 memory, 9 control, 8 logic
+ * 91 modelled cycles, 32 stack bytes, 332 code bytes
+ * interrupts wait for at most 106 modelled cycles
+ * 80 instructions run: 37 clear, 20 memory, 15 control, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_refresh, "ax", %progbits
@@ -176,73 +181,83 @@ duo_modes_mask:
     .type duo_modes_refresh, %function
 duo_modes_refresh:
     addi sp, sp, -32                    /* control duo_modes.duo:11 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s4, 20(sp)                       /* control */
+    sw s8, 24(sp)                       /* control */
+    sw ra, 28(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:12 */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 0(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 16(a1)                       /* memory */
-    nop                                 /* clear */
-    lw a5, 4(a1)                        /* memory */
-    lw a6, 12(a1)                       /* memory */
-    lw a7, 8(a2)                        /* memory */
-    lw t3, 24(a1)                       /* memory */
-    lw t4, 12(a2)                       /* memory */
-    lw a2, 20(a1)                       /* memory */
-    xor t0, t0, t2
-    xor t1, t1, a3
-    xor t2, a5, t2
-    lw a5, 28(a1)                       /* memory */
-    xor a3, a6, a3
+    lw t1, 0(a2)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 4(a2)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
+    lw t5, 16(a1)                       /* memory */
+    lw t2, 24(a1)                       /* memory */
+    lw a5, 20(a1)                       /* memory */
+    lw t6, 28(a1)                       /* memory */
+    lw a1, 8(a2)                        /* memory */
+    xor t0, t1, t0
     xor a4, a4, a7
-    xor a6, t3, t4
-    xor a2, a2, a7
-    xor a5, a5, t4
+    xor t1, a3, t1
+    lw a3, 12(a2)                       /* memory */
+    xor t5, t5, a1
+    xor a7, t4, a7
+    xor a1, a5, a1
+    xor t2, t2, a3
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    xor t0, t6, a3
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
-    sw t1, 8(a0)                        /* memory */
+    sw a4, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw a3, 12(a0)                       /* memory */
+    sw a7, 12(a0)                       /* memory */
     sw zero, 16(a0)                     /* clear */
-    sw a4, 16(a0)                       /* memory */
+    sw t5, 16(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw a2, 20(a0)                       /* memory */
+    sw a1, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw a6, 24(a0)                       /* memory */
+    sw t2, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw a5, 28(a0)                       /* memory */
+    sw t0, 28(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_modes.duo:11 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 28(sp)                       /* control */
+    lw s8, 24(sp)                       /* control */
+    lw s4, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -253,9 +268,9 @@ duo_modes_refresh:
 
 /* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 89 modelled cycles, 32 stack bytes, 340 code bytes
- * interrupts wait for at most 76 modelled cycles
- * 82 instructions run: 37 clear, 24 memory, 12 logic, 9 control
+ * 110 modelled cycles, 48 stack bytes, 408 code bytes
+ * interrupts wait for at most 123 modelled cycles
+ * 99 instructions run: 42 clear, 24 memory, 21 control, 12 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_absorb, "ax", %progbits
@@ -263,87 +278,104 @@ duo_modes_refresh:
     .globl duo_modes_absorb
     .type duo_modes_absorb, %function
 duo_modes_absorb:
-    addi sp, sp, -32                    /* control duo_modes.duo:15 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_modes.duo:15 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s8, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:16 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw a4, 24(a1)                       /* memory */
-    lw a5, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a6, 4(a1)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw t3, 20(a1)                       /* memory */
-    lw t4, 28(a1)                       /* memory */
+    lw s1, 4(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    lw a7, 16(a1)                       /* memory */
+    lw s2, 24(a1)                       /* memory */
+    lw t4, 20(a1)                       /* memory */
+    lw t5, 28(a1)                       /* memory */
+    lw t2, 0(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
-    lw t5, 8(a2)                        /* memory */
-    lw t6, 12(a2)                       /* memory */
-    lw a2, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    xor t0, t0, a5
-    xor t1, t1, a1
-    lw a5, 4(a3)                        /* memory */
-    xor t2, t2, t5
-    lw a1, 8(a3)                        /* memory */
-    xor a4, a4, t6
-    xor t0, t0, a2
-    lw t5, 12(a3)                       /* memory */
-    xor t1, t1, a5
-    xor a2, a6, a2
-    xor a5, a7, a5
-    xor t2, t2, a1
-    xor a4, a4, t5
+    lw a5, 8(a2)                        /* memory */
+    lw s3, 12(a2)                       /* memory */
+    lw t6, 0(a3)                        /* memory */
+    xor t2, t0, t2
+    lw t0, 4(a3)                        /* memory */
+    xor a1, t1, a1
+    xor t1, a7, a5
+    lw a7, 8(a3)                        /* memory */
+    xor a5, s2, s3
+    lw s2, 12(a3)                       /* memory */
+    xor t2, t6, t2
+    xor a1, a1, t0
+    xor s1, s1, t6
+    xor t0, a4, t0
+    xor t1, t1, a7
+    xor a3, a5, s2
+    xor a7, t4, a7
+    xor a4, t5, s2
     sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    xor t0, t3, a1
-    xor a1, t4, t5
+    sw t2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw s1, 4(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
-    sw t1, 8(a0)                        /* memory */
+    sw a1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw a5, 12(a0)                       /* memory */
+    sw t0, 12(a0)                       /* memory */
     sw zero, 16(a0)                     /* clear */
-    sw t2, 16(a0)                       /* memory */
+    sw t1, 16(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw t0, 20(a0)                       /* memory */
+    sw a7, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw a4, 24(a0)                       /* memory */
+    sw a3, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw a1, 28(a0)                       /* memory */
+    sw a4, 28(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_modes.duo:15 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 40(sp)                       /* control */
+    lw s8, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -353,9 +385,9 @@ duo_modes_absorb:
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 138 modelled cycles, 64 stack bytes, 544 code bytes
- * interrupts wait for at most 111 modelled cycles
- * 133 instructions run: 46 clear, 32 memory, 30 logic, 25 control
+ * 157 modelled cycles, 80 stack bytes, 596 code bytes
+ * interrupts wait for at most 158 modelled cycles
+ * 146 instructions run: 49 clear, 33 control, 32 memory, 30 logic, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -363,7 +395,7 @@ duo_modes_absorb:
     .globl duo_modes_add
     .type duo_modes_add, %function
 duo_modes_add:
-    addi sp, sp, -64                    /* control duo_modes.duo:19 */
+    addi sp, sp, -80                    /* control duo_modes.duo:19 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -372,120 +404,547 @@ duo_modes_add:
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
     sw s7, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory duo_modes.duo:20 */
+    lw t1, 8(a0)                        /* memory */
+    lw s1, 4(a0)                        /* memory */
+    lw a4, 12(a0)                       /* memory */
+    lw a7, 16(a0)                       /* memory */
+    lw s2, 24(a0)                       /* memory */
+    lw s5, 20(a0)                       /* memory */
+    lw s6, 28(a0)                       /* memory */
+    lw s9, 0(a2)                        /* memory */
+    lw s10, 0(a1)                       /* memory */
+    lw t4, 8(a1)                        /* memory */
+    lw t5, 4(a1)                        /* memory */
+    lw t2, 12(a1)                       /* memory */
+    lw a5, 16(a1)                       /* memory */
+    lw s3, 24(a1)                       /* memory */
+    lw s7, 20(a1)                       /* memory */
+    lw s11, 28(a1)                      /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw t6, 8(a2)                        /* memory */
+    sw a0, 8(sp)                        /* spill */
+    and a0, t5, s9
+    lw t5, 12(a2)                       /* memory */
+    and s9, s10, s9
+    xor s9, s11, s9
+    lw s10, 0(a3)                       /* memory */
+    xor a0, a0, s9
+    and s9, t4, a1
+    lw t4, 4(a3)                        /* memory */
+    and a1, t2, a1
+    lw t2, 8(a3)                        /* memory */
+    xor s9, s9, s11
+    lw a2, 8(sp)                        /* spill */
+    xor a1, s9, a1
+    and a5, a5, t6
+    lw s9, 12(a3)                       /* memory */
+    and a3, t6, s7
+    xor a5, a5, s11
+    xor a5, a5, a3
+    xor a3, t4, a0
+    and s3, s3, t5
+    xor a0, s3, s10
+    and s7, t5, s11
+    xor a0, a0, s7
+    xor t4, t4, s11
+    xor t0, t0, a3
+    xor a3, t2, a1
+    xor s1, s1, t4
+    xor t4, t2, s11
+    xor t1, t1, a3
+    xor a3, s9, a5
+    xor a1, a4, t4
+    xor a3, a3, a7
+    xor s9, s11, s9
+    xor a7, s9, s5
+    xor s5, s2, a0
+    sw t0, 0(a2)                        /* memory */
+    xor t0, s6, s10
+    sw t1, 8(a2)                        /* memory */
+    sw s1, 4(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw s5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t0, 28(a2)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:19 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_modes_add, . - duo_modes_add
+    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
+
+/* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 83 modelled cycles, 48 stack bytes, 300 code bytes
+ * interrupts wait for at most 84 modelled cycles
+ * 72 instructions run: 31 clear, 17 control, 16 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_modes_release, "ax", %progbits
+    .balign 4
+    .globl duo_modes_release
+    .type duo_modes_release, %function
+duo_modes_release:
+    addi sp, sp, -48                    /* control duo_modes.duo:23 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s4, 24(sp)                       /* control */
+    sw s8, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory duo_modes.duo:20 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 16(a0)                       /* memory */
-    lw s0, 24(a0)                       /* memory */
-    lw s1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a4, 4(a0)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    lw s2, 4(a2)                        /* memory */
-    lw s3, 8(a2)                        /* memory */
-    nop                                 /* clear */
-    lw s4, 4(a1)                        /* memory */
-    lw s5, 8(a1)                        /* memory */
-    lw s6, 16(a1)                       /* memory */
-    lw s7, 28(a1)                       /* memory */
-    lw t3, 12(a2)                       /* memory */
-    nop                                 /* clear */
-    lw a2, 0(a1)                        /* memory */
-    lw t4, 12(a1)                       /* memory */
-    lw t5, 20(a1)                       /* memory */
-    lw t6, 24(a1)                       /* memory */
-    and a2, a2, s1
-    xor a2, s7, a2
-    lw a1, 0(a3)                        /* memory */
-    and s1, s4, s1
-    xor s1, s1, a2
-    lw s4, 4(a3)                        /* memory */
-    and a2, s5, s2
-    xor a2, s7, a2
-    lw s5, 8(a3)                        /* memory */
-    and s2, t4, s2
-    xor a2, s2, a2
-    lw s2, 12(a3)                       /* memory */
-    and s6, s6, s3
-    and t4, t6, t3
-    and s3, s3, t5
-    xor s6, s6, s7
-    xor s3, s6, s3
-    xor s6, a1, t4
-    and t3, s7, t3
-    xor s1, s4, s1
-    xor s6, t3, s6
-    xor s4, s7, s4
-    xor t0, s1, t0
-    xor s1, a2, s5
-    xor a2, s4, a4
-    xor a4, s7, s5
-    xor t1, s1, t1
-    xor s1, s3, s2
-    xor a4, a4, a5
-    xor a5, s7, s2
-    xor t2, s1, t2
-    xor s0, s0, s6
-    xor s1, a6, a5
-    xor a1, a7, a1
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:24 */
+    lw t1, 8(a1)                        /* memory */
+    lw s1, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a7, 24(a1)                       /* memory */
+    lw t4, 20(a1)                       /* memory */
+    lw t5, 28(a1)                       /* memory */
+    lw t2, 0(a0)                        /* memory */
+    lw a1, 4(a0)                        /* memory */
+    lw a5, 8(a0)                        /* memory */
+    lw t6, 12(a0)                       /* memory */
+    xor t0, t0, t2
+    xor t1, t1, a1
+    xor t2, a4, a5
+    xor a1, a7, t6
+duo_reveal.0:
+    xor t0, t0, s1
+duo_reveal.1:
+    xor s1, t1, a3
+duo_reveal.2:
+    xor a3, t2, t4
+duo_reveal.3:
+    xor a1, a1, t5
     sw t0, 0(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw a2, 4(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
-    sw t2, 16(a0)                       /* memory */
-    sw s0, 24(a0)                       /* memory */
-    sw s1, 20(a0)                       /* memory */
-    sw a1, 28(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:19 */
+    sw s1, 4(a0)                        /* memory */
+    sw a3, 8(a0)                        /* memory */
+    sw a1, 12(a0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:23 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s8, 28(sp)                       /* control */
+    lw s4, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_modes_release, . - duo_modes_release
+    duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+
+/* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 110 modelled cycles, 48 stack bytes, 408 code bytes
+ * interrupts wait for at most 112 modelled cycles
+ * 99 instructions run: 33 clear, 24 logic, 21 control, 21 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_modes_release_part, "ax", %progbits
+    .balign 4
+    .globl duo_modes_release_part
+    .type duo_modes_release_part, %function
+duo_modes_release_part:
+    addi sp, sp, -48                    /* control duo_modes.duo:27 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s8, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:28 */
+    lw t1, 8(a1)                        /* memory */
+    lw s1, 4(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    lw a7, 16(a1)                       /* memory */
+    lw s2, 24(a1)                       /* memory */
+    lw t4, 20(a1)                       /* memory */
+    lw t5, 0(a2)                        /* memory */
+    lw t2, 28(a1)                       /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a5, 8(a2)                        /* memory */
+    and t0, t0, t5
+    lw t6, 12(a2)                       /* memory */
+    and t5, s1, t5
+    lw s1, 0(a3)                        /* memory */
+    xor t0, t0, t2
+    lw a3, 0(a0)                        /* memory */
+    and t1, t1, a1
+    xor t5, t5, t0
+    and t0, a4, a1
+    lw a4, 4(a0)                        /* memory */
+    xor t1, t2, t1
+    lw a1, 8(a0)                        /* memory */
+    xor t0, t0, t1
+    and t1, a7, a5
+    xor t1, t1, t2
+    lw a7, 12(a0)                       /* memory */
+    and a5, t4, a5
+    and s2, s2, t6
+    xor s2, s2, s1
+    xor t4, a5, t1
+    xor t4, t4, a1
+duo_reveal.4:
+    xor a1, t4, t2
+    and a5, t6, t2
+    xor s2, a5, s2
+    xor a3, a3, t5
+    xor a7, s2, a7
+    xor t0, t0, a4
+duo_reveal.5:
+    xor t0, t0, t2
+duo_reveal.6:
+    xor s1, a7, s1
+duo_reveal.7:
+    xor a7, a3, t2
+    sw a7, 0(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
+    sw a1, 8(a0)                        /* memory */
+    sw s1, 12(a0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:27 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 40(sp)                       /* control */
+    lw s8, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_modes_release_part, . - duo_modes_release_part
+    duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+/* duo_modes_double(inout unit: [u32; 4]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 192 modelled cycles, 64 stack bytes, 736 code bytes
+ * interrupts wait for at most 185 modelled cycles
+ * 181 instructions run: 84 logic, 44 clear, 33 control, 20 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_modes_double, "ax", %progbits
+    .balign 4
+    .globl duo_modes_double
+    .type duo_modes_double, %function
+duo_modes_double:
+    addi sp, sp, -64                    /* control duo_modes.duo:32 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory duo_modes.duo:33 */
+    lw t1, 8(a0)                        /* memory */
+    lw s1, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    srli a7, t0, 7
+    lui a2, 0x1010                      /* control */
+    lw s2, 24(a0)                       /* memory */
+    lw s5, 20(a0)                       /* memory */
+    addi a2, a2, 257                    /* control */
+    and a7, a7, a2
+    lui a6, 0x7f7f8                     /* control duo_modes.duo:36 */
+    srli s6, s1, 7                      /* duo_modes.duo:33 */
+    lw s9, 28(a0)                       /* memory */
+    addi a6, a6, -129                   /* control duo_modes.duo:36 */
+    and t0, t0, a6
+    slli t0, t0, 1
+    and s6, a2, s6                      /* duo_modes.duo:33 */
+    and s1, s1, a6                      /* duo_modes.duo:36 */
+    slli s1, s1, 1
+    srli t4, t1, 7                      /* duo_modes.duo:33 */
+    and t4, t4, a2
+    and t1, t1, a6                      /* duo_modes.duo:36 */
+    slli t1, t1, 1
+    srli t5, a4, 7                      /* duo_modes.duo:33 */
+    srli t2, a3, 7
+    and t2, t2, a2
+    and a3, a3, a6                      /* duo_modes.duo:36 */
+    slli a3, a3, 1
+    and a5, t5, a2                      /* duo_modes.duo:33 */
+    and a4, a4, a6                      /* duo_modes.duo:36 */
+    slli a4, a4, 1
+    srli s3, s2, 7                      /* duo_modes.duo:33 */
+    srli s7, s5, 7
+    and s7, s7, a2
+    and s5, s5, a6                      /* duo_modes.duo:36 */
+    slli s5, s5, 1
+    and s3, s3, a2                      /* duo_modes.duo:33 */
+    and s2, s2, a6                      /* duo_modes.duo:36 */
+    slli s2, s2, 1
+    slli t5, a7, 24                     /* duo_modes.duo:34 */
+    srli t6, s9, 7                      /* duo_modes.duo:33 */
+    and t6, t6, a2
+    and s9, s9, a6                      /* duo_modes.duo:36 */
+    slli s9, s9, 1
+    srli a7, a7, 8
+    xor t0, t0, a7
+    slli a7, s6, 24                     /* duo_modes.duo:34 */
+    srli s6, s6, 8                      /* duo_modes.duo:36 */
+    xor s1, s6, s1
+    slli s6, t4, 24                     /* duo_modes.duo:35 */
+    xor t0, t0, s6                      /* duo_modes.duo:36 */
+    srli s6, t4, 8
+    xor t4, s6, t1
+    slli t1, t2, 24                     /* duo_modes.duo:35 */
+    xor t1, s1, t1                      /* duo_modes.duo:36 */
+    srli t2, t2, 8
+    xor s1, a3, t2
+    slli t2, a5, 24                     /* duo_modes.duo:35 */
+    xor t2, t4, t2                      /* duo_modes.duo:36 */
+    srli a3, a5, 8
+    lw a5, 0(a1)                        /* memory */
+    xor a3, a3, a4
+    slli a4, s7, 24                     /* duo_modes.duo:35 */
+    xor s1, s1, a4                      /* duo_modes.duo:36 */
+    srli a4, s7, 8
+    lw s6, 4(a1)                        /* memory */
+    xor s5, s5, a4
+    slli a4, s3, 24                     /* duo_modes.duo:35 */
+    xor a3, a3, a4                      /* duo_modes.duo:36 */
+    srli a4, s3, 8
+    lw s3, 8(a1)                        /* memory */
+    xor a4, a4, s2
+    slli s2, t6, 24                     /* duo_modes.duo:35 */
+    xor s5, s5, s2                      /* duo_modes.duo:36 */
+    srli s2, t6, 8
+    lw s7, 12(a1)                       /* memory */
+    xor s9, s9, s2
+    slli a1, t5, 1                      /* duo_modes.duo:35 */
+    xor a1, t5, a1
+    slli s2, t5, 2
+    xor a1, a1, s2
+    slli s2, t5, 7
+    xor a1, a1, s2
+    xor a1, a4, a1                      /* duo_modes.duo:36 */
+    xor t0, t0, a5
+    slli a4, a7, 1                      /* duo_modes.duo:35 */
+    xor a4, a7, a4
+    slli t4, a7, 2
+    xor a4, a4, t4
+    slli a7, a7, 7
+    xor a7, a4, a7
+    xor a7, s9, a7                      /* duo_modes.duo:36 */
+    xor s9, t1, a5
+    xor t1, t2, s6
+    sw t0, 0(a0)                        /* memory */
+    xor t0, s1, s6
+    xor s1, a3, s3
+    sw t1, 8(a0)                        /* memory */
+    sw s9, 4(a0)                        /* memory */
+    xor a3, s5, s3
+    sw t0, 12(a0)                       /* memory */
+    xor t0, a1, s7
+    sw s1, 16(a0)                       /* memory */
+    sw t0, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    xor s1, s7, a7
+    sw s1, 28(a0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_modes.duo:32 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 56(sp)                       /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
@@ -499,384 +958,14 @@ duo_modes_add:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_modes_add, . - duo_modes_add
-    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
-
-/* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 67 modelled cycles, 32 stack bytes, 252 code bytes
- * interrupts wait for at most 54 modelled cycles
- * 60 instructions run: 27 clear, 16 memory, 9 control, 8 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_modes_release, "ax", %progbits
-    .balign 4
-    .globl duo_modes_release
-    .type duo_modes_release, %function
-duo_modes_release:
-    addi sp, sp, -32                    /* control duo_modes.duo:23 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_modes.duo:24 */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw a2, 24(a1)                       /* memory */
-    lw a3, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw a4, 4(a1)                        /* memory */
-    lw a5, 12(a1)                       /* memory */
-    lw a6, 20(a1)                       /* memory */
-    lw a7, 28(a1)                       /* memory */
-    lw a1, 4(a0)                        /* memory */
-    lw t3, 8(a0)                        /* memory */
-    lw t4, 12(a0)                       /* memory */
-    nop                                 /* clear */
-    xor t0, t0, a3
-    xor t1, t1, a1
-    xor t2, t2, t3
-    xor a1, a2, t4
-duo_reveal.0:
-    xor t0, t0, a4
-duo_reveal.1:
-    xor t1, t1, a5
-duo_reveal.2:
-    xor t2, t2, a6
-duo_reveal.3:
-    xor a1, a1, a7
-    sw t0, 0(a0)                        /* memory */
-    sw t1, 4(a0)                        /* memory */
-    sw t2, 8(a0)                        /* memory */
-    sw a1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:23 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_modes_release, . - duo_modes_release
-    duo_record duo_modes_release, "duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words, answers a33196a07a7e6b70", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
-
-/* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 91 modelled cycles, 32 stack bytes, 348 code bytes
- * interrupts wait for at most 78 modelled cycles
- * 84 instructions run: 30 clear, 24 logic, 21 memory, 9 control
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_modes_release_part, "ax", %progbits
-    .balign 4
-    .globl duo_modes_release_part
-    .type duo_modes_release_part, %function
-duo_modes_release_part:
-    addi sp, sp, -32                    /* control duo_modes.duo:27 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_modes.duo:28 */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw a4, 24(a1)                       /* memory */
-    lw a5, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a6, 4(a1)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw t3, 20(a1)                       /* memory */
-    lw t4, 28(a1)                       /* memory */
-    lw a1, 4(a2)                        /* memory */
-    lw t5, 8(a2)                        /* memory */
-    lw t6, 12(a2)                       /* memory */
-    lw a2, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    and t0, t0, a5
-    lw a3, 0(a0)                        /* memory */
-    xor t0, t4, t0
-    and a5, a6, a5
-    and t1, t1, a1
-    lw a6, 4(a0)                        /* memory */
-    xor t0, a5, t0
-    and a1, a7, a1
-    lw a5, 8(a0)                        /* memory */
-    xor t1, t4, t1
-    xor t1, a1, t1
-    lw a1, 12(a0)                       /* memory */
-    and t2, t2, t5
-    and a4, a4, t6
-    and a7, t3, t5
-    and t3, t4, t6
-    xor t2, t2, t4
-    xor t2, t2, a7
-    xor a4, a2, a4
-    xor t0, t0, a3
-    xor a3, a4, t3
-    xor t1, t1, a6
-duo_reveal.4:
-    xor t1, t1, t4
-    xor a1, a3, a1
-    xor t2, t2, a5
-duo_reveal.5:
-    xor t2, t2, t4
-duo_reveal.6:
-    xor a1, a1, a2
-duo_reveal.7:
-    xor t0, t0, t4
-    sw t0, 0(a0)                        /* memory */
-    sw t1, 4(a0)                        /* memory */
-    sw t2, 8(a0)                        /* memory */
-    sw a1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:27 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_modes_release_part, . - duo_modes_release_part
-    duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
-
-/* duo_modes_double(inout unit: [u32; 4]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 169 modelled cycles, 48 stack bytes, 668 code bytes
- * interrupts wait for at most 148 modelled cycles
- * 164 instructions run: 84 logic, 37 clear, 23 control, 20 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_modes_double, "ax", %progbits
-    .balign 4
-    .globl duo_modes_double
-    .type duo_modes_double, %function
-duo_modes_double:
-    addi sp, sp, -48                    /* control duo_modes.duo:32 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a0)                        /* memory duo_modes.duo:33 */
-    lui t1, 0x1010                      /* control */
-    lw t2, 8(a0)                        /* memory */
-    lw s0, 16(a0)                       /* memory */
-    srli s1, t0, 7
-    lw a2, 4(a0)                        /* memory */
-    addi t1, t1, 257                    /* control */
-    lw a3, 12(a0)                       /* memory */
-    lw a4, 24(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    and s1, s1, t1
-    lui a6, 0x7f7f8                     /* control duo_modes.duo:36 */
-    addi a6, a6, -129                   /* control */
-    and t0, t0, a6
-    lw a7, 28(a0)                       /* memory duo_modes.duo:33 */
-    slli t0, t0, 1                      /* duo_modes.duo:36 */
-    srli s2, t2, 7                      /* duo_modes.duo:33 */
-    srli s3, a2, 7
-    and s3, s3, t1
-    and a2, a2, a6                      /* duo_modes.duo:36 */
-    and s2, s2, t1                      /* duo_modes.duo:33 */
-    and t2, t2, a6                      /* duo_modes.duo:36 */
-    slli t2, t2, 1
-    slli a2, a2, 1
-    srli s4, a3, 7                      /* duo_modes.duo:33 */
-    and s4, s4, t1
-    and a3, a3, a6                      /* duo_modes.duo:36 */
-    slli a3, a3, 1
-    srli t3, s0, 7                      /* duo_modes.duo:33 */
-    and t3, t3, t1
-    and s0, s0, a6                      /* duo_modes.duo:36 */
-    slli s0, s0, 1
-    srli t4, a4, 7                      /* duo_modes.duo:33 */
-    srli t5, a5, 7
-    and t5, t5, t1
-    and a5, a5, a6                      /* duo_modes.duo:36 */
-    and t4, t4, t1                      /* duo_modes.duo:33 */
-    and a4, a4, a6                      /* duo_modes.duo:36 */
-    slli a4, a4, 1
-    slli a5, a5, 1
-    srli t6, a7, 7                      /* duo_modes.duo:33 */
-    and t6, t6, t1
-    and a7, a7, a6                      /* duo_modes.duo:36 */
-    slli a7, a7, 1
-    slli t1, s1, 24                     /* duo_modes.duo:34 */
-    srli s1, s1, 8                      /* duo_modes.duo:36 */
-    xor t0, t0, s1
-    slli s1, s3, 24                     /* duo_modes.duo:34 */
-    srli s3, s3, 8                      /* duo_modes.duo:36 */
-    xor a2, a2, s3
-    slli s3, s2, 24                     /* duo_modes.duo:35 */
-    xor t0, t0, s3                      /* duo_modes.duo:36 */
-    srli s2, s2, 8
-    xor t2, t2, s2
-    slli s2, s4, 24                     /* duo_modes.duo:35 */
-    xor a2, a2, s2                      /* duo_modes.duo:36 */
-    srli s2, s4, 8
-    xor a3, a3, s2
-    slli s2, t3, 24                     /* duo_modes.duo:35 */
-    xor t2, t2, s2                      /* duo_modes.duo:36 */
-    srli s2, t3, 8
-    xor s0, s0, s2
-    lw s3, 0(a1)                        /* memory */
-    slli s2, t5, 24                     /* duo_modes.duo:35 */
-    xor a3, a3, s2                      /* duo_modes.duo:36 */
-    srli s2, t5, 8
-    xor a5, a5, s2
-    lw s4, 4(a1)                        /* memory */
-    slli s2, t4, 24                     /* duo_modes.duo:35 */
-    xor s0, s0, s2                      /* duo_modes.duo:36 */
-    srli s2, t4, 8
-    xor a4, a4, s2
-    lw t3, 8(a1)                        /* memory */
-    slli s2, t6, 24                     /* duo_modes.duo:35 */
-    xor a5, a5, s2                      /* duo_modes.duo:36 */
-    slli s2, t1, 1                      /* duo_modes.duo:35 */
-    xor s2, t1, s2
-    lw t4, 12(a1)                       /* memory duo_modes.duo:36 */
-    srli t5, t6, 8
-    slli t6, s1, 1                      /* duo_modes.duo:35 */
-    xor t6, s1, t6
-    xor a7, a7, t5                      /* duo_modes.duo:36 */
-    slli t5, t1, 2                      /* duo_modes.duo:35 */
-    xor s2, s2, t5
-    slli t1, t1, 7
-    xor t1, s2, t1
-    xor t1, a4, t1                      /* duo_modes.duo:36 */
-    slli a4, s1, 2                      /* duo_modes.duo:35 */
-    xor a4, t6, a4
-    slli s1, s1, 7
-    xor s1, a4, s1
-    xor s1, a7, s1                      /* duo_modes.duo:36 */
-    xor t0, t0, s3
-    sw t0, 0(a0)                        /* memory */
-    xor t0, t2, s4
-    xor t2, a2, s3
-    sw t0, 8(a0)                        /* memory */
-    sw t2, 4(a0)                        /* memory */
-    xor t2, a3, s4
-    sw t2, 12(a0)                       /* memory */
-    xor t0, s0, t3
-    sw t0, 16(a0)                       /* memory */
-    xor t0, t1, t4
-    xor t1, a5, t3
-    sw t0, 24(a0)                       /* memory */
-    sw t1, 20(a0)                       /* memory */
-    xor t1, s1, t4
-    sw t1, 28(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_modes.duo:32 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double
     duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 203 modelled cycles, 48 stack bytes, 800 code bytes
- * interrupts wait for at most 183 modelled cycles
- * 197 instructions run: 111 logic, 37 clear, 32 memory, 11 control, 6 spill
+ * 223 modelled cycles, 64 stack bytes, 860 code bytes
+ * interrupts wait for at most 238 modelled cycles
+ * 212 instructions run: 111 logic, 40 clear, 32 memory, 29 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -884,203 +973,218 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    addi sp, sp, -48                    /* control duo_modes.duo:40 */
-    sw s0, 32(sp)                       /* control */
-    sw ra, 36(sp)                       /* control */
+    addi sp, sp, -64                    /* control duo_modes.duo:40 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:41 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw s0, 24(a1)                       /* memory */
-    lw a5, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a6, 4(a1)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw t3, 20(a1)                       /* memory */
-    lw t4, 28(a1)                       /* memory */
-    lw a1, 4(a2)                        /* memory */
-    lw t5, 8(a2)                        /* memory */
-    lw t6, 12(a2)                       /* memory */
-    lw a2, 0(a3)                        /* memory */
-    sw a0, 8(sp)                        /* spill */
-    sw a4, 12(sp)                       /* spill */
-    lw a0, 4(a3)                        /* memory */
-    sw t3, 16(sp)                       /* spill */
-    lw a4, 8(a3)                        /* memory */
-    nop                                 /* clear */
-    xor t0, a5, t0
-    lw a5, 12(a3)                       /* memory */
-    lw t3, 16(sp)                       /* spill */
-    lw a3, 12(sp)                       /* spill */
-    xor t1, t1, a1
-    xor t2, t2, t5
-    xor s0, s0, t6
-    lw a1, 0(a3)                        /* memory */
-    lw t5, 4(a3)                        /* memory duo_modes.duo:42 */
-    and t0, t0, a2                      /* duo_modes.duo:41 */
-    lw t6, 8(a3)                        /* memory duo_modes.duo:42 */
-    xor t0, t4, t0                      /* duo_modes.duo:41 */
-    and a2, a6, a2
-    xor t0, a2, t0
-    and t1, t1, a0
-    xor t1, t4, t1
-    and a0, a7, a0
-    xor t1, a0, t1
-    lw a0, 12(a3)                       /* memory duo_modes.duo:42 */
-    and t2, t2, a4                      /* duo_modes.duo:41 */
-    and s0, s0, a5
-    lw a2, 16(a3)                       /* memory duo_modes.duo:42 */
-    and a4, t3, a4                      /* duo_modes.duo:41 */
-    xor t2, t4, t2
-    xor t2, a4, t2
-    xor s0, s0, a1
-    and a4, a5, t4
-    xor t1, t1, t5                      /* duo_modes.duo:42 */
-    xor s0, s0, a4                      /* duo_modes.duo:41 */
-    xor a4, t4, t5                      /* duo_modes.duo:42 */
-    or a5, a4, t0
-    lw a6, 20(a3)                       /* memory duo_modes.duo:43 */
-    and t0, t0, t1                      /* duo_modes.duo:42 */
-    xor t0, a5, t0
-    xor t0, t0, t6
-    lw a5, 24(a3)                       /* memory duo_modes.duo:43 */
-    or t1, t4, t1                       /* duo_modes.duo:42 */
-    and a4, a4, t4
-    xor t1, a4, t1
-    xor t0, t0, t1
-    and t1, t2, s0
-    or t2, a1, t2
-    xor t1, t2, t1
-    xor t1, t1, t6
-    or s0, t4, s0
-    and t2, a1, t4
-    lw a1, 28(a3)                       /* memory duo_modes.duo:43 */
-    xor t2, s0, t2                      /* duo_modes.duo:42 */
-    xor s0, t6, a0
-    lw a4, 32(a3)                       /* memory duo_modes.duo:43 */
-    xor t1, t1, t2                      /* duo_modes.duo:42 */
-    xor t1, a0, t1
-    and t2, t0, t1
-    or t0, s0, t0
+    lw s1, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
+    lw a7, 16(a1)                       /* memory */
+    lw s2, 24(a1)                       /* memory */
+    lw s5, 20(a1)                       /* memory */
+    lw s6, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory */
+    lw s9, 4(a2)                        /* memory */
+    lw t4, 8(a2)                        /* memory */
+    lw t5, 12(a2)                       /* memory */
+    lw t2, 0(a3)                        /* memory */
+    lw s3, 4(a3)                        /* memory */
+    lw s7, 8(a3)                        /* memory */
+    lw t6, 12(a3)                       /* memory */
+    xor t0, t0, a1
+    lw a3, 0(a4)                        /* memory */
+    xor a1, t1, s9
+    lw t1, 4(a4)                        /* memory duo_modes.duo:42 */
+    xor a7, a7, t4                      /* duo_modes.duo:41 */
+    lw s9, 8(a4)                        /* memory duo_modes.duo:42 */
+    xor t4, s2, t5                      /* duo_modes.duo:41 */
+    and s2, t0, t2
+    xor t0, s2, s6
+    and s1, t2, s1
+    xor t0, t0, s1
+    and a1, a1, s3
+    xor s1, a1, s6
+    and t2, s3, a5
+    lw a1, 12(a4)                       /* memory duo_modes.duo:42 */
+    xor s1, t2, s1                      /* duo_modes.duo:41 */
+    and a5, a7, s7
+    lw t2, 16(a4)                       /* memory duo_modes.duo:42 */
+    and s2, s7, s5                      /* duo_modes.duo:41 */
+    xor a5, a5, s6
+    xor a7, a5, s2
+    xor s1, t1, s1                      /* duo_modes.duo:42 */
+    and t4, t4, t6                      /* duo_modes.duo:41 */
+    xor a5, t4, a3
+    and s2, t6, s6
+    xor a5, a5, s2
+    xor s5, s6, t1                      /* duo_modes.duo:42 */
+    or s3, s5, t0
+    and t0, t0, s1
+    lw t4, 20(a4)                       /* memory duo_modes.duo:43 */
+    xor s2, s3, t0                      /* duo_modes.duo:42 */
+    lw t1, 24(a4)                       /* memory duo_modes.duo:43 */
+    xor t0, s2, s9                      /* duo_modes.duo:42 */
+    or s1, s6, s1
+    and s3, s5, s6
+    xor s1, s3, s1
+    xor t0, t0, s1
+    and s5, a7, a5
+    or a7, a3, a7
+    xor s1, a7, s5
+    xor s1, s1, s9
+    and a3, s6, a3
+    lw a7, 28(a4)                       /* memory duo_modes.duo:43 */
+    or a5, a5, s6                       /* duo_modes.duo:42 */
+    xor a3, a5, a3
+    lw a5, 32(a4)                       /* memory duo_modes.duo:43 */
+    xor s1, s1, a3                      /* duo_modes.duo:42 */
+    xor s1, s1, a1
+    and a3, s1, t0
+    rori s2, t2, 16                     /* duo_modes.duo:43 */
+    xor s5, s9, a1                      /* duo_modes.duo:42 */
+    or t0, s5, t0
+    xor t0, t0, a3
     xor t0, t0, t2
-    xor t0, a2, t0
-    or t1, t1, t6
-    and s0, t6, s0
-    xor t1, t1, s0
-    xor t0, t0, t1
-    rori t1, t0, 16                     /* duo_modes.duo:43 */
-    xor t1, a6, t1
-    lw t2, 36(a3)                       /* memory */
-    rori s0, a2, 16
-    xor s0, s0, a6
-    lw a0, 40(a3)                       /* memory */
-    or a7, s0, t0
-    and t0, t0, t1
-    xor t0, a7, t0
-    xor t0, a5, t0
-    or t1, t1, a2
-    and s0, a2, s0
-    xor t1, t1, s0
-    xor t0, t0, t1
-    rori t1, t0, 8
-    xor t1, a1, t1
-    lw s0, 44(a3)                       /* memory */
-    rori a2, a5, 8
-    xor a1, a2, a1
-    lw a2, 48(a3)                       /* memory */
-    or a6, a1, t0
-    and t0, t0, t1
-    xor t0, a6, t0
-    xor t0, a4, t0
-    or t1, t1, a5
-    and a1, a5, a1
-    xor t1, t1, a1
-    xor t0, t0, t1
-    rori t1, t0, 4
+    xor a1, s2, t4                      /* duo_modes.duo:43 */
+    or s1, s9, s1                       /* duo_modes.duo:42 */
+    lw a3, 36(a4)                       /* memory duo_modes.duo:43 */
+    and s5, s5, s9                      /* duo_modes.duo:42 */
+    xor s1, s5, s1
+    lw s5, 40(a4)                       /* memory duo_modes.duo:43 */
+    xor t0, t0, s1                      /* duo_modes.duo:42 */
+    rori s1, t0, 16                     /* duo_modes.duo:43 */
+    xor s9, s1, t4
+    and s1, t0, s9
+    or s2, s9, t2
+    and t2, t2, a1
+    rori s9, t1, 8
+    or a1, a1, t0
+    xor t0, a1, s1
+    xor t0, t1, t0
+    xor s1, s9, a7
+    lw a1, 44(a4)                       /* memory */
+    xor t2, s2, t2
+    lw s9, 48(a4)                       /* memory */
+    xor t0, t0, t2
+    rori t2, t0, 8
+    xor a7, a7, t2
+    and t2, a7, t0
+    or t0, t0, s1
+    xor t4, t2, t0
+    xor t0, t4, a5
+    or t2, t1, a7
+    rori a7, a5, 4
+    and t1, s1, t1
+    lw s1, 52(a4)                       /* memory */
     xor t1, t2, t1
-    lw a1, 52(a3)                       /* memory */
-    rori a5, a4, 4
-    xor t2, a5, t2
-    lw a5, 56(a3)                       /* memory */
-    or a6, t2, t0
-    and t0, t0, t1
-    xor t0, a6, t0
-    xor t0, a0, t0
-    or t1, t1, a4
-    and t2, a4, t2
-    xor t1, t1, t2
-    xor t0, t0, t1
-    rori t1, t0, 2
-    xor t1, s0, t1
-    rori t2, a0, 2
-    xor t2, t2, s0
-    or a4, t2, t0
-    lw s0, 8(sp)                        /* spill */
-    and t0, t0, t1
-    xor t0, a4, t0
-    xor t0, a2, t0
-    or t1, t1, a0
-    and t2, a0, t2
-    xor t1, t1, t2
-    xor t0, t0, t1
-    rori t1, t0, 1
-    xor t1, a1, t1
-    rori t2, a2, 1
-    xor t2, t2, a1
-    or a0, t2, t0
-    and t0, t0, t1
-    xor t0, a0, t0
-    xor t0, t0, a5
-    or t1, a2, t1
-    and t2, t2, a2
-    andi a0, a5, 1                      /* duo_modes.duo:44 */
-    xor t1, t1, t2                      /* duo_modes.duo:43 */
-    xor t0, t0, t1
+    xor t4, t0, t1
+    lw t0, 56(a4)                       /* memory */
+    xor t1, a3, a7
+    rori s2, t4, 4
+    xor a3, s2, a3
+    and s2, a3, t4
+    or t4, t4, t1
+    xor t4, s2, t4
+    xor t4, t4, s5
+    rori t2, s5, 2
+    or a3, a3, a5
+    and a7, a5, t1
+    xor a5, a3, a7
+    xor a3, t4, a5
+    rori a5, a3, 2
+    xor a5, a1, a5
+    and a7, a3, a5
+    rori t1, s9, 1
+    xor t4, t2, a1
+    or a3, t4, a3
+    xor a3, a3, a7
+    xor a1, s9, a3
+    xor a7, t1, s1
+    or t1, a5, s5
+    and s5, s5, t4
+    xor t1, t1, s5
+    xor a3, a1, t1
+    rori a1, a3, 1
+    xor s1, s1, a1
+    and a1, s1, a3
+    or a3, a3, a7
+    xor a1, a1, a3
+    xor a1, a1, t0
     andi t0, t0, 1                      /* duo_modes.duo:44 */
+    or s1, s9, s1                       /* duo_modes.duo:43 */
+    and a3, a7, s9
+    xor s1, a3, s1
+    xor a1, a1, s1
+    andi a1, a1, 1                      /* duo_modes.duo:44 */
 duo_reveal.8:
-    xor t0, t0, a0
-    sw t0, 0(s0)                        /* memory */
+    xor t0, a1, t0
+    sw t0, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_modes.duo:40 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    lw ra, 56(sp)                       /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i-zbb
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 184 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 43 instructions run: 16 clear, 11 logic, 9 control, 7 memory
+ * 58 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 56 modelled cycles
+ * 45 instructions run: 16 clear, 11 control, 11 logic, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -103,46 +104,48 @@ duo_call.leave:
     .type duo_ops_b2a, %function
 duo_ops_b2a:
     addi sp, sp, -32                    /* control duo_ops.duo:5 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a1)                        /* memory */
-    xor t0, t0, t1
-    lw a1, 8(a2)                        /* memory */
-    xor a2, t0, t2
-    xor t1, a3, t1
-    xor a3, t2, t1
-    add t2, a2, t2
-    xor t2, t2, t0
-    xor t0, t0, a3
+    lw a3, 4(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    xor a1, t0, t1
+    xor t0, a1, a3
+    xor t1, t2, t1
+    xor t2, t1, a3
+    add t0, a3, t0
+    lw a3, 8(a2)                        /* memory */
+    xor t0, t0, a1
+    xor a1, a1, t2
+    add t2, a1, t2
+    xor t0, t0, t2
     add t0, t0, a3
-    xor t0, t2, t0
-    add t0, t0, a1
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
+    sw a3, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -153,9 +156,9 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 178 modelled cycles, 32 stack bytes, 696 code bytes
- * interrupts wait for at most 165 modelled cycles
- * 171 instructions run: 120 logic, 35 clear, 9 control, 7 memory
+ * 210 modelled cycles, 64 stack bytes, 808 code bytes
+ * interrupts wait for at most 196 modelled cycles
+ * 199 instructions run: 120 logic, 47 clear, 25 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -163,176 +166,204 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    addi sp, sp, -32                    /* control duo_ops.duo:6 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -64                    /* control duo_ops.duo:6 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw ra, 48(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a1)                        /* memory */
+    lw s1, 4(a1)                        /* memory */
     lw a1, 0(a2)                        /* memory */
     lw a3, 8(a2)                        /* memory */
-    xnor a2, t1, t0
-    and a2, t2, a2
-    xor a2, a1, a2
-    and a4, t1, t2
-    xor a2, a2, a4
-    slli a4, a2, 1
-    xor a4, a4, t1
-    slli a5, a1, 1
-    xor a4, a4, a5
-    and a6, a1, a4
-    xnor a7, a1, t0
-    xor a7, t2, a7
-    and a4, a7, a4
-    xor a4, a3, a4
-    and t3, t1, a7
-    xor a4, t3, a4
-    xor a4, a4, a6
-    and t4, t1, a1
-    xor a4, a4, t4
-    xor a2, a2, a4
-    xor a2, a3, a2
+    xnor a4, t1, t0
+    and a4, s1, a4
+    xor a7, a4, a1
+    and s2, s1, t1
+    xor a7, a7, s2
     slli a4, a7, 1
+    xnor s5, t0, a1
+    xor s2, s5, s1
+    slli s5, a1, 1
     xor a4, a4, t1
-    xor a4, a4, a5
-    and a7, a7, a4
-    xor a6, a7, a3
-    xor a6, a6, t3
-    slli t5, a1, 2
-    and a4, a1, a4
-    xor a4, a6, a4
-    xor a4, t4, a4
-    xor a4, a4, a1
-    xor a4, a4, a3
-    slli a6, a2, 2
-    xor a6, a6, t1
-    xor a6, a6, t5
-    and t6, a4, a6
-    xor a7, a3, t6
-    and a6, a1, a6
-    mv t3, zero                         /* clear */
-    and t3, t1, a4
-    xor a7, a7, t3
-    xor a6, a6, a7
-    xor a6, a6, t4
-    slli a7, a4, 2
+    xor s6, a4, s5
+    and t4, s2, s6
+    xor a4, t4, a3
+    and t5, s2, t1
+    xor t4, t5, a4
+    and a4, t1, a1
+    slli t2, a1, 2
+    and a5, a1, s6
+    xor t4, a5, t4
+    xor s6, t4, a4
+    slli s3, s2, 1
+    xor s3, s3, t1
+    xor a7, s6, a7
+    xor a7, a7, a3
+    xor s6, s3, s5
+    and t4, s2, s6
+    xor t4, a3, t4
+    xor t4, t5, t4
+    or zero, zero, zero                 /* clear */
+    and s6, a1, s6
+    xor t4, s6, t4
+    xor t4, t4, a4
+    xor t4, a1, t4
+    xor t4, a3, t4
+    slli s3, a7, 2
+    xor s2, s3, t1
+    xor s2, s2, t2
+    and t6, s2, t4
+    xor s6, a3, t6
+    slli t6, t4, 2
+    xor s3, t1, t6
+    and t6, t1, t4
+    xor s6, s6, t6
+    or a5, zero, zero                   /* clear */
+    and a5, a1, s2
+    xor s6, a5, s6
+    xor s6, s6, a4
+    xor s6, a7, s6
+    xor a7, s3, t2
+    and t4, t4, a7
+    xor t4, t4, a3
+    xor t2, t4, t6
+    xor s6, a3, s6
+    slli a5, a1, 4
+    and a7, a1, a7
+    xor t2, a7, t2
+    xor t2, t2, a4
+    xor t2, a1, t2
+    xor t4, a3, t2
+    slli s2, s6, 4
+    xor s2, s2, t1
+    xor s2, s2, a5
+    and t2, s2, t4
+    xor a7, a3, t2
+    slli t2, t4, 4
+    xor s3, t1, t2
+    and t2, t1, t4
+    xor a7, a7, t2
+    or zero, zero, zero                 /* clear */
+    and s2, a1, s2
+    xor a7, s2, a7
+    xor s2, a7, a4
+    xor a7, s3, a5
+    and a5, a1, a7
+    slli s3, a1, 8
+    xor s6, s2, s6
+    and t4, t4, a7
+    xor t4, t4, a3
+    xor s6, a3, s6
+    slli a7, s6, 8
+    xor a7, t1, a7
+    xor t4, t2, t4
+    xor t4, t4, a5
+    xor t4, a4, t4
+    xor a7, s3, a7
+    and s2, a1, a7
+    xor t2, a1, t4
+    xor t2, a3, t2
+    and a7, a7, t2
+    xor a7, a7, a3
+    and t4, t2, t1
+    xor a7, a7, t4
+    or a5, zero, zero                   /* clear */
+    slli a5, t2, 8
+    xor a7, a7, s2
+    xor a7, a4, a7
+    slli s2, a1, 16
+    xor s6, a7, s6
+    xor a5, a5, t1
+    xor s6, a3, s6
+    xor a5, a5, s3
+    and a7, a5, t2
+    xor a7, a3, a7
+    xor a7, t4, a7
+    or t2, zero, zero                   /* clear */
+    and t2, a1, a5
+    xor a7, a7, t2
+    xor a7, a4, a7
+    xor t4, a7, a1
+    slli a5, s6, 16
+    xor a5, t1, a5
+    xor a5, s2, a5
+    xor t4, t4, a3
+    and a7, t4, a5
+    xor a7, a7, a3
+    and t1, t4, t1
     xor a7, a7, t1
-    xor a7, a7, t5
-    and a4, a4, a7
-    xor a2, a6, a2
-    and a6, a1, a7
-    xor a4, a3, a4
-    xor a2, a2, a3
-    xor a4, t3, a4
-    xor a4, a4, a6
-    xor a4, t4, a4
-    xor a4, a4, a1
-    slli a7, a2, 4
-    xor a4, a4, a3
-    slli t5, a4, 4
-    xor t5, t5, t1
-    slli a6, a1, 4
-    xor t5, t5, a6
-    xor a7, a7, t1
-    xor a6, a7, a6
-    and a7, a1, a6
-    mv t3, zero                         /* clear */
-    and t3, a4, t5
-    xor t3, t3, a3
-    and a6, a4, a6
-    xor a6, a3, a6
-    and a4, t1, a4
-    xor a6, a6, a4
-    xor a6, a7, a6
-    xor a6, a6, t4
-    and t5, t5, a1
-    xor a2, a2, a6
-    xor a2, a3, a2
-    xor a4, t3, a4
-    slli a6, a2, 8
-    xor a6, a6, t1
-    slli a7, a1, 8
-    xor a6, a7, a6
-    xor a4, t5, a4
-    and t3, a1, a6
-    xor a4, t4, a4
-    xor a4, a4, a1
-    xor a4, a4, a3
-    and a6, a4, a6
-    xor a6, a3, a6
-    mv t5, zero                         /* clear */
-    and t5, t1, a4
-    xor a6, t5, a6
-    xor a6, a6, t3
-    xor a6, t4, a6
-    xor a2, a6, a2
-    xor a2, a2, a3
-    slli a6, a4, 8
-    xor a6, a6, t1
-    xor a6, a6, a7
-    and a4, a4, a6
-    xor a4, a3, a4
-    slli a7, a2, 16
-    xor a4, a4, t5
-    slli t3, a1, 16
-    and a6, a1, a6
-    xor a4, a6, a4
-    xor a4, a4, t4
-    xor a7, a7, t1
-    xor a7, a7, t3
-    and t3, a1, a7
-    xor a1, a4, a1
-    xor a1, a1, a3
-    and a4, a1, a7
-    xor a4, a3, a4
-    and t1, t1, a1
-    xor t1, t1, a4
-    xor t1, t1, t3
-    xor t1, t4, t1
-    xor t1, t1, a2
-    xor t1, t1, a3
-    slli t1, t1, 1
-    xor t0, t0, t1
-    xor t0, a5, t0
+    or zero, zero, zero                 /* clear */
+    sw zero, 4(a0)                      /* clear */
+    sw s1, 4(a0)                        /* memory */
+    and a1, a1, a5
+    xor s1, a1, a7
+    xor s1, s1, a4
+    xor s1, s6, s1
+    xor a3, a3, s1
+    slli s1, a3, 1
+    xor t0, t0, s1
+    xor t0, s5, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -342,8 +373,8 @@ duo_ops_a2b:
 
 /* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31 modelled cycles, 32 stack bytes, 104 code bytes
- * interrupts wait for at most 18 modelled cycles
+ * 38 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 34 modelled cycles
  * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -358,19 +389,19 @@ duo_ops_b_mask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a2)                        /* memory */
-    lw a2, 0(a1)                        /* memory */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    xor t0, a2, t0
+    sw a1, 4(a0)                        /* memory */
+    xor t0, t0, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -383,9 +414,9 @@ duo_ops_b_mask:
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32 modelled cycles, 32 stack bytes, 100 code bytes
- * interrupts wait for at most 19 modelled cycles
- * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
+ * 39 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 23 instructions run: 10 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_unmask, "ax", %progbits
@@ -399,20 +430,21 @@ duo_ops_b_unmask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
 duo_reveal.0:
-    xor t0, t0, a2
-    sw t0, 0(a0)                        /* memory */
+    xor t1, t0, t1
+    sw t1, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -424,9 +456,9 @@ duo_reveal.0:
 
 /* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 31 instructions run: 15 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -440,25 +472,28 @@ duo_ops_b_remask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t0, t0, t1
-    nop                                 /* clear */
-    xor t1, a2, t1
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    xor t0, t0, a1
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -470,9 +505,9 @@ duo_ops_b_remask:
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 20 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 41 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 38 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -486,23 +521,25 @@ duo_ops_b_not:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     not t0, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -514,8 +551,8 @@ duo_ops_b_not:
 
 /* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 53 modelled cycles, 32 stack bytes, 196 code bytes
- * interrupts wait for at most 40 modelled cycles
+ * 59 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 60 modelled cycles
  * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -530,43 +567,43 @@ duo_ops_b_and:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    lw t0, 0(a2)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 4(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
+    lw a4, 0(a2)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
+    lw a3, 0(a1)                        /* memory */
     xor t0, t0, t1
-    lw a3, 4(a2)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t1, t1, a3
-    orn a1, t2, t1
-    and t2, t0, t2
-    xor t2, t2, a1
-    xor t2, a4, t2
-    and t0, t0, a2
-    orn t1, a2, t1
-    xor t0, t0, t1
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a1)                        /* memory */
+    xor t1, a4, t1
+    and a1, t1, a3
+    orn a3, a3, t0
+    xor a1, a1, a3
+    xor a1, a1, t2
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
+    and t2, t1, a5
+    orn t0, a5, t0
     xor t0, t2, t0
+    xor t0, a1, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -578,8 +615,8 @@ duo_ops_b_and:
 
 /* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 53 modelled cycles, 32 stack bytes, 196 code bytes
- * interrupts wait for at most 40 modelled cycles
+ * 59 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 60 modelled cycles
  * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
@@ -594,43 +631,43 @@ duo_ops_b_ior:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
     xor t0, t0, t1
-    lw a3, 4(a2)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t1, a3, t1
-    or a1, t1, t2
-    and t2, t2, t0
-    xor t2, a1, t2
-    xor t2, t2, a4
-    or t0, a2, t0
-    and t1, t1, a2
-    xor t0, t1, t0
-    xor t0, t2, t0
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 0(a1)                        /* memory */
+    xor t1, a4, t1
+    and a1, t1, a3
+    or a3, a3, t0
+    and t0, t0, a5
+    or t1, a5, t1
+    xor t1, t0, t1
+    xor t0, t2, t1
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
+    xor a1, a1, a3
+    xor t0, t0, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -642,9 +679,9 @@ duo_ops_b_ior:
 
 /* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 44 modelled cycles, 32 stack bytes, 160 code bytes
- * interrupts wait for at most 31 modelled cycles
- * 37 instructions run: 17 clear, 9 control, 7 memory, 4 logic
+ * 53 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 54 modelled cycles
+ * 39 instructions run: 19 clear, 9 control, 7 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -658,34 +695,36 @@ duo_ops_b_xor:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t2, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a2)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 4(a2)                        /* memory */
-    xor t2, t2, t1
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t0, t2, t0
-    xor t1, a3, t1
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a3)                        /* memory */
+    lw a3, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    xor a4, a3, a1
+    xor a3, a4, t0
+    xor a1, t2, a1
+    xor t0, a1, t1
     sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    xor t1, a2, t1
+    sw a3, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -697,9 +736,9 @@ duo_ops_b_xor:
 
 /* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 139 modelled cycles, 32 stack bytes, 540 code bytes
- * interrupts wait for at most 126 modelled cycles
- * 132 instructions run: 81 logic, 35 clear, 9 control, 7 memory
+ * 157 modelled cycles, 48 stack bytes, 596 code bytes
+ * interrupts wait for at most 153 modelled cycles
+ * 146 instructions run: 81 logic, 41 clear, 17 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -707,137 +746,151 @@ duo_ops_b_xor:
     .globl duo_ops_b_add
     .type duo_ops_b_add, %function
 duo_ops_b_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:15 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_ops.duo:15 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a2)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 0(a2)                        /* memory */
-    xor t2, t2, t1
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 0(a1)                        /* memory */
-    xor a1, t2, t0
-    xor t1, a3, t1
-    slli a3, t2, 1
-    xor a2, a2, t1
-    and a4, a2, t1
-    andn a5, t2, a2
-    or a6, a1, t2
-    xor a5, a6, a5
-    xor t0, t0, a2
-    andn a7, a3, a2
-    or a6, a1, a3
-    xor a6, a6, a7
-    slli t0, t0, 1
-    andn t3, t0, a2
-    or t0, a1, t0
-    or t1, t1, a1
-    xor t1, a4, t1
-    nop                                 /* clear */
-    xor t1, t1, a5
-    slli a5, t1, 1
-    xor t1, a6, t1
-    andn t4, a5, a2
-    or a5, a1, a5
-    xor a5, a5, t4
-    xor t1, t1, a5
-    slli a5, t2, 2
-    xor t0, t0, t3
-    xor a7, t2, t0
-    xor a7, a6, a7
-    andn t5, a5, t0
-    or a5, a6, a5
-    xor a5, a5, t5
-    xor t3, t1, a5
-    slli t1, t1, 2
-    mv a4, zero                         /* clear */
-    andn a4, t1, t0
-    or t1, a6, t1
-    xor t1, t1, a4
-    xor t1, t3, t1
-    slli a7, a7, 2
-    andn t0, a7, t0
-    or a6, a6, a7
-    xor t0, a6, t0
-    xor a4, t0, t2
-    xor a4, a4, a5
-    slli a7, t2, 4
-    andn t3, a7, t0
-    or a7, a5, a7
-    xor a7, a7, t3
-    xor a6, t1, a7
-    slli t1, t1, 4
-    mv t3, zero                         /* clear */
-    andn t3, t1, t0
-    or t1, a5, t1
-    xor t1, t1, t3
-    xor t1, a6, t1
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 0(a2)                        /* memory */
+    lw s1, 0(a3)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(a1)                        /* memory */
+    xor a1, t1, s1
+    xor t1, a1, t0
+    xor s1, a3, s1
+    xor t0, s1, a4
+    slli a7, s1, 1
+    xor a3, a4, t1
+    andn a4, a7, t1
+    andn s2, s1, t1
+    and t4, t1, a1
+    or a1, a1, t0
+    or t5, t0, a7
+    or t2, t0, s1
+    xor t2, t2, s2
+    slli s2, s1, 2
+    xor t5, t5, a4
+    slli a5, a3, 1
+    andn a3, a5, t1
+    or a5, t0, a5
+    xor a3, a5, a3
+    xor a5, s1, a3
+    xor a4, t5, a5
+    andn t6, s2, a3
+    or zero, zero, zero                 /* clear */
+    xor a1, t4, a1
+    or t4, zero, zero                   /* clear */
+    or t4, t5, s2
+    slli a5, s1, 4
+    xor s2, a1, t2
+    slli t2, s2, 1
+    xor s2, t5, s2
+    xor t6, t4, t6
+    slli a1, a4, 2
+    or t4, zero, zero                   /* clear */
+    or t4, t0, t2
+    andn a4, t2, t1
+    xor t4, t4, a4
+    xor s2, t4, s2
+    xor t4, s2, t6
+    or t2, t5, a1
+    andn a1, a1, a3
+    xor t2, t2, a1
+    xor a1, t2, s1
+    xor a4, a1, t6
+    slli s2, s2, 2
+    or a1, t5, s2
+    andn a3, s2, a3
+    xor a1, a1, a3
+    xor a3, a1, t4
+    slli a1, s1, 8
+    andn s2, a5, t2
+    or s1, t6, a5
+    xor s2, s1, s2
+    xor a5, s2, a3
+    slli t4, a3, 4
+    andn a3, t4, t2
+    or s1, zero, zero                   /* clear */
+    or s1, t6, t4
+    xor s1, s1, a3
+    xor a3, s1, a5
     slli a4, a4, 4
-    andn t0, a4, t0
-    or a4, a5, a4
-    xor t0, a4, t0
-    slli t2, t2, 8
-    and a6, t0, t2
-    xor a4, t1, a6
-    and t2, a7, t2
-    xor t2, a4, t2
-    slli t1, t1, 8
-    and a4, t0, t1
-    xor a4, t2, a4
-    and t1, a7, t1
-    xor t1, a4, t1
-    slli t1, t1, 8
-    and a4, t0, t1
-    xor a4, t2, a4
-    and t1, a7, t1
-    xor t1, a4, t1
-    slli t1, t1, 8
-    and t0, t0, t1
-    xor t0, t2, t0
-    and t1, a7, t1
-    xor t0, t0, t1
-    xor t2, a1, a3
-    slli t0, t0, 1
-    xor t0, a2, t0
+    or t6, t6, a4
+    andn t2, a4, t2
+    xor t2, t6, t2
+    or s1, zero, zero                   /* clear */
+    and s1, a1, t2
+    xor t4, s1, a3
+    and a1, a1, s2
+    xor s1, a1, t4
+    xor t0, a7, t0
+    slli a7, a3, 8
+    and t4, t2, a7
+    xor a1, t4, s1
+    and a3, a7, s2
+    xor a3, a3, a1
+    slli a1, a3, 8
+    or zero, zero, zero                 /* clear */
+    and a3, t2, a1
+    xor a7, a3, s1
+    and a4, a1, s2
+    xor a1, a4, a7
+    slli a7, a1, 8
+    and t2, t2, a7
+    xor s1, t2, s1
+    and a7, a7, s2
+    xor s1, a7, s1
+    slli s1, s1, 1
+    xor s1, t1, s1
     sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
+    sw s1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -847,9 +900,9 @@ duo_ops_b_add:
 
 /* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 140 modelled cycles, 32 stack bytes, 544 code bytes
- * interrupts wait for at most 127 modelled cycles
- * 133 instructions run: 82 logic, 35 clear, 9 control, 7 memory
+ * 160 modelled cycles, 48 stack bytes, 608 code bytes
+ * interrupts wait for at most 156 modelled cycles
+ * 149 instructions run: 82 logic, 43 clear, 17 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -857,138 +910,154 @@ duo_ops_b_add:
     .globl duo_ops_b_sub
     .type duo_ops_b_sub, %function
 duo_ops_b_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:16 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_ops.duo:16 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a2)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 0(a2)                        /* memory */
-    xor t2, t2, t1
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 0(a1)                        /* memory */
-    xor a1, t2, t0
-    xor t1, a3, t1
-    slli a3, t2, 1
-    xnor a2, a2, t1
-    and a4, a2, t1
-    andn a5, t2, a2
-    or a6, a1, t2
-    xor a5, a6, a5
-    xor t0, t0, a2
-    andn a7, a3, a2
-    or a6, a1, a3
-    xor a6, a6, a7
-    slli t0, t0, 1
-    andn t3, t0, a2
-    or t0, a1, t0
-    or t1, t1, a1
-    xor t1, a4, t1
-    nop                                 /* clear */
-    xor t1, t1, a5
-    slli a5, t1, 1
-    xor t1, a6, t1
-    andn t4, a5, a2
-    or a5, a1, a5
-    xor a5, a5, t4
-    xor t1, t1, a5
-    slli a5, t2, 2
-    xor t0, t0, t3
-    xor a7, t2, t0
-    xor a7, a6, a7
-    andn t5, a5, t0
-    or a5, a6, a5
-    xor a5, a5, t5
-    xor t3, t1, a5
-    slli t1, t1, 2
-    mv a4, zero                         /* clear */
-    andn a4, t1, t0
-    or t1, a6, t1
-    xor t1, t1, a4
-    xor t1, t3, t1
-    slli a7, a7, 2
-    andn t0, a7, t0
-    or a6, a6, a7
-    xor t0, a6, t0
-    xor a4, t0, t2
-    xor a4, a4, a5
-    slli a7, t2, 4
-    andn t3, a7, t0
-    or a7, a5, a7
-    xor a7, a7, t3
-    xor a6, t1, a7
-    slli t1, t1, 4
-    mv t3, zero                         /* clear */
-    andn t3, t1, t0
-    or t1, a5, t1
-    xor t1, t1, t3
-    xor t1, a6, t1
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 0(a2)                        /* memory */
+    lw s1, 0(a3)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(a1)                        /* memory */
+    xor a1, t1, s1
+    xnor t1, a1, t0
+    xor s1, a3, s1
+    xor t0, s1, a4
+    slli a7, s1, 1
+    xor a3, a4, t1
+    andn a4, a7, t1
+    andn s2, s1, t1
+    and t4, t1, a1
+    or a1, a1, t0
+    or t5, t0, a7
+    or t2, t0, s1
+    xor t2, t2, s2
+    slli s2, s1, 2
+    xor t5, t5, a4
+    slli a5, a3, 1
+    andn a3, a5, t1
+    or a5, t0, a5
+    xor a3, a5, a3
+    xor a5, s1, a3
+    xor a4, t5, a5
+    andn t6, s2, a3
+    or zero, zero, zero                 /* clear */
+    xor a1, t4, a1
+    or t4, zero, zero                   /* clear */
+    or t4, t5, s2
+    slli a5, s1, 4
+    xor s2, a1, t2
+    slli t2, s2, 1
+    xor s2, t5, s2
+    xor t6, t4, t6
+    slli a1, a4, 2
+    or t4, zero, zero                   /* clear */
+    or t4, t0, t2
+    andn a4, t2, t1
+    xor t4, t4, a4
+    xor s2, t4, s2
+    xor t4, s2, t6
+    or t2, t5, a1
+    andn a1, a1, a3
+    xor t2, t2, a1
+    xor a1, t2, s1
+    xor a4, a1, t6
+    slli s2, s2, 2
+    or a1, t5, s2
+    andn a3, s2, a3
+    xor a1, a1, a3
+    xor a3, a1, t4
+    slli a1, s1, 8
+    andn s2, a5, t2
+    or s1, t6, a5
+    xor s2, s1, s2
+    xor a5, s2, a3
+    slli t4, a3, 4
+    andn a3, t4, t2
+    or s1, zero, zero                   /* clear */
+    or s1, t6, t4
+    xor s1, s1, a3
+    xor a3, s1, a5
     slli a4, a4, 4
-    andn t0, a4, t0
-    or a4, a5, a4
-    xor t0, a4, t0
-    slli t2, t2, 8
-    and a6, t0, t2
-    xor a4, t1, a6
-    and t2, a7, t2
-    xor t2, a4, t2
-    slli t1, t1, 8
-    and a4, t0, t1
-    xor a4, t2, a4
-    and t1, a7, t1
-    xor t1, a4, t1
-    slli t1, t1, 8
-    and a4, t0, t1
-    xor a4, t2, a4
-    and t1, a7, t1
-    xor t1, a4, t1
-    slli t1, t1, 8
-    and t0, t0, t1
-    xor t0, t2, t0
-    and t1, a7, t1
-    xor t0, t0, t1
-    xor t2, a1, a3
-    slli t0, t0, 1
-    xor t0, a2, t0
-    not t0, t0
+    or t6, t6, a4
+    andn t2, a4, t2
+    xor t2, t6, t2
+    or s1, zero, zero                   /* clear */
+    and s1, a1, t2
+    xor t4, s1, a3
+    and a1, a1, s2
+    xor s1, a1, t4
+    xor t0, a7, t0
+    slli a7, a3, 8
+    and t4, t2, a7
+    xor a1, t4, s1
+    and a3, a7, s2
+    xor a3, a3, a1
+    slli a1, a3, 8
+    or zero, zero, zero                 /* clear */
+    and a3, t2, a1
+    xor a7, a3, s1
+    and a4, a1, s2
+    xor a1, a4, a7
+    slli a7, a1, 8
+    and t2, t2, a7
+    xor s1, t2, s1
+    and a7, a7, s2
+    xor s1, a7, s1
+    slli s1, s1, 1
+    xor s1, t1, s1
+    or zero, zero, zero                 /* clear */
+    not s1, s1
+    or zero, zero, zero                 /* clear */
     sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
+    sw s1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -998,9 +1067,9 @@ duo_ops_b_sub:
 
 /* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -1014,26 +1083,31 @@ duo_ops_b_slli_1:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     slli t0, t0, 1
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 1
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 1
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1045,9 +1119,9 @@ duo_ops_b_slli_1:
 
 /* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -1061,26 +1135,31 @@ duo_ops_b_slli_2:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     slli t0, t0, 2
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 2
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 2
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1092,9 +1171,9 @@ duo_ops_b_slli_2:
 
 /* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -1108,26 +1187,31 @@ duo_ops_b_slli_4:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     slli t0, t0, 4
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 4
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 4
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1139,9 +1223,9 @@ duo_ops_b_slli_4:
 
 /* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 49 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 37 instructions run: 17 clear, 11 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -1150,32 +1234,40 @@ duo_ops_b_slli_4:
     .type duo_ops_b_slli_8, %function
 duo_ops_b_slli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:22 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     slli t0, t0, 8
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 8
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 8
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1186,9 +1278,9 @@ duo_ops_b_slli_8:
 
 /* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -1202,25 +1294,30 @@ duo_ops_b_slli_16:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     slli t0, t0, 16
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 16
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 16
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1233,9 +1330,9 @@ duo_ops_b_slli_16:
 
 /* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -1249,26 +1346,31 @@ duo_ops_b_srli_1:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     srli t0, t0, 1
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 1
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 1
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1280,9 +1382,9 @@ duo_ops_b_srli_1:
 
 /* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -1296,26 +1398,31 @@ duo_ops_b_srli_2:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     srli t0, t0, 2
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 2
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 2
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1327,9 +1434,9 @@ duo_ops_b_srli_2:
 
 /* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -1343,26 +1450,31 @@ duo_ops_b_srli_4:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     srli t0, t0, 4
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 4
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 4
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1374,9 +1486,9 @@ duo_ops_b_srli_4:
 
 /* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 49 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 37 instructions run: 17 clear, 11 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -1385,32 +1497,40 @@ duo_ops_b_srli_4:
     .type duo_ops_b_srli_8, %function
 duo_ops_b_srli_8:
     addi sp, sp, -32                    /* control duo_ops.duo:27 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     srli t0, t0, 8
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 8
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 8
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1421,9 +1541,9 @@ duo_ops_b_srli_8:
 
 /* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -1437,25 +1557,30 @@ duo_ops_b_srli_16:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
     srli t0, t0, 16
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 16
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 16
-    xor t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1468,9 +1593,9 @@ duo_ops_b_srli_16:
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
+ * 42 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -1484,25 +1609,26 @@ duo_ops_b_rori_1:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     rori t0, t0, 1
-    nop                                 /* clear */
-    rori a2, a2, 1
+    or zero, zero, zero                 /* clear */
+    rori t1, t1, 1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1514,9 +1640,9 @@ duo_ops_b_rori_1:
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
+ * 42 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -1530,25 +1656,26 @@ duo_ops_b_rori_2:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     rori t0, t0, 2
-    nop                                 /* clear */
-    rori a2, a2, 2
+    or zero, zero, zero                 /* clear */
+    rori t1, t1, 2
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1560,9 +1687,9 @@ duo_ops_b_rori_2:
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
+ * 42 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -1576,25 +1703,26 @@ duo_ops_b_rori_4:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     rori t0, t0, 4
-    nop                                 /* clear */
-    rori a2, a2, 4
+    or zero, zero, zero                 /* clear */
+    rori t1, t1, 4
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1606,9 +1734,9 @@ duo_ops_b_rori_4:
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
+ * 44 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 32 instructions run: 15 clear, 11 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1617,31 +1745,35 @@ duo_ops_b_rori_4:
     .type duo_ops_b_rori_8, %function
 duo_ops_b_rori_8:
     addi sp, sp, -32                    /* control duo_ops.duo:32 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw s0, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     rori t0, t0, 8
-    nop                                 /* clear */
-    rori a2, a2, 8
+    or zero, zero, zero                 /* clear */
+    rori t1, t1, 8
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1652,9 +1784,9 @@ duo_ops_b_rori_8:
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 13 clear, 9 control, 4 memory, 2 logic
+ * 42 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 42 modelled cycles
+ * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1668,24 +1800,25 @@ duo_ops_b_rori_16:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw a6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     rori t0, t0, 16
-    nop                                 /* clear */
-    rori a2, a2, 16
+    or zero, zero, zero                 /* clear */
+    rori t1, t1, 16
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1698,9 +1831,9 @@ duo_ops_b_rori_16:
 
 /* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 27 instructions run: 10 clear, 9 control, 5 memory, 3 logic
+ * 43 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 29 instructions run: 12 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_mask, "ax", %progbits
@@ -1714,8 +1847,10 @@ duo_ops_a_mask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 4(a2)                        /* memory */
     lw a1, 0(a2)                        /* memory */
@@ -1728,9 +1863,9 @@ duo_ops_a_mask:
     sw t0, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1743,9 +1878,9 @@ duo_ops_a_mask:
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32 modelled cycles, 32 stack bytes, 100 code bytes
- * interrupts wait for at most 19 modelled cycles
- * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
+ * 39 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 23 instructions run: 10 clear, 9 control, 3 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_unmask, "ax", %progbits
@@ -1759,20 +1894,21 @@ duo_ops_a_unmask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
 duo_reveal.1:
-    sub t0, t0, a2
-    sw t0, 0(a0)                        /* memory */
+    sub t1, t0, t1
+    sw t1, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1784,9 +1920,9 @@ duo_reveal.1:
 
 /* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 21 modelled cycles
- * 27 instructions run: 11 clear, 9 control, 5 memory, 2 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 31 instructions run: 15 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
@@ -1800,24 +1936,28 @@ duo_ops_a_remask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    add t0, t0, t1
-    sub t0, t0, a2
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    add t0, t0, a1
+    sub t0, t0, t1
+    or zero, zero, zero                 /* clear */
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -1829,9 +1969,9 @@ duo_ops_a_remask:
 
 /* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 54 modelled cycles, 32 stack bytes, 188 code bytes
- * interrupts wait for at most 41 modelled cycles
- * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * 59 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 59 modelled cycles
+ * 47 instructions run: 19 clear, 11 control, 9 memory, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
@@ -1840,47 +1980,50 @@ duo_ops_a_remask:
     .type duo_ops_a_add, %function
 duo_ops_a_add:
     addi sp, sp, -32                    /* control duo_ops.duo:39 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a1, 0(a2)                        /* memory */
-    add t0, t0, t1
-    sub t0, t0, t2
-    lw a4, 8(a3)                        /* memory */
+    lw a4, 4(a1)                        /* memory */
     lw t2, 4(a3)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    add a5, t0, t1
+    lw t0, 8(a3)                        /* memory */
     lw a3, 4(a2)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
+    sub a5, a5, a4
     add a1, a1, t2
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     sub a1, a1, a3
+    add a1, a1, a5
+    sub a1, a1, t2
     add t0, a1, t0
-    sub t0, t0, t2
-    add t0, t0, a4
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1891,9 +2034,9 @@ duo_ops_a_add:
 
 /* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 54 modelled cycles, 32 stack bytes, 188 code bytes
- * interrupts wait for at most 41 modelled cycles
- * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
+ * 59 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 59 modelled cycles
+ * 47 instructions run: 19 clear, 11 control, 9 memory, 8 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
@@ -1902,47 +2045,50 @@ duo_ops_a_add:
     .type duo_ops_a_sub, %function
 duo_ops_a_sub:
     addi sp, sp, -32                    /* control duo_ops.duo:40 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a1, 0(a2)                        /* memory */
-    add t0, t0, t1
-    sub t0, t0, t2
-    lw a4, 8(a3)                        /* memory */
+    lw a4, 4(a1)                        /* memory */
     lw t2, 4(a3)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    add a5, t0, t1
+    lw t0, 8(a3)                        /* memory */
     lw a3, 4(a2)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
+    sub a5, a5, a4
     add a1, a1, t2
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     sub a1, a1, a3
-    sub t0, t0, a1
-    add t0, t2, t0
-    add t0, t0, a4
+    sub a1, a5, a1
+    add a3, t2, a1
+    add t0, a3, t0
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -1953,9 +2099,9 @@ duo_ops_a_sub:
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 115 modelled cycles, 32 stack bytes, 444 code bytes
- * interrupts wait for at most 102 modelled cycles
- * 108 instructions run: 56 logic, 29 control, 19 clear, 4 memory
+ * 139 modelled cycles, 48 stack bytes, 524 code bytes
+ * interrupts wait for at most 149 modelled cycles
+ * 128 instructions run: 56 logic, 37 control, 31 clear, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1963,113 +2109,133 @@ duo_ops_a_sub:
     .globl duo_ops_f_sqr
     .type duo_ops_f_sqr, %function
 duo_ops_f_sqr:
-    addi sp, sp, -32                    /* control duo_ops.duo:42 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_ops.duo:42 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s11, 28(sp)                      /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lui t1, 0x3030                      /* control */
-    addi t1, t1, 771                    /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 4(a1)                        /* memory */
     lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lui a1, 0x2020                      /* control */
-    addi a1, a1, 514                    /* control */
-    rori a2, t0, 6
-    and a2, t1, a2
-    rori a3, t2, 5
+    lw t2, 0(a1)                        /* memory */
+    lui a2, 0x3030                      /* control */
+    rori a1, t0, 6
+    addi a2, a2, 771                    /* control */
     rori a4, t2, 6
-    and a4, t1, a4
-    rori t1, t0, 5
-    and t1, t1, a1
-    xor t1, t1, a2
-    and a2, a1, a3
-    rori a1, t0, 4
-    xor a2, a4, a2
-    rori a3, t2, 4
-    lui a4, 0x9091                      /* control */
-    addi a4, a4, -1783                  /* control */
-    and a1, a1, a4
-    xor t1, t1, a1
-    rori a1, t0, 3
-    and a3, a4, a3
-    xor a2, a2, a3
-    rori a3, t2, 3
-    lui a4, 0x1e1e2                     /* control */
-    addi a4, a4, -482                   /* control */
-    and a1, a1, a4
-    xor t1, t1, a1
-    rori a1, t0, 2
-    and a3, a4, a3
-    xor a2, a2, a3
-    rori a3, t2, 2
-    lui a4, 0x8081                      /* control */
-    addi a4, a4, -2040                  /* control */
-    and a1, a1, a4
-    xor t1, a1, t1
-    and a3, a4, a3
+    and a4, a4, a2
+    rori t1, t2, 5
+    and a3, a2, a1
+    rori a1, t0, 5
+    lui a2, 0x2020                      /* control */
+    addi a2, a2, 514                    /* control */
+    and a1, a1, a2
+    xor a1, a1, a3
+    and a3, a2, t1
+    rori t1, t2, 4
+    xor a3, a4, a3
+    rori a4, t0, 4
+    lui a2, 0x9091                      /* control */
+    addi a2, a2, -1783                  /* control */
+    and t1, t1, a2
+    xor a3, a3, t1
+    rori t1, t0, 3
+    and a4, a4, a2
+    xor a4, a1, a4
+    rori a1, t2, 3
+    lui a2, 0x1e1e2                     /* control */
+    addi a2, a2, -482                   /* control */
+    and t1, t1, a2
+    xor t1, a4, t1
+    rori a4, t2, 2
+    and a1, a1, a2
+    xor a1, a3, a1
+    rori a3, t0, 2
+    lui a2, 0x8081                      /* control */
+    addi a2, a2, -2040                  /* control */
+    and a4, a4, a2
+    xor a4, a4, a1
+    and a3, a2, a3
     rori a1, t0, 1
-    xor a2, a2, a3
-    rori a3, t2, 1
-    lui a4, 0x28283                     /* control */
-    addi a4, a4, -2008                  /* control */
-    and a3, a3, a4
-    xor a2, a2, a3
-    lui a3, 0xb1b1b                     /* control */
-    addi a3, a3, 433                    /* control */
-    and a1, a1, a4
-    xor t1, t1, a1
-    and a1, t0, a3
-    xor t1, t1, a1
-    rori a1, t0, 31
-    and a3, a3, t2
-    xor a2, a2, a3
-    rori a3, t2, 31
-    lui a4, 0xc4c4c                     /* control */
-    addi a4, a4, 1220                   /* control */
-    and a1, a1, a4
-    xor t1, t1, a1
-    rori a1, t0, 30
-    and a3, a4, a3
-    xor a2, a2, a3
+    lui a2, 0x28283                     /* control */
+    addi a2, a2, -2008                  /* control */
+    and a1, a2, a1
+    xor a3, t1, a3
+    rori t1, t2, 1
+    and t1, a2, t1
+    xor t1, a4, t1
+    lui a2, 0xb1b1b                     /* control */
+    addi a2, a2, 433                    /* control */
+    and a4, t2, a2
+    xor t1, t1, a4
+    rori a4, t2, 31
+    or zero, zero, zero                 /* clear */
+    xor a1, a3, a1
+    and a3, t0, a2
+    xor a1, a1, a3
+    rori a3, t0, 31
+    lui a2, 0xc4c4c                     /* control */
+    addi a2, a2, 1220                   /* control */
+    and a4, a4, a2
+    xor t1, t1, a4
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a2
+    xor a1, a1, a3
+    rori a4, t0, 30
+    lui a2, 0x10101                     /* control */
+    addi a2, a2, 16                     /* control */
     rori a3, t2, 30
-    lui a4, 0x10101                     /* control */
-    addi a4, a4, 16                     /* control */
-    and a1, a1, a4
-    xor t1, t1, a1
-    rori t0, t0, 29
-    and a3, a4, a3
-    xor a2, a2, a3
+    and a3, a3, a2
     rori t2, t2, 29
-    lui a1, 0x40404                     /* control */
-    addi a3, a1, 64                     /* control */
-    and t0, t0, a3
-    xor t0, t1, t0
-    nop                                 /* clear */
-    and t1, t2, a3
-    xor t1, a2, t1
+    and a4, a2, a4
+    xor a1, a1, a4
+    rori t0, t0, 29
+    lui a2, 0x40404                     /* control */
+    xor t1, a3, t1
+    addi a2, a2, 64                     /* control */
+    and a3, t2, a2
+    xor t1, t1, a3
+    or a3, zero, zero                   /* clear */
+    and a3, t0, a2
+    xor t0, a1, a3
     sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s11, 28(sp)                      /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2079,9 +2245,9 @@ duo_ops_f_sqr:
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 520 modelled cycles, 48 stack bytes, 2072 code bytes
- * interrupts wait for at most 495 modelled cycles
- * 515 instructions run: 402 logic, 65 clear, 33 control, 15 memory
+ * 564 modelled cycles, 80 stack bytes, 2224 code bytes
+ * interrupts wait for at most 621 modelled cycles
+ * 553 instructions run: 402 logic, 93 clear, 43 control, 15 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -2089,7 +2255,7 @@ duo_ops_f_sqr:
     .globl duo_ops_f_mul
     .type duo_ops_f_mul, %function
 duo_ops_f_mul:
-    addi sp, sp, -48                    /* control duo_ops.duo:43 */
+    addi sp, sp, -80                    /* control duo_ops.duo:43 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -2097,504 +2263,542 @@ duo_ops_f_mul:
     sw s4, 32(sp)                       /* control */
     sw s5, 36(sp)                       /* control */
     sw s6, 40(sp)                       /* control */
-    sw ra, 44(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a2)                        /* memory */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
     lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a3)                        /* memory */
-    nop                                 /* clear */
-    lw s0, 0(a1)                        /* memory */
-    lui s1, 0x1010                      /* control */
-    addi s1, s1, 257                    /* control */
-    and a4, t0, s1
-    slli a5, a4, 1
-    xor a4, a4, a5
-    slli a5, a4, 2
-    xor a4, a4, a5
-    slli a5, a4, 4
-    xor a4, a4, a5
-    xor a4, t1, a4
-    and a6, s0, a4
-    rori a7, s0, 7
-    and a7, a7, s1
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 4(a1)                        /* memory */
-    lui a5, 0x2020                      /* control */
-    lw a1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a1, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    and a4, s2, a4
-    addi a2, a5, 514                    /* control */
-    and a5, a1, s1
-    slli s3, a5, 1
-    xor a5, a5, s3
-    slli s3, a5, 2
-    xor a5, a5, s3
-    slli s3, a5, 4
-    xor a5, a5, s3
+    lw s1, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    lw a4, 0(a2)                        /* memory */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 4(a2)                        /* memory */
+    lui a2, 0x1010                      /* control */
+    addi a2, a2, 257                    /* control */
+    and s2, a4, a2
+    slli s5, s2, 1
+    xor s2, s2, s5
+    slli s5, s2, 2
+    xor s2, s2, s5
+    slli s5, s2, 4
+    xor s2, s2, s5
+    xor s2, s2, t1
+    and s6, a2, a7
+    slli s9, s6, 1
+    xor s6, s6, s9
+    slli s9, s6, 2
+    xor s6, s6, s9
+    slli s9, s6, 4
+    xor s6, s6, s9
+    xor t1, s6, t1
+    lui s6, 0x2020                      /* control */
+    and s7, s2, t0
+    orn s10, t0, t1
+    rori t4, t0, 7
+    xor s7, s7, s10
+    xor s5, a1, s7
+    rori t5, s1, 7
+    and s7, t5, a2
+    and s2, s2, s1
+    orn t5, s1, t1
+    xor s2, s2, t5
+    xor t1, s2, s5
+    and s2, a2, t4
+    rori s10, t0, 6
+    addi s5, s6, 514                    /* control */
+    rori t2, s1, 6
+    and t4, t2, s5
+    xor s7, s7, t4
+    rori t4, t0, 4
+    and a5, s10, s5
+    xor s10, s2, a5
+    rori t5, s1, 4
+    lui s2, 0x8081                      /* control */
+    addi s2, s2, -2040                  /* control */
+    and t4, s2, t4
+    xor t4, t4, s10
+    rori s3, t0, 3
+    and t2, s2, t5
+    xor t5, s7, t2
+    rori s10, s1, 3
+    lui s7, 0x10101                     /* control */
+    addi s6, s7, 16                     /* control */
+    and s3, s3, s6
+    lw s7, 8(a3)                        /* memory */
+    and t2, s10, s6
+    xor s10, t5, t2
+    rori s1, s1, 31
+    lui s9, 0xfeff0                     /* control */
+    or zero, zero, zero                 /* clear */
+    xor s3, t4, s3
+    rori t4, t0, 31
+    addi t0, s9, -258                   /* control */
+    and t4, t4, t0
+    xor s3, s3, t4
+    or zero, zero, zero                 /* clear */
+    and s1, s1, t0
+    xor s1, s10, s1
+    or s10, zero, zero                  /* clear */
+    srli s10, a4, 1
+    and s9, a2, s10
+    slli s10, s9, 1
+    srli s11, a7, 1
+    and s11, s11, a2
+    slli t6, s11, 1
+    xor s11, s11, t6
+    slli t6, s11, 2
+    xor s11, s11, t6
+    slli t6, s11, 4
+    xor s11, s11, t6
+    xor t2, s11, s7
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, s10
+    slli s10, s9, 2
+    xor s9, s9, s10
+    slli s10, s9, 4
+    xor s9, s9, s10
+    xor s7, s9, s7
+    and t4, s7, s3
+    orn a5, s3, t2
+    xor t4, t4, a5
+    xor s9, t4, t1
+    rori t1, s3, 7
+    and t4, t1, a2
+    rori a5, s3, 6
+    and t1, a5, s5
+    xor t1, t4, t1
+    rori t4, s3, 4
+    and a5, t4, s2
     xor t1, t1, a5
-    orn s4, s0, t1
-    xor a5, a6, s4
-    xor a5, a5, t2
-    orn t1, s2, t1
-    xor t1, a4, t1
-    xor t1, a5, t1
-    rori a4, s2, 7
-    rori a5, s2, 6
-    and a4, s1, a4
-    rori a6, s0, 6
-    and a6, a6, a2
-    xor a6, a7, a6
-    rori a7, s0, 4
-    and a5, a2, a5
-    xor a4, a4, a5
-    rori a5, s2, 4
-    lui s3, 0x8081                      /* control */
-    addi s4, s3, -2040                  /* control */
-    and a7, a7, s4
-    xor a6, a6, a7
-    rori a7, s0, 3
-    and a5, s4, a5
-    xor a4, a4, a5
-    rori a5, s2, 3
-    lui s3, 0x10101                     /* control */
-    addi s3, s3, 16                     /* control */
-    and a7, a7, s3
-    xor a6, a6, a7
-    lw s5, 8(a3)                        /* memory */
-    rori s0, s0, 31
-    and a5, s3, a5
-    xor a4, a4, a5
-    rori a5, s2, 31
-    lui a7, 0xfeff0                     /* control */
-    addi s2, a7, -258                   /* control */
-    and s0, s0, s2
-    xor s0, a6, s0
-    mv a6, zero                         /* clear */
-    srli a6, a1, 1
-    and a6, a6, s1
-    slli a7, a6, 1
-    srli s6, t0, 1
-    and s6, s6, s1
-    slli t3, s6, 1
-    xor s6, s6, t3
-    slli t3, s6, 2
-    xor s6, s6, t3
-    slli t3, s6, 4
-    xor s6, s6, t3
-    xor s6, s5, s6
-    and a5, a5, s2
-    xor a4, a4, a5
-    and a5, a4, s6
-    rori t4, a4, 7
-    and t4, s1, t4
-    rori t5, s0, 6
-    and s6, s0, s6
-    rori t6, s0, 7
-    and t6, t6, s1
-    and t5, t5, a2
-    xor t5, t6, t5
-    rori t6, s0, 4
-    nop                                 /* clear */
-    xor a6, a6, a7
-    slli a7, a6, 2
-    xor a6, a6, a7
-    slli a7, a6, 4
-    xor a6, a6, a7
-    xor a6, s5, a6
-    and s5, t6, s4
-    orn t6, s0, a6
-    xor a7, s6, t6
-    xor t1, a7, t1
-    orn a6, a4, a6
-    xor a5, a5, a6
-    xor t1, a5, t1
-    rori a5, a4, 6
+    rori t4, s3, 3
+    and a5, t4, s6
+    xor t1, t1, a5
+    or zero, zero, zero                 /* clear */
+    and s7, s7, s1
+    orn t2, s1, t2
+    xor s7, s7, t2
+    xor s7, s7, s9
+    rori t2, s1, 7
+    and s9, t2, a2
+    rori t2, s1, 6
+    and t4, t2, s5
+    xor s9, s9, t4
+    rori t2, s1, 4
+    lw a5, 12(a3)                       /* memory */
+    and t4, t2, s2
+    xor s9, s9, t4
+    rori t2, s1, 3
+    and t2, t2, s6
+    xor s9, s9, t2
+    or zero, zero, zero                 /* clear */
+    rori s3, s3, 31
+    and s3, s3, t0
+    xor s3, t1, s3
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 31
+    and s1, s1, t0
+    xor s1, s9, s1
+    or s9, zero, zero                   /* clear */
+    srli s9, a4, 2
+    and s10, a2, s9
+    slli s9, s10, 1
+    xor s9, s10, s9
+    slli s10, s9, 2
+    srli t6, a7, 2
+    and t6, t6, a2
+    slli s11, t6, 1
+    xor t6, t6, s11
+    slli s11, t6, 2
+    xor t6, t6, s11
+    slli s11, t6, 4
+    xor t6, t6, s11
+    xor t1, t6, a5
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, s10
+    slli s10, s9, 4
+    xor s9, s9, s10
+    xor s9, s9, a5
+    and t4, s9, s1
+    or t2, zero, zero                   /* clear */
+    orn t2, s3, t1
+    and s9, s9, s3
+    xor t2, s9, t2
+    rori a5, s3, 7
+    xor s7, s7, t2
+    rori t2, s1, 7
+    and t2, t2, a2
+    orn t1, s1, t1
+    xor t1, t4, t1
+    rori t4, s1, 6
+    xor s7, t1, s7
+    and s9, a2, a5
+    rori a5, s3, 6
+    and a5, a5, s5
+    xor s9, s9, a5
+    rori a5, s3, 4
+    and t1, a5, s2
+    xor s9, s9, t1
+    rori a5, s3, 3
+    and t4, s5, t4
+    xor t2, t4, t2
+    rori t4, s1, 4
+    and t4, t4, s2
+    xor t2, t4, t2
+    lw t1, 16(a3)                       /* memory */
+    rori t4, s1, 3
+    and t4, t4, s6
+    xor t2, t2, t4
+    or zero, zero, zero                 /* clear */
+    and a5, a5, s6
+    xor a5, s9, a5
+    or zero, zero, zero                 /* clear */
+    rori s3, s3, 31
+    and s3, s3, t0
+    xor s3, a5, s3
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 31
+    and s1, s1, t0
+    xor s1, t2, s1
+    or s9, zero, zero                   /* clear */
+    srli s9, a4, 3
+    and s10, a2, s9
+    slli s9, s10, 1
+    xor s9, s10, s9
+    slli s10, s9, 2
+    srli s11, a7, 3
+    and s11, s11, a2
+    slli t6, s11, 1
+    xor s11, s11, t6
+    slli t6, s11, 2
+    xor s11, s11, t6
+    slli t6, s11, 4
+    xor s11, s11, t6
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, s10
+    slli s10, s9, 4
+    xor s9, s9, s10
+    or zero, zero, zero                 /* clear */
+    xor s9, t1, s9
+    rori t2, s1, 6
+    and t5, s1, s9
+    and t2, t2, s5
+    xor t4, t1, s11
+    or t1, zero, zero                   /* clear */
+    orn t1, s3, t4
+    and a5, s9, s3
+    xor a5, a5, t1
+    xor s7, a5, s7
+    rori s9, s3, 7
+    and s9, s9, a2
+    rori a5, s3, 6
+    and t1, a5, s5
+    xor s9, s9, t1
+    rori a5, s3, 4
+    and t1, a5, s2
+    xor s9, s9, t1
+    rori a5, s3, 3
+    and t1, a5, s6
+    xor s9, s9, t1
+    or t1, zero, zero                   /* clear */
+    orn t1, s1, t4
+    rori t4, s1, 7
+    and a5, t4, a2
+    xor t1, t1, t5
+    xor s7, t1, s7
+    xor t1, t2, a5
+    rori t2, s1, 4
+    lw t4, 20(a3)                       /* memory */
+    and a5, t2, s2
+    xor t1, t1, a5
+    rori t2, s1, 3
+    and t2, t2, s6
+    xor t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    rori s3, s3, 31
+    and s3, s3, t0
+    xor s3, s9, s3
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 31
+    and s1, s1, t0
+    xor t1, t1, s1
+    or s1, zero, zero                   /* clear */
+    srli s1, a4, 4
+    and s10, a2, s1
+    slli s1, s10, 1
+    xor s1, s10, s1
+    slli s10, s1, 2
+    srli s11, a7, 4
+    and s11, s11, a2
+    slli t6, s11, 1
+    xor s11, s11, t6
+    slli t6, s11, 2
+    xor s11, s11, t6
+    slli t6, s11, 4
+    xor s11, s11, t6
+    xor t2, s11, t4
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, s10
+    slli s10, s1, 4
+    xor s1, s1, s10
+    xor s1, s1, t4
+    and a5, s1, t1
+    or zero, zero, zero                 /* clear */
+    orn s9, s3, t2
+    and s1, s1, s3
+    xor s1, s1, s9
+    xor s1, s1, s7
+    rori s7, s3, 7
+    and s7, s7, a2
+    rori s9, s3, 6
+    and s9, s9, s5
+    xor s7, s7, s9
+    rori s9, s3, 4
+    and s9, s9, s2
+    xor s7, s7, s9
+    rori s9, s3, 3
+    and s9, s9, s6
+    xor s7, s7, s9
+    or s9, zero, zero                   /* clear */
+    orn s9, t1, t2
+    rori t2, t1, 7
+    and t4, t2, a2
+    xor t2, s9, a5
+    xor s1, t2, s1
+    rori s9, t1, 6
+    and t2, s9, s5
+    xor s9, t4, t2
+    rori t4, t1, 4
+    lw a5, 24(a3)                       /* memory */
+    and t2, t4, s2
+    xor s9, s9, t2
+    rori t2, t1, 3
+    rori t1, t1, 31
+    and t1, t1, t0
+    and t2, t2, s6
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, t2
+    xor s9, s9, t1
+    or zero, zero, zero                 /* clear */
+    rori s3, s3, 31
+    and s3, s3, t0
+    xor s3, s7, s3
+    or s7, zero, zero                   /* clear */
+    srli s7, a4, 5
+    and s10, a2, s7
+    slli s7, s10, 1
+    xor s7, s10, s7
+    slli s10, s7, 2
+    xor s7, s7, s10
+    slli s10, s7, 4
+    xor s7, s7, s10
+    xor s7, s7, a5
+    or t4, zero, zero                   /* clear */
+    srli t4, a7, 5
+    and s11, a2, t4
+    slli t4, s11, 1
+    xor s11, s11, t4
+    slli t4, s11, 2
+    xor s11, s11, t4
+    slli t4, s11, 4
+    xor s11, s11, t4
+    xor t4, s11, a5
+    or t1, zero, zero                   /* clear */
+    and t1, s3, s7
+    rori t2, s3, 7
+    and a5, t2, a2
+    orn t2, s3, t4
+    xor t2, t1, t2
+    xor t1, s1, t2
+    rori s1, s3, 6
+    and t2, s1, s5
+    xor t2, a5, t2
+    rori s1, s3, 4
+    and s1, s1, s2
+    xor t2, t2, s1
+    rori s1, s3, 3
+    and s1, s1, s6
+    xor s1, t2, s1
+    or t2, zero, zero                   /* clear */
+    and t2, s9, s7
+    rori s7, s9, 7
+    and s7, s7, a2
+    orn t4, s9, t4
+    xor t4, t2, t4
+    xor t1, t1, t4
+    rori t2, s9, 6
+    and t4, t2, s5
+    xor s7, s7, t4
+    rori t2, s9, 4
+    lw a5, 28(a3)                       /* memory */
+    and t4, t2, s2
+    xor s7, s7, t4
+    rori t2, s9, 3
+    and t2, t2, s6
+    xor s7, s7, t2
+    or zero, zero, zero                 /* clear */
+    rori s3, s3, 31
+    and s3, s3, t0
+    xor s1, s1, s3
+    or s3, zero, zero                   /* clear */
+    rori s3, s9, 31
+    and s3, s3, t0
+    xor s3, s7, s3
+    or s7, zero, zero                   /* clear */
+    srli s7, a4, 6
+    and s10, a2, s7
+    slli s7, s10, 1
+    xor s7, s10, s7
+    slli s10, s7, 2
+    xor s7, s7, s10
+    slli s10, s7, 4
+    xor s7, s7, s10
+    xor s7, s7, a5
+    or s9, zero, zero                   /* clear */
+    srli s9, a7, 6
+    and s11, a2, s9
+    slli s9, s11, 1
+    xor s9, s11, s9
+    slli s11, s9, 2
+    xor s9, s9, s11
+    slli s11, s9, 4
+    xor s9, s9, s11
+    xor s9, s9, a5
+    or t2, zero, zero                   /* clear */
+    and t2, s1, s7
+    rori a5, s1, 7
+    and t4, a5, a2
+    orn a5, s1, s9
+    xor a5, t2, a5
+    xor t1, t1, a5
+    rori t2, s1, 6
+    and a5, t2, s5
+    xor t2, t4, a5
+    rori t4, s1, 4
+    and a5, t4, s2
+    xor t2, t2, a5
+    rori a5, s1, 3
+    and a5, a5, s6
+    xor t4, t2, a5
+    or t2, zero, zero                   /* clear */
+    and t2, s3, s7
+    rori a5, s3, 7
     and a5, a5, a2
-    xor a5, t4, a5
-    rori a6, a4, 4
-    and a6, a6, s4
-    xor a5, a5, a6
-    rori a6, a4, 3
-    xor a7, t5, s5
-    lw s6, 12(a3)                       /* memory */
-    rori s5, s0, 3
-    and s5, s5, s3
-    xor a7, a7, s5
-    rori s0, s0, 31
-    and a6, s3, a6
-    xor a5, a5, a6
-    rori a4, a4, 31
-    and a4, a4, s2
-    xor a4, a5, a4
-    mv a5, zero                         /* clear */
-    srli a5, t0, 2
-    and a5, a5, s1
-    slli t3, a5, 1
-    xor a5, a5, t3
-    slli t3, a5, 2
-    xor a5, a5, t3
-    slli t3, a5, 4
-    xor a5, a5, t3
-    xor a5, s6, a5
-    and s0, s0, s2
-    xor s0, a7, s0
-    and a7, s0, a5
-    rori a6, s0, 7
-    and a6, s1, a6
-    rori s5, a4, 6
-    and a5, a4, a5
-    rori t4, a4, 7
-    and t4, t4, s1
-    mv t3, zero                         /* clear */
-    srli t3, a1, 2
-    and t3, t3, s1
-    mv t5, zero                         /* clear */
-    slli t5, t3, 1
-    xor t3, t3, t5
-    slli t5, t3, 2
-    xor t3, t3, t5
-    slli t5, t3, 4
-    xor t3, t3, t5
-    xor s6, s6, t3
-    orn t6, s0, s6
-    xor a7, a7, t6
-    xor t1, a7, t1
-    orn s6, a4, s6
-    xor a5, a5, s6
-    xor t1, a5, t1
-    rori a5, s0, 6
-    and a5, a5, a2
-    xor a5, a6, a5
-    rori a6, a4, 4
-    and a7, s5, a2
-    xor a7, t4, a7
-    rori t4, s0, 4
-    and s5, t4, s4
-    xor a5, a5, s5
-    rori s5, a4, 3
-    and a6, a6, s4
-    xor a6, a7, a6
-    lw a7, 16(a3)                       /* memory */
-    rori t4, s0, 3
-    and t4, t4, s3
-    xor a5, a5, t4
-    rori s0, s0, 31
-    and s5, s3, s5
-    rori a4, a4, 31
-    and a4, a4, s2
-    xor a6, s5, a6
-    and s0, s0, s2
-    xor s0, a5, s0
-    mv a5, zero                         /* clear */
-    srli a5, t0, 3
-    and a5, a5, s1
-    slli t3, a5, 1
-    xor a5, a5, t3
-    slli t3, a5, 2
-    srli t5, a1, 3
-    and t5, t5, s1
-    mv s5, zero                         /* clear */
-    slli s5, t5, 1
-    xor s5, t5, s5
-    slli t5, s5, 2
-    xor s5, s5, t5
-    slli t5, s5, 4
-    xor s5, s5, t5
-    xor s5, a7, s5
-    orn t4, s0, s5
-    nop                                 /* clear */
-    xor a4, a6, a4
-    orn a6, a4, s5
-    rori s5, a4, 7
-    and s5, s5, s1
-    rori s6, a4, 6
-    and s6, s6, a2
-    xor s5, s5, s6
-    rori s6, s0, 4
-    rori t6, s0, 7
-    and t6, t6, s1
-    and s6, s6, s4
-    nop                                 /* clear */
-    xor a5, a5, t3
-    slli t3, a5, 4
-    xor a5, a5, t3
-    xor a5, a7, a5
-    rori a7, s0, 6
+    orn s9, s3, s9
+    xor s9, t2, s9
+    xor s7, t1, s9
+    rori s9, s3, 6
+    and s5, s9, s5
+    xor s5, a5, s5
+    rori t1, s3, 4
+    lw t2, 32(a3)                       /* memory */
+    and a3, t1, s2
+    xor a3, s5, a3
+    rori s5, s3, 3
+    and s5, s5, s6
+    xor a3, a3, s5
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 31
+    and s1, s1, t0
+    xor s1, t4, s1
+    or zero, zero, zero                 /* clear */
+    rori s3, s3, 31
+    and s3, s3, t0
+    xor a3, a3, s3
+    or s3, zero, zero                   /* clear */
+    srli s3, a4, 7
+    and t0, a2, s3
+    or zero, zero, zero                 /* clear */
+    srli a7, a7, 7
     and a7, a7, a2
-    xor a7, t6, a7
-    and t6, a5, s0
-    xor t3, t6, t4
-    xor t1, t1, t3
-    and a5, a5, a4
-    xor a5, a5, a6
-    xor t1, a5, t1
-    rori a5, a4, 4
-    and a5, a5, s4
-    xor a5, s5, a5
-    rori a6, a4, 3
-    xor a7, a7, s6
-    lw s5, 20(a3)                       /* memory */
-    rori s6, s0, 3
-    and s6, s6, s3
-    xor a7, a7, s6
-    rori s0, s0, 31
-    and a6, s3, a6
-    rori a4, a4, 31
-    and a4, a4, s2
-    xor a5, a6, a5
-    and s0, s0, s2
-    xor s0, a7, s0
-    mv a6, zero                         /* clear */
-    srli a6, t0, 4
-    and a6, a6, s1
-    slli t3, a6, 1
-    xor a6, a6, t3
-    slli t3, a6, 2
-    xor a6, a6, t3
-    slli t3, a6, 4
-    xor a6, a6, t3
-    xor a6, s5, a6
-    srli t5, a1, 4
-    and t5, t5, s1
-    mv a7, zero                         /* clear */
-    slli a7, t5, 1
-    xor a7, t5, a7
-    slli t5, a7, 2
-    xor a7, a7, t5
-    nop                                 /* clear */
-    xor a4, a5, a4
-    and a5, a4, a6
-    rori s6, a4, 7
-    and s6, s1, s6
-    rori t4, s0, 6
-    and a6, s0, a6
-    rori t6, s0, 7
-    and t6, t6, s1
-    and t4, t4, a2
-    xor t4, t6, t4
-    rori t6, s0, 4
-    mv t3, zero                         /* clear */
-    slli t3, a7, 4
-    xor a7, a7, t3
-    xor a7, s5, a7
-    and s5, t6, s4
-    orn t6, s0, a7
-    xor a6, a6, t6
-    xor t1, a6, t1
-    orn a7, a4, a7
-    xor a5, a5, a7
-    xor t1, a5, t1
-    rori a5, a4, 6
-    and a5, a5, a2
-    xor a5, s6, a5
-    rori a6, a4, 4
-    and a6, a6, s4
-    xor a5, a5, a6
-    rori a6, a4, 3
-    xor s5, t4, s5
-    lw a7, 24(a3)                       /* memory */
-    rori s6, s0, 3
-    and s6, s6, s3
-    xor s5, s5, s6
-    rori s0, s0, 31
-    and a6, s3, a6
-    rori a4, a4, 31
-    xor a5, a6, a5
-    and s0, s0, s2
-    xor s0, s5, s0
-    mv a6, zero                         /* clear */
-    srli a6, t0, 5
-    and a6, a6, s1
-    slli t3, a6, 1
-    xor a6, a6, t3
-    slli t3, a6, 2
-    xor a6, a6, t3
-    slli t3, a6, 4
-    xor a6, a6, t3
-    xor a6, a7, a6
-    and a4, a4, s2
-    xor a4, a5, a4
-    and a5, a4, a6
-    rori s6, a4, 7
-    and s5, s1, s6
-    rori t4, s0, 6
-    and a6, s0, a6
-    rori t6, s0, 7
-    and s6, t4, a2
-    mv t3, zero                         /* clear */
-    srli t3, a1, 5
-    and t3, t3, s1
-    slli t5, t3, 1
-    xor t3, t3, t5
-    slli t5, t3, 2
-    xor t3, t3, t5
-    slli t5, t3, 4
-    xor t3, t3, t5
-    xor a7, a7, t3
-    orn t4, s0, a7
-    xor a6, a6, t4
-    xor t1, a6, t1
-    orn a7, a4, a7
-    xor a5, a5, a7
-    xor t1, a5, t1
-    and a5, s1, t6
-    rori a6, a4, 6
-    and a6, a6, a2
-    xor a6, s5, a6
-    rori s5, s0, 4
-    and s5, s5, s4
-    xor a5, a5, s6
-    rori a7, a4, 4
-    and a7, a7, s4
-    xor a6, a6, a7
-    rori a7, s0, 3
-    and a7, a7, s3
-    lw s6, 28(a3)                       /* memory */
-    xor a5, a5, s5
-    rori s5, a4, 3
-    and s5, s3, s5
-    rori s0, s0, 31
-    xor a5, a5, a7
-    and s0, s2, s0
-    xor a6, a6, s5
-    rori a4, a4, 31
-    and a4, a4, s2
-    xor a4, a6, a4
-    mv a6, zero                         /* clear */
-    srli a6, t0, 6
-    and a6, a6, s1
-    slli t3, a6, 1
-    xor a6, a6, t3
-    slli t3, a6, 2
-    xor a6, a6, t3
-    mv a7, zero                         /* clear */
-    srli a7, a1, 6
-    and a7, a7, s1
-    slli t5, a7, 1
-    xor a7, a7, t5
-    slli t5, a7, 2
-    xor a7, a7, t5
-    slli t5, a7, 4
-    xor a7, a7, t5
-    nop                                 /* clear */
-    xor s0, a5, s0
-    rori a5, s0, 7
-    xor a7, s6, a7
-    slli t3, a6, 4
-    xor a6, a6, t3
-    xor a6, a6, s6
-    and t4, a6, s0
-    orn t6, s0, a7
-    xor s5, t4, t6
-    xor t1, t1, s5
-    and a6, a6, a4
-    orn a7, a4, a7
-    xor a6, a6, a7
-    xor t1, a6, t1
-    rori a6, a4, 7
-    and a6, s1, a6
-    rori s5, s0, 6
-    and s5, s5, a2
-    and a5, s1, a5
-    rori a7, a4, 6
-    and a7, a7, a2
-    xor a6, a6, a7
-    rori a7, s0, 4
-    and a7, a7, s4
-    xor a5, a5, s5
-    rori s5, a4, 4
-    and s5, s5, s4
-    xor a6, a6, s5
-    rori s5, a4, 3
-    xor a5, a5, a7
-    lw s6, 32(a3)                       /* memory */
-    rori a7, s0, 3
-    and a7, a7, s3
-    xor a5, a5, a7
-    rori s0, s0, 31
-    and s5, s3, s5
-    rori a4, a4, 31
-    xor a6, s5, a6
-    and s0, s0, s2
-    xor s0, a5, s0
-    nop                                 /* clear */
-    srli t0, t0, 7
-    and t0, t0, s1
-    slli t3, t0, 1
-    xor t0, t0, t3
-    slli t3, t0, 2
-    xor t0, t0, t3
-    slli t3, t0, 4
-    xor t0, t0, t3
-    xor t0, s6, t0
-    and a4, a4, s2
-    xor a4, a6, a4
-    nop                                 /* clear */
-    srli a1, a1, 7
-    and a1, a1, s1
-    slli t5, a1, 1
-    xor a1, a1, t5
-    slli t5, a1, 2
-    xor a1, a1, t5
-    slli t5, a1, 4
-    xor a1, a1, t5
-    xor a1, s6, a1
-    orn a5, s0, a1
-    and s0, t0, s0
-    xor s0, s0, a5
-    xor t1, t1, s0
-    and t0, t0, a4
-    orn a1, a4, a1
+    slli a4, a7, 1
+    or zero, zero, zero                 /* clear */
+    slli s3, t0, 1
+    xor t0, t0, s3
+    slli s3, t0, 2
+    xor t0, t0, s3
+    slli s3, t0, 4
+    xor t0, t0, s3
+    xor t0, t0, t2
+    and s2, t0, s1
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a4
+    slli a4, a7, 2
+    xor a7, a7, a4
+    slli a4, a7, 4
+    xor a4, a7, a4
+    xor a7, t2, a4
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
+    and t0, t0, a3
+    orn a1, a3, a7
     xor t0, t0, a1
-    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    orn s1, s1, a7
+    or zero, zero, zero                 /* clear */
+    xor s1, s2, s1
+    xor s1, s7, s1
+    xor t0, t0, s1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 44(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
     lw s6, 40(sp)                       /* control */
     lw s5, 36(sp)                       /* control */
     lw s4, 32(sp)                       /* control */
@@ -2602,7 +2806,7 @@ duo_ops_f_mul:
     lw s2, 24(sp)                       /* control */
     lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 48                     /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2612,9 +2816,9 @@ duo_ops_f_mul:
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 267 modelled cycles, 32 stack bytes, 1056 code bytes
- * interrupts wait for at most 253 modelled cycles
- * 261 instructions run: 209 logic, 32 clear, 13 control, 7 memory
+ * 285 modelled cycles, 48 stack bytes, 1108 code bytes
+ * interrupts wait for at most 277 modelled cycles
+ * 274 instructions run: 209 logic, 37 clear, 21 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -2622,86 +2826,94 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
-    addi sp, sp, -32                    /* control duo_ops.duo:44 */
+    addi sp, sp, -48                    /* control duo_ops.duo:44 */
     sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s8, 32(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a1)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lui s0, 0x1010                      /* control */
-    andi a2, t0, 255
+    lw s1, 4(a2)                        /* memory */
     lw a4, 4(a1)                        /* memory */
-    slli a1, a2, 8
-    xor a1, a2, a1
-    slli a2, a1, 16
-    xor a1, a1, a2
-    addi a2, s0, 257                    /* control */
-    and s0, t1, a2
-    slli a5, s0, 1
-    xor s0, s0, a5
-    slli a5, s0, 2
-    xor s0, s0, a5
-    slli a5, s0, 4
-    xor s0, s0, a5
-    and s0, s0, a1
-    srli a5, t0, 8
-    slli a6, t2, 24
-    xor a5, a5, a6
-    srli a6, t2, 8
-    andi a5, a5, 255
-    slli a7, a5, 8
-    xor a5, a5, a7
-    slli a7, a5, 16
-    xor a5, a5, a7
-    srli a7, t1, 1
-    and a7, a7, a2
-    slli t3, a7, 1
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
-    slli t3, a7, 4
-    xor a7, a7, t3
-    and a7, a7, a5
-    xor s0, s0, a7
-    srli a7, t0, 16
-    slli t3, t2, 16
-    xor a7, a7, t3
-    srli t3, t2, 16
-    andi a7, a7, 255
-    slli t4, a7, 8
-    xor a7, a7, t4
-    slli t4, a7, 16
-    xor a7, a7, t4
-    srli t4, t1, 2
-    and t4, t4, a2
-    slli t5, t4, 1
-    xor t4, t4, t5
-    slli t5, t4, 2
-    xor t4, t4, t5
-    slli t5, t4, 4
-    xor t4, t4, t5
-    and t4, t4, a7
-    xor s0, s0, t4
+    andi a1, t0, 255
+    slli a7, a1, 8
+    xor a1, a1, a7
+    slli a7, a1, 16
+    xor a1, a1, a7
+    lui a2, 0x1010                      /* control */
+    addi a2, a2, 257                    /* control */
+    and a7, t1, a2
+    slli s2, a7, 1
+    xor a7, a7, s2
+    slli s2, a7, 2
+    xor a7, a7, s2
+    slli s2, a7, 4
+    xor a7, a7, s2
+    and a7, a7, a1
+    srli s2, t0, 8
+    slli t4, s1, 24
+    xor s2, s2, t4
+    srli t4, s1, 8
+    andi s2, s2, 255
+    slli t5, s2, 8
+    xor s2, s2, t5
+    slli t2, s2, 16
+    xor s2, s2, t2
+    srli t2, t1, 1
+    and t2, t2, a2
+    slli a5, t2, 1
+    xor t2, t2, a5
+    slli a5, t2, 2
+    xor t2, t2, a5
+    slli a5, t2, 4
+    xor t2, t2, a5
+    and t2, t2, s2
+    xor a7, a7, t2
+    srli t2, t0, 16
+    slli t5, s1, 16
+    xor t2, t2, t5
+    srli a5, s1, 16
+    andi t2, t2, 255
+    slli s3, t2, 8
+    xor t2, t2, s3
+    slli s3, t2, 16
+    xor t2, t2, s3
+    srli s3, t1, 2
+    and s3, s3, a2
+    slli t5, s3, 1
+    xor s3, s3, t5
+    slli t5, s3, 2
+    xor s3, s3, t5
+    slli t5, s3, 4
+    xor s3, s3, t5
+    and s3, s3, t2
+    xor a7, a7, s3
     srli t0, t0, 24
-    slli t4, t2, 8
-    xor t0, t0, t4
-    srli t4, t2, 24
+    slli s3, s1, 8
+    xor t0, t0, s3
+    srli s3, s1, 24
     andi t0, t0, 255
     slli t5, t0, 8
     xor t0, t0, t5
@@ -2716,12 +2928,12 @@ duo_ops_f_aff:
     slli t6, t5, 4
     xor t5, t5, t6
     and t5, t5, t0
-    xor s0, s0, t5
-    andi t2, t2, 255
-    slli t5, t2, 8
-    xor t2, t2, t5
-    slli t5, t2, 16
-    xor t2, t2, t5
+    xor a7, a7, t5
+    andi s1, s1, 255
+    slli t5, s1, 8
+    xor s1, s1, t5
+    slli t5, s1, 16
+    xor s1, s1, t5
     srli t5, t1, 4
     and t5, t5, a2
     slli t6, t5, 1
@@ -2730,13 +2942,13 @@ duo_ops_f_aff:
     xor t5, t5, t6
     slli t6, t5, 4
     xor t5, t5, t6
-    and t5, t5, t2
-    xor s0, s0, t5
-    andi a6, a6, 255
-    slli t5, a6, 8
-    xor a6, a6, t5
-    slli t5, a6, 16
-    xor a6, a6, t5
+    and t5, t5, s1
+    xor a7, a7, t5
+    andi t4, t4, 255
+    slli t5, t4, 8
+    xor t4, t4, t5
+    slli t5, t4, 16
+    xor t4, t4, t5
     srli t5, t1, 5
     and t5, t5, a2
     slli t6, t5, 1
@@ -2745,27 +2957,27 @@ duo_ops_f_aff:
     xor t5, t5, t6
     slli t6, t5, 4
     xor t5, t5, t6
-    and t5, t5, a6
-    xor s0, s0, t5
-    andi t3, t3, 255
-    slli t5, t3, 8
-    xor t3, t3, t5
-    slli t5, t3, 16
-    xor t3, t3, t5
-    srli t5, t1, 6
-    and t5, t5, a2
-    slli t6, t5, 1
-    xor t5, t5, t6
-    slli t6, t5, 2
-    xor t5, t5, t6
-    slli t6, t5, 4
-    xor t5, t5, t6
-    and t5, t5, t3
-    xor s0, s0, t5
-    slli t5, t4, 8
-    xor t4, t4, t5
-    slli t5, t4, 16
-    xor t4, t4, t5
+    and t5, t5, t4
+    xor t5, a7, t5
+    andi a5, a5, 255
+    slli a7, a5, 8
+    xor a7, a5, a7
+    slli a5, a7, 16
+    xor a5, a7, a5
+    srli a7, t1, 6
+    and a7, a7, a2
+    slli t6, a7, 1
+    xor a7, a7, t6
+    slli t6, a7, 2
+    xor t6, a7, t6
+    slli a7, t6, 4
+    xor a7, t6, a7
+    and a7, a7, a5
+    xor a7, t5, a7
+    slli t5, s3, 8
+    xor s3, s3, t5
+    slli t5, s3, 16
+    xor s3, s3, t5
     srli t1, t1, 7
     and t1, t1, a2
     slli t5, t1, 1
@@ -2773,115 +2985,120 @@ duo_ops_f_aff:
     slli t5, t1, 2
     xor t1, t1, t5
     slli t5, t1, 4
+    xor t5, t1, t5
+    and t5, t5, s3
+    xor a7, a7, t5
+    or zero, zero, zero                 /* clear */
+    and t1, a4, a2
+    slli t5, t1, 1
     xor t1, t1, t5
-    and t5, a4, a2
-    slli t6, t5, 1
-    xor t5, t5, t6
-    slli t6, t5, 2
-    xor t5, t5, t6
-    slli t6, t5, 4
-    xor t5, t5, t6
-    and a1, t5, a1
-    srli t5, a4, 1
-    and t5, t5, a2
-    slli t6, t5, 1
-    xor t5, t5, t6
-    slli t6, t5, 2
-    xor t5, t5, t6
-    slli t6, t5, 4
-    and t1, t1, t4
-    xor t1, s0, t1
-    mv s0, zero                         /* clear */
-    xor s0, t5, t6
-    and s0, s0, a5
-    xor s0, a1, s0
+    slli t5, t1, 2
+    xor t1, t1, t5
+    slli t5, t1, 4
+    xor t1, t1, t5
+    and t1, t1, a1
+    srli a1, a4, 1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a1, a1, t5
+    slli t5, a1, 2
+    xor a1, a1, t5
+    slli t5, a1, 4
+    xor a1, a1, t5
+    and a1, a1, s2
+    xor t1, t1, a1
     srli a1, a4, 2
     and a1, a1, a2
-    slli a5, a1, 1
-    xor a1, a1, a5
-    slli a5, a1, 2
-    xor a1, a1, a5
-    slli a5, a1, 4
-    xor a1, a1, a5
-    and a1, a1, a7
-    xor s0, s0, a1
-    srli a1, a4, 3
-    and a1, a1, a2
-    slli a5, a1, 1
-    xor a1, a1, a5
-    slli a5, a1, 2
-    xor a1, a1, a5
-    slli a5, a1, 4
-    xor a1, a1, a5
-    and t0, a1, t0
-    xor t0, s0, t0
-    srli s0, a4, 4
-    and s0, s0, a2
-    slli a1, s0, 1
-    xor s0, s0, a1
-    slli a1, s0, 2
-    xor s0, s0, a1
-    slli a1, s0, 4
-    xor s0, s0, a1
-    and t2, s0, t2
-    xor t0, t0, t2
-    srli t2, a4, 5
+    slli s2, a1, 1
+    xor a1, a1, s2
+    slli s2, a1, 2
+    xor a1, a1, s2
+    slli s2, a1, 4
+    xor a1, a1, s2
+    and t2, a1, t2
+    xor t1, t1, t2
+    srli t2, a4, 3
     and t2, t2, a2
-    slli s0, t2, 1
-    lw a1, 0(a3)                        /* memory */
-    xor t2, t2, s0
-    slli s0, t2, 2
-    xor t2, t2, s0
-    slli s0, t2, 4
-    xor t2, t2, s0
-    and t2, t2, a6
-    xor t0, t0, t2
-    srli t2, a4, 6
-    and t2, t2, a2
-    slli s0, t2, 1
-    xor t2, t2, s0
-    slli s0, t2, 2
-    xor t2, t2, s0
-    slli s0, t2, 4
-    xor t2, t2, s0
-    and t2, t2, t3
-    xor t0, t0, t2
-    srli t2, a4, 7
-    and t2, t2, a2
-    slli s0, t2, 1
-    xor t2, t2, s0
-    slli s0, t2, 2
-    xor t2, t2, s0
-    slli s0, t2, 4
-    xor t2, t2, s0
-    and t2, t2, t4
-    xor t0, t0, t2
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    xor t1, t1, a1
+    slli a1, t2, 1
+    xor t2, t2, a1
+    slli a1, t2, 2
+    xor t2, t2, a1
+    slli a1, t2, 4
+    xor t2, t2, a1
+    and t0, t2, t0
     xor t0, t1, t0
+    srli t1, a4, 4
+    and t1, t1, a2
+    slli t2, t1, 1
+    xor t1, t1, t2
+    slli t2, t1, 2
+    xor t1, t1, t2
+    slli t2, t1, 4
+    xor t1, t1, t2
+    and s1, t1, s1
+    xor t0, t0, s1
+    srli s1, a4, 5
+    and s1, s1, a2
+    slli t1, s1, 1
+    lw t2, 0(a3)                        /* memory */
+    xor s1, s1, t1
+    slli a1, s1, 2
+    xor s1, s1, a1
+    slli a1, s1, 4
+    xor s1, s1, a1
+    and s1, s1, t4
+    xor t0, t0, s1
+    srli s1, a4, 6
+    and s1, s1, a2
+    slli a1, s1, 1
+    xor s1, s1, a1
+    slli a1, s1, 2
+    xor s1, s1, a1
+    slli a1, s1, 4
+    xor s1, s1, a1
+    and s1, s1, a5
+    xor t0, t0, s1
+    srli s1, a4, 7
+    and s1, s1, a2
+    slli a1, s1, 1
+    xor s1, s1, a1
+    slli a1, s1, 2
+    xor s1, s1, a1
+    slli a1, s1, 4
+    xor s1, s1, a1
+    and s1, s1, s3
+    xor t0, t0, s1
+    or zero, zero, zero                 /* clear */
+    xor s1, a7, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, s1, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 20(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
+    lw s8, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i-zbb
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i-zbb leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -94,545 +95,573 @@ duo_call.leave:
     .balign 4
     .type duo_sliced.0, %function
 duo_sliced.0:
-    mv s0, zero                         /* clear circuits.duo:19 */
-    rori s0, t1, 1
-    rori s1, t1, 2
-    rori a0, t1, 3
-    rori a1, t1, 4
-    mv a2, zero                         /* clear */
-    rori a2, t1, 5
-    lui a3, 0x1010                      /* control circuits.duo:20 */
-    addi a3, a3, 257                    /* control */
-    rori a4, t2, 1                      /* circuits.duo:19 */
-    mv a5, zero                         /* clear */
-    rori a5, t2, 2
-    mv a6, zero                         /* clear */
-    rori a6, t2, 3
-    rori a7, t2, 4
-    rori s2, t2, 5
-    rori s3, t2, 6
-    and s4, a3, t1                      /* circuits.duo:20 */
-    rori s5, t1, 6                      /* circuits.duo:19 */
-    rori t1, t1, 7
-    and s6, a3, t2                      /* circuits.duo:20 */
+    or zero, zero, zero                 /* clear circuits.duo:19 */
+    rori s1, t2, 1
+    rori a0, t2, 2
+    rori a3, t2, 3
+    rori a4, t2, 4
+    rori a7, t2, 5
+    lui a2, 0x1010                      /* control circuits.duo:20 */
+    addi a2, a2, 257                    /* control */
+    rori s2, t1, 1                      /* circuits.duo:19 */
+    rori s5, t1, 2
+    rori s6, t1, 3
+    rori s9, t1, 4
+    rori s10, t1, 5
+    rori t4, t1, 6
+    and t5, a2, t1                      /* circuits.duo:20 */
+    rori a1, t2, 6                      /* circuits.duo:19 */
+    and a5, t2, a2                      /* circuits.duo:20 */
     rori t2, t2, 7                      /* circuits.duo:19 */
-    and s0, a3, s0                      /* circuits.duo:20 */
-    and s1, a3, s1
-    and a4, a4, a3
-    and a5, a5, a3
-    and a0, a3, a0
-    and a1, a3, a1
-    and a6, a6, a3
-    and a7, a7, a3
-    and s7, a3, a2
-    and s5, a3, s5
-    and s8, s2, a3
-    and s3, s3, a3
-    and t1, a3, t1
-    xor s1, s5, s1                      /* sbox.duo:22 */
-    and t2, t2, a3                      /* circuits.duo:20 */
-    xor a5, s3, a5                      /* sbox.duo:22 */
-    xor a4, a4, a5
-    xor s6, a4, s6
-    xor s0, s0, s1
-    xor s4, s0, s4
-    and a3, s4, s1                      /* circuits.duo:8 */
-    xor a3, a0, a3
-    and s9, a5, s4
-    xor a3, a3, s9
-    and s10, s6, a5
-    xor a3, a3, s10
-    and s11, s1, s6
-    xor a3, a3, s11
-    xor s5, s1, s5                      /* sbox.duo:23 */
-    xor s9, s0, s1
-    xor s3, a5, s3
-    xor s10, a5, a4
-    xor s11, s7, s4                     /* sbox.duo:24 */
-    xor t3, s5, s7
-    and t4, a2, s0                      /* circuits.duo:8 */
-    xor t4, t4, t3
-    sw t0, 16(sp)                       /* spill */
-    and t0, a2, a4
-    xor t0, t4, t0
-    xor t4, s8, s6                      /* sbox.duo:24 */
-    and t5, a4, s2                      /* circuits.duo:8 */
-    xor t0, t0, t5
-    and t6, s0, s2
-    xor t5, s3, s8                      /* sbox.duo:24 */
-    xor t1, a1, t1                      /* sbox.duo:25 */
-    xor t0, t0, t6                      /* circuits.duo:8 */
-    xor t2, a7, t2                      /* sbox.duo:25 */
-    xor t1, t1, s7
-    xor a0, s11, a0
-    xor t2, t2, s8
-    xor s7, t4, a6
-    xor a0, a0, t1                      /* sbox.duo:26 */
-    xor a1, s9, a1
-    xor s7, s7, t2
-    xor t6, t1, s9
-    xor a7, s10, a7
-    sw s8, 20(sp)                       /* spill */
-    xor s8, t2, s10
-    sw s6, 24(sp)                       /* spill sbox.duo:27 */
-    xor s6, t3, a1
-    sw a4, 32(sp)                       /* spill circuits.duo:8 */
-    and a4, s6, t1
-    xor a4, t6, a4
-    sw s2, 40(sp)                       /* spill */
-    sw s0, 36(sp)                       /* spill */
-    sw s4, 28(sp)                       /* spill sbox.duo:27 */
-    and s0, t2, s6                      /* circuits.duo:8 */
-    xor s0, a4, s0
-    xor a4, t5, a7                      /* sbox.duo:27 */
-    and s2, a4, t2                      /* circuits.duo:8 */
-    xor s0, s0, s2
-    and s4, t1, a4
-    xor s0, s0, s4
-    and s2, s11, s9
-    xor s2, s0, s2
-    and s4, s10, s11
-    xor s2, s2, s4
-    sw s11, 44(sp)                      /* spill sbox.duo:28 */
-    sw s10, 48(sp)                      /* spill circuits.duo:8 */
-    and s10, t4, s10
-    xor s2, s2, s10
-    and s4, s5, a0
-    xor s0, s0, s4
-    and s4, s9, t4
-    xor s2, s2, s4
-    and s4, s7, s5
-    xor s0, s0, s4
-    xor s4, a4, t4                      /* sbox.duo:28 */
-    sw t4, 52(sp)                       /* spill circuits.duo:8 */
-    and s10, s3, s7
-    xor s0, s0, s10
-    xor s10, s11, s6                    /* sbox.duo:28 */
-    and s11, t6, s10                    /* circuits.duo:8 */
-    and t4, a0, s3
-    xor s0, s0, t4
-    xor s11, a3, s11
-    and t4, s4, t6
-    xor s11, s11, t4
-    sw s9, 56(sp)                       /* spill sbox.duo:29 */
-    and s9, s8, s4                      /* circuits.duo:8 */
-    xor s9, s11, s9
-    and s11, s10, s8
-    xor t4, s3, s4                      /* sbox.duo:29 */
-    sw s4, 60(sp)                       /* spill */
-    xor s4, t6, a0
-    xor s9, s9, s11                     /* circuits.duo:8 */
-    sw a0, 64(sp)                       /* spill sbox.duo:29 */
-    xor a0, s7, s8
-    xor s11, s5, s10
-    sw s10, 72(sp)                      /* spill circuits.duo:8 */
-    and s10, s4, s11
-    xor s10, t6, s10
-    sw a4, 76(sp)                       /* spill sbox.duo:30 */
-    sw s7, 68(sp)                       /* spill circuits.duo:8 */
-    and a4, t4, s4
-    xor a4, s10, a4
-    and s7, a0, t4
-    xor a4, a4, s7
-    and s10, s11, a0
-    xor a4, a4, s10
-    xor s7, s4, s1                      /* sbox.duo:30 */
-    xor s0, s0, s4
-    xor s10, a0, a5
-    sw s4, 80(sp)                       /* spill */
-    xor s4, s8, a0
-    xor a4, s0, a4
-    sw s6, 88(sp)                       /* spill sbox.duo:31 */
-    sw a0, 84(sp)                       /* spill sbox.duo:30 */
-    xor a0, a4, s11                     /* sbox.duo:31 */
-    xor s6, s8, s4                      /* sbox.duo:30 */
-    sw s11, 92(sp)                      /* spill sbox.duo:31 */
-    xor s11, s6, t4
-    xor s0, s9, s0
-    xor s2, s0, s2
-    xor s4, a6, s4
-    xor s9, s4, s8
-    xor s0, s5, s0                      /* sbox.duo:32 */
-    xor t0, a4, t0
-    xor a4, s4, s3
-    xor s4, s6, t5
-    xor t0, t0, s0
-    xor s0, s0, a3                      /* sbox.duo:33 */
-    xor a3, s4, a4                      /* sbox.duo:32 */
-    xor a4, a6, a4                      /* sbox.duo:33 */
-    and a6, a1, s7                      /* circuits.duo:8 */
-    xor s0, s0, a6
-    and s4, s10, a1
-    xor s0, s0, s4
-    and s6, a7, s10
-    xor s0, s6, s0
-    xor a6, t1, s7                      /* sbox.duo:33 */
-    and s4, a6, t3                      /* circuits.duo:8 */
-    xor a0, a0, s4
-    and s4, s7, a7
-    xor s0, s4, s0
-    xor s4, t2, s10                     /* sbox.duo:33 */
-    xor t0, t0, a6                      /* sbox.duo:34 */
-    and s6, s4, t3                      /* circuits.duo:8 */
-    xor a3, a3, s4                      /* sbox.duo:34 */
-    xor a0, a0, s6                      /* circuits.duo:8 */
-    sw s5, 96(sp)                       /* spill */
-    and s5, t5, s4
-    xor a0, a0, s5
-    sw t4, 100(sp)                      /* spill sbox.duo:35 */
-    and t4, a6, t5                      /* circuits.duo:8 */
-    xor a0, a0, t4
-    and s5, s0, s2
-    xor s5, s4, s5
-    and s6, s9, s0
-    xor s5, s5, s6
-    and t4, a4, s9
-    xor s5, s5, t4
-    sw s3, 104(sp)                      /* spill */
-    and s3, s2, a4
-    xor s3, s3, s5
-    xor s5, s4, s11                     /* sbox.duo:35 */
-    xor s0, a0, s0
-    xor s6, s3, a0
-    and t4, s6, t0                      /* circuits.duo:8 */
-    xor t4, s3, t4
-    and s6, a3, s6
-    xor s6, t4, s6
-    xor a4, a4, s11                     /* sbox.duo:35 */
-    and t4, s5, a3                      /* circuits.duo:8 */
-    xor s6, s6, t4
-    and s5, t0, s5
-    xor s5, s6, s5
-    xor s6, t0, s2                      /* sbox.duo:36 */
-    sw t6, 108(sp)                      /* spill circuits.duo:8 */
-    and t4, s6, s5
-    xor s2, s2, t4
-    and t6, s4, s6
-    xor s2, s2, t6
-    xor t4, s4, a3                      /* sbox.duo:36 */
-    xor a3, a3, s9
-    xor s6, s6, s3                      /* sbox.duo:37 */
-    xor t0, t0, s3                      /* sbox.duo:36 */
-    xor s3, s4, a3                      /* sbox.duo:37 */
-    mv t6, zero                         /* clear circuits.duo:8 */
-    and t6, a3, s4
-    xor s2, s2, t6
-    and a3, s5, a3
-    xor a3, a3, s2
-    and s2, s0, s6
-    xor a0, a0, s2
-    xor t0, t0, a3                      /* sbox.duo:37 */
-    xor s2, s5, s6                      /* sbox.duo:38 */
-    and s5, s3, s0                      /* circuits.duo:8 */
-    xor a0, a0, s5
-    and t6, a4, s3
-    xor a0, a0, t6
-    and s6, s6, a4
-    xor s3, s4, s3                      /* sbox.duo:38 */
-    lw t6, 40(sp)                       /* spill circuits.duo:8 */
-    xor s5, t4, s9                      /* sbox.duo:37 */
-    xor a0, a0, s6                      /* circuits.duo:8 */
-    and t4, t0, a0
-    xor s0, s0, t4
-    and t0, s11, t0
-    xor t0, s0, t0
-    and s0, s5, s11
-    xor t0, t0, s0
-    and s5, a0, s5
-    xor t0, s5, t0
-    lw s0, 36(sp)                       /* spill */
-    and s6, a2, s11
-    and s5, s4, s3
-    and t4, a2, a0
-    and s4, s4, s2
-    xor t4, t4, a4
-    xor s6, t4, s6
-    mv a2, zero                         /* clear */
-    and a2, t6, s11
-    xor a2, a2, s6
-    and s6, t6, a0
-    xor t6, s11, a4                     /* sbox.duo:39 */
-    xor a2, a2, s6                      /* circuits.duo:8 */
-    nop                                 /* clear sbox.duo:39 */
-    xor s6, t0, a0
-    and t4, a6, s2                      /* circuits.duo:8 */
-    xor t4, t6, t4
-    and a6, s3, a6
-    xor a6, t4, a6
-    xor a6, s5, a6
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 32(sp)                       /* spill */
-    xor a6, a6, s4
-    and s4, a0, s0
-    xor s4, a6, s4
-    and t4, s5, a0
-    xor s4, s4, t4
-    and s5, s11, s5
-    lw t4, 28(sp)                       /* spill */
-    xor s4, s4, s5
-    and s0, s0, s11
-    xor s0, s4, s0
-    xor a0, a0, s2                      /* sbox.duo:40 */
-    and s5, t4, t0                      /* circuits.duo:8 */
-    xor s4, s11, s3                     /* sbox.duo:40 */
-    lw s11, 0(sp)                       /* clear circuits.duo:8 */
-    lw s11, 24(sp)                      /* spill */
-    xor s5, s4, s5
-    and t4, a4, t4
-    xor s5, s5, t4
-    mv t4, zero                         /* clear */
-    and t4, s11, a4
-    xor s5, s5, t4
-    and s11, t0, s11
-    xor s5, s5, s11
-    and s11, t3, s2
-    xor s11, s5, s11
-    and t3, s3, t3
-    xor s11, s11, t3
-    and t4, t5, s3
-    xor s11, s11, t4
-    and t5, s2, t5
+    and s3, a2, s1                      /* circuits.duo:20 */
+    rori t1, t1, 7                      /* circuits.duo:19 */
+    and s2, s2, a2                      /* circuits.duo:20 */
+    and s1, s5, a2
+    and s5, s6, a2
+    and a0, a2, a0
+    and a3, a3, a2
+    and a4, a2, a4
+    and s6, s10, a2
+    and s7, s9, a2
+    and s9, a2, a7
+    and s11, t4, a2
+    and t1, a2, t1
+    and a1, a1, a2
+    and t2, t2, a2
+    xor s1, s11, s1                     /* sbox.duo:22 */
+    xor t4, s1, s2
+    xor a0, a1, a0
+    xor s2, s3, a0
+    xor s3, t4, t5
+    and t5, s3, s1                      /* circuits.duo:8 */
+    xor t5, t5, s5
+    xor t6, s2, a5                      /* sbox.duo:22 */
+    xor a1, a0, a1                      /* sbox.duo:23 */
+    and a5, a0, s3                      /* circuits.duo:8 */
+    xor t5, t5, a5
+    xor a5, s1, s11                     /* sbox.duo:23 */
+    and s11, t6, a0                     /* circuits.duo:8 */
     xor s11, s11, t5
-    xor s2, a3, s2                      /* sbox.duo:41 */
-    and t3, s7, s2                      /* circuits.duo:8 */
-    xor t3, s0, t3
-    xor s3, s9, s3                      /* sbox.duo:41 */
-    and s7, s3, s7                      /* circuits.duo:8 */
-    xor s7, t3, s7
-    and t3, s10, s3
-    xor s7, s7, t3
-    and s10, s2, s10
-    xor s7, s7, s10
-    and s10, s1, t0
-    xor s10, s7, s10
-    and s1, a4, s1
-    lw t3, 108(sp)                      /* spill sbox.duo:42 */
-    xor s1, s10, s1                     /* circuits.duo:8 */
-    and s10, a5, a4
-    xor s1, s1, s10
-    and t0, t0, a5
-    xor t0, s1, t0
-    and s1, s2, a1
-    xor s1, t0, s1
-    and a5, a7, s2
-    lw s10, 88(sp)                      /* spill */
-    xor s1, s1, a5
-    and a7, s3, a7
-    xor s1, s1, a7
-    and a1, a1, s3
-    xor s1, s1, a1
-    and a1, t1, a3
-    xor a1, s8, a1
-    and t1, s9, t1
-    xor t1, a1, t1
-    lw a1, 72(sp)                       /* spill */
-    lw a5, 76(sp)                       /* spill */
-    lw a7, 104(sp)                      /* spill */
-    and s2, t2, s9
-    xor t1, t1, s2
-    and t2, a3, t2
-    lw s2, 60(sp)                       /* spill */
+    and t5, t6, s1
+    xor s11, s11, t5
+    xor t5, t4, s1                      /* sbox.duo:23 */
+    sw t0, 16(sp)                       /* spill */
+    xor t0, a0, s2
+    sw a0, 20(sp)                       /* spill sbox.duo:24 */
+    xor a0, s6, s3
+    sw s3, 24(sp)                       /* spill */
+    xor s3, t6, s9
+    sw s1, 32(sp)                       /* spill */
+    xor s1, a5, s6
+    sw t6, 28(sp)                       /* spill */
+    xor t6, a1, s9
+    sw s11, 36(sp)                      /* spill circuits.duo:8 */
+    and s11, s10, t4
+    sw a1, 40(sp)                       /* spill */
+    and a1, s2, s10
+    xor s11, s1, s11
+    xor a1, a1, s11
+    xor s11, s7, t1                     /* sbox.duo:25 */
+    and t1, a7, s2                      /* circuits.duo:8 */
+    xor t1, t1, a1
+    xor t2, a4, t2                      /* sbox.duo:25 */
+    and a1, t4, a7                      /* circuits.duo:8 */
+    xor s6, s6, s11                     /* sbox.duo:25 */
+    xor t1, t1, a1                      /* circuits.duo:8 */
+    xor t2, t2, s9                      /* sbox.duo:25 */
+    xor a1, a0, s5
+    xor a1, a1, s6                      /* sbox.duo:26 */
+    xor s5, s3, a3                      /* sbox.duo:25 */
+    xor s5, s5, t2                      /* sbox.duo:26 */
+    xor s7, t5, s7
+    sw s9, 44(sp)                       /* spill */
+    xor s9, s6, t5
+    xor a4, t0, a4
+    xor s11, t2, t0
+    sw s2, 48(sp)                       /* spill sbox.duo:27 */
+    xor s2, s1, s7
+    sw s10, 56(sp)                      /* spill circuits.duo:8 */
+    and s10, s2, s6
+    sw t4, 52(sp)                       /* spill sbox.duo:27 */
+    xor t4, t6, a4
+    xor s10, s9, s10                    /* circuits.duo:8 */
+    sw s1, 64(sp)                       /* spill */
+    and s1, s2, t2
+    xor s10, s10, s1
+    and s1, a0, t0
+    sw t0, 72(sp)                       /* spill sbox.duo:28 */
+    sw a7, 60(sp)                       /* spill circuits.duo:8 */
+    and a7, t4, t2
+    xor a7, a7, s10
+    and s10, t4, s6
+    and t0, s3, t0
+    xor a7, a7, s10
+    and s10, a0, t5
+    xor s10, a7, s10
+    sw t5, 80(sp)                       /* spill */
+    xor s10, s1, s10
+    lw s1, 40(sp)                       /* spill sbox.duo:28 */
+    xor s10, t0, s10                    /* circuits.duo:8 */
+    and t5, s3, t5
+    xor t0, s10, t5
+    xor s10, a0, s2                     /* sbox.duo:28 */
+    lw t5, 36(sp)                       /* spill circuits.duo:8 */
+    sw a0, 68(sp)                       /* spill sbox.duo:28 */
+    xor a0, s3, t4
+    sw t4, 84(sp)                       /* spill circuits.duo:8 */
+    and t4, a5, a1
+    xor t4, t4, a7
+    and a7, a5, s5
+    xor a7, t4, a7
+    sw s3, 76(sp)                       /* spill */
+    and s3, s9, s10
+    and t4, s1, s5
+    xor t4, t4, a7
+    and a7, s1, a1
+    xor t4, t4, a7
+    sw a0, 92(sp)                       /* spill sbox.duo:29 */
+    xor s3, s3, t5                      /* circuits.duo:8 */
+    and a7, s9, a0
+    xor a7, s3, a7
+    sw a1, 96(sp)                       /* spill sbox.duo:29 */
+    and s3, s11, a0                     /* circuits.duo:8 */
+    xor a0, s1, a0                      /* sbox.duo:29 */
+    xor s3, s3, a7                      /* circuits.duo:8 */
+    and a7, s11, s10
+    xor a7, s3, a7
+    xor s3, a5, s10                     /* sbox.duo:29 */
+    xor a1, s9, a1
+    sw s10, 88(sp)                      /* spill */
+    xor s10, s5, s11
+    sw s5, 100(sp)                      /* spill circuits.duo:8 */
+    and s5, a1, s3
+    sw s2, 104(sp)                      /* spill */
+    xor s2, s9, s5
+    sw s9, 108(sp)                      /* spill */
+    lw s5, 32(sp)                       /* spill */
+    and s9, a1, a0
+    xor s9, s9, s2
+    and s2, a0, s10
+    xor s9, s9, s2
+    xor s2, a1, s5                      /* sbox.duo:30 */
+    and s5, s3, s10                     /* circuits.duo:8 */
+    xor s5, s9, s5
+    lw s9, 0(sp)                        /* clear sbox.duo:30 */
+    lw s9, 20(sp)                       /* spill */
+    sw t2, 112(sp)                      /* spill */
+    xor t2, t4, a1
+    sw a1, 116(sp)                      /* spill */
+    xor t4, s10, s11
+    xor s9, s10, s9
+    xor s5, t2, s5
+    xor t2, a7, t2                      /* sbox.duo:31 */
+    xor a7, t4, s11                     /* sbox.duo:30 */
+    xor a1, s5, s3                      /* sbox.duo:31 */
+    xor t4, a3, t4
+    sw s3, 124(sp)                      /* spill */
+    xor s3, a0, a7
+    xor t0, t2, t0
+    xor t2, a5, t2                      /* sbox.duo:32 */
+    xor t1, s5, t1
+    lw s5, 112(sp)                      /* spill circuits.duo:8 */
+    sw s10, 120(sp)                     /* spill sbox.duo:30 */
+    xor s10, t4, s11                    /* sbox.duo:31 */
+    xor s1, t4, s1                      /* sbox.duo:32 */
+    lw t4, 64(sp)                       /* spill circuits.duo:8 */
+    xor a7, t6, a7                      /* sbox.duo:32 */
     xor t1, t1, t2
-    xor t2, s11, s1                     /* sbox.duo:42 */
-    xor s3, t6, s9                      /* sbox.duo:43 */
-    xor t2, t2, a2
-    xor s11, s6, a3
-    and t4, s11, t3                     /* circuits.duo:8 */
-    xor s7, s7, t4
-    xor t4, s4, t6                      /* sbox.duo:42 */
-    and t5, s8, s11                     /* circuits.duo:8 */
-    xor t4, t4, a4                      /* sbox.duo:43 */
-    xor s7, s7, t5                      /* circuits.duo:8 */
-    mv t5, zero                         /* clear */
-    and t5, s3, s8
-    xor s7, s7, t5
-    and t3, t3, s3
-    xor s7, s7, t3
-    and t3, s10, a3
-    xor s1, s1, t3
-    lw t5, 92(sp)                       /* spill */
-    and a3, a5, a3
-    xor s1, s1, a3
-    and a5, s9, a5
-    lw a3, 96(sp)                       /* spill */
-    xor s1, s1, a5
-    and s9, s10, s9
-    lw a5, 100(sp)                      /* spill */
-    xor s1, s1, s9
-    and s9, a1, s11
-    xor s9, a7, s9
-    and a1, s3, a1
-    xor a1, s9, a1
-    and s9, s2, s3
-    xor a1, s9, a1
-    and s2, s2, s11
-    xor s3, s3, s4                      /* sbox.duo:45 */
-    lw s9, 64(sp)                       /* spill sbox.duo:46 */
-    xor a1, a1, s2                      /* circuits.duo:8 */
-    xor s2, a0, s11                     /* sbox.duo:45 */
-    and s10, s2, t5                     /* circuits.duo:8 */
-    xor a2, a2, s10
-    and s11, a5, s2
-    xor a2, a2, s11
-    and a5, s3, a5
-    xor a2, a2, a5
-    and t3, t5, s3
-    xor a2, a2, t3
-    lw a5, 80(sp)                       /* spill */
-    lw s10, 68(sp)                      /* spill */
-    and s11, a3, a0
-    xor s11, s3, s11
-    and a3, s4, a3
-    xor a3, s11, a3
-    and s11, a7, s4
-    xor a3, a3, s11
-    and t3, a0, a7
-    xor a3, a3, t3
-    xor s11, a1, a3                     /* sbox.duo:46 */
-    lw t3, 84(sp)                       /* spill circuits.duo:8 */
-    xor s1, s11, s1                     /* sbox.duo:46 */
-    xor t5, a7, s3
-    xor s11, t5, t6
-    xor a1, a1, a2                      /* sbox.duo:47 */
-    xor a1, a1, s5
-    xor a7, a7, a4
-    xor a7, a7, s4
-    and t5, a0, s9                      /* circuits.duo:8 */
-    xor s5, t5, t2
-    lw t5, 56(sp)                       /* spill */
-    xor a2, a3, a2                      /* sbox.duo:48 */
-    lw a3, 52(sp)                       /* spill circuits.duo:8 */
-    and a0, s10, a0
-    xor a0, s5, a0
-    and s5, s4, s10
+    xor t2, t2, t5                      /* sbox.duo:33 */
+    xor a7, a7, s1                      /* sbox.duo:32 */
+    xor s1, a3, s1                      /* sbox.duo:33 */
+    and t5, s7, s2                      /* circuits.duo:8 */
+    xor t2, t5, t2
+    and a3, s7, s9
+    xor a3, a3, t2
+    and t2, s9, a4
+    xor a3, a3, t2
+    xor t2, s5, s9                      /* sbox.duo:33 */
+    and s5, s2, a4                      /* circuits.duo:8 */
+    xor s5, a3, s5
+    xor a3, s6, s2                      /* sbox.duo:33 */
+    xor t1, a3, t1                      /* sbox.duo:34 */
+    and t5, a3, t4                      /* circuits.duo:8 */
+    xor a1, t5, a1
+    xor t5, a7, t2                      /* sbox.duo:34 */
+    and t4, t4, t2                      /* circuits.duo:8 */
+    xor a7, t4, a1
+    and a1, t2, t6
+    xor t4, a1, a7
+    and a7, t6, a3
+    and a1, s5, t0
+    xor a1, t2, a1
+    sw a5, 36(sp)                       /* spill */
+    xor a7, t4, a7
+    and a5, s5, s10
+    xor a1, a5, a1
+    and t4, s10, s1
+    xor t4, t4, a1
+    and a1, s1, t0
+    xor t4, t4, a1
+    xor a1, t4, a7                      /* sbox.duo:35 */
+    sw a0, 128(sp)                      /* spill */
+    xor a5, t2, s3
+    xor s5, a7, s5
+    and a0, t1, a1                      /* circuits.duo:8 */
+    xor a0, a0, t4
+    xor s1, s1, s3                      /* sbox.duo:35 */
+    and a1, t5, a1                      /* circuits.duo:8 */
+    sw s11, 132(sp)                     /* spill */
+    xor a0, a0, a1
+    xor a1, t1, t0                      /* sbox.duo:36 */
+    and s11, a5, t5                     /* circuits.duo:8 */
+    xor a0, s11, a0
+    and a5, a5, t1
+    xor a0, a0, a5
+    and a5, a1, a0
+    xor a5, a5, t0
+    and s11, a1, t2
+    xor t1, t4, t1                      /* sbox.duo:36 */
+    xor t0, t5, s10
+    xor t4, t4, a1                      /* sbox.duo:37 */
+    xor a1, a5, s11                     /* circuits.duo:8 */
+    and a5, t0, t2
+    xor a5, a5, a1
+    and a1, t0, a0
+    xor s11, t2, t5                     /* sbox.duo:36 */
+    and t5, t4, s5                      /* circuits.duo:8 */
+    xor a1, a5, a1
+    xor a5, t2, t0                      /* sbox.duo:37 */
+    and t0, a5, s5                      /* circuits.duo:8 */
+    xor t5, a7, t5
+    xor a7, t1, a1                      /* sbox.duo:37 */
+    xor t1, t5, t0                      /* circuits.duo:8 */
+    xor t0, s11, s10                    /* sbox.duo:37 */
+    and t5, s1, a5                      /* circuits.duo:8 */
+    xor t1, t5, t1
+    and s11, s1, t4
+    xor t4, a0, t4                      /* sbox.duo:38 */
+    xor t1, s11, t1                     /* circuits.duo:8 */
+    xor a5, t2, a5                      /* sbox.duo:38 */
+    lw s11, 52(sp)                      /* spill circuits.duo:8 */
+    and a0, a7, t1
+    xor s5, a0, s5
+    and a7, a7, s3
+    xor s5, a7, s5
+    and t5, s3, t0
+    xor s5, t5, s5
+    and t0, t0, t1
+    xor t0, s5, t0
+    or a7, zero, zero                   /* clear */
+    lw a7, 56(sp)                       /* spill */
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and a0, t1, a7
+    or zero, zero, zero                 /* clear */
+    and s5, s3, a7
+    or a7, zero, zero                   /* clear */
+    and a7, t1, t5
+    xor a0, a0, s1
     xor a0, a0, s5
-    lw s10, 48(sp)                      /* spill */
-    and s4, s9, s4
-    xor a0, a0, s4
-    lw s5, 44(sp)                       /* spill */
-    xor a4, a4, s3                      /* sbox.duo:48 */
-    and s4, s2, a5                      /* circuits.duo:8 */
-    xor a6, a6, s4
-    and s2, t3, s2
-    xor a6, a6, s2
-    and s9, s3, t3
-    and s2, t5, s6
-    and a5, s3, a5
-    xor a6, s9, a6
-    xor a5, a6, a5
-    xor a6, a3, s2
-    and s3, t6, t5
-    xor a6, a6, s3
-    and s4, s10, t6
-    xor a6, a6, s4
-    and s9, s6, s10
-    xor a6, a6, s9
-    xor a2, a6, a2                      /* sbox.duo:49 */
-    and s2, s6, s5                      /* circuits.duo:8 */
-    xor a4, a3, a4                      /* sbox.duo:49 */
-    xor s2, a0, s2                      /* circuits.duo:8 */
-    lw s3, 20(sp)                       /* spill sbox.duo:52 */
-    and s4, t6, s5                      /* circuits.duo:8 */
-    xor s2, s2, s4
-    and s10, a3, t6
-    xor s2, s2, s10
-    and s6, s6, a3
-    xor s2, s2, s6
-    xor a6, a6, t1                      /* sbox.duo:50 */
-    xor t1, t1, t0
-    xor a3, a3, s8
-    xor s4, s8, t6
-    xor t1, t1, a0
-    xor a0, a5, t1                      /* sbox.duo:51 */
-    xor a5, s4, t4                      /* sbox.duo:50 */
-    xor a5, t6, a5                      /* sbox.duo:51 */
-    xor a6, a0, a6
-    xor t1, s7, t1
-    xor a3, a5, a3
-    xor s2, s7, s2                      /* sbox.duo:52 */
-    xor a2, s2, a2
-    xor s4, t6, t4
-    xor a4, s4, a4
-    xor t2, a2, t2
-    xor a6, a6, t1                      /* sbox.duo:53 */
-    xor s2, a4, t4                      /* sbox.duo:52 */
-    xor t1, t1, s0                      /* sbox.duo:53 */
-    xor s0, a3, a5
-    xor a3, a5, t6
-    xor t0, t0, s3                      /* sbox.duo:58 */
-    slli t1, t1, 1                      /* circuits.duo:25 */
-    xor s3, t6, s3                      /* sbox.duo:58 */
-    slli a3, a3, 1                      /* circuits.duo:25 */
-    xor a3, s2, a3
-    slli a2, a2, 2
-    xor t1, t2, t1
-    slli t2, a4, 2
-    xor t2, a3, t2
-    slli a3, a6, 3
-    xor t1, t1, a2
-    slli s0, s0, 3
-    xor t2, t2, s0
-    slli s0, a0, 4
-    xor t1, t1, a3
-    slli a2, a5, 4
-    xor t2, t2, a2
-    slli s1, s1, 5
-    xor t1, t1, s0
-    slli s0, s11, 5
-    xor t2, t2, s0
-    slli s0, a1, 6
-    xor t1, t1, s1
-    slli s1, a7, 6
-    xor t2, t2, s1
-    slli t0, t0, 7
-    xor t1, t1, s0
-    slli s0, s3, 7
-    xor t2, t2, s0
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
+    and t5, t5, s3
+    xor a0, t5, a0
+    and s5, a3, t4
+    xor a0, a7, a0
+    xor t5, s1, s3                      /* sbox.duo:39 */
+    xor a7, s5, t5                      /* circuits.duo:8 */
+    and a3, a3, a5
+    xor a3, a3, a7
+    and a7, a5, t2
+    xor s5, t1, t0                      /* sbox.duo:39 */
+    or zero, zero, zero                 /* clear circuits.duo:8 */
+    xor a3, a7, a3
+    lw a7, 48(sp)                       /* spill */
+    and t2, t4, t2
+    xor a3, a3, t2
+    and t2, t1, s11
+    xor t2, t2, a3
+    sw a3, 56(sp)                       /* spill */
+    and a3, t1, a7
+    xor a3, t2, a3
+    xor t1, t4, t1                      /* sbox.duo:40 */
+    and a7, s3, a7                      /* circuits.duo:8 */
+    lw t2, 24(sp)                       /* spill */
+    xor a3, a3, a7
+    and s11, s11, s3
+    lw a7, 64(sp)                       /* spill */
+    xor a3, a3, s11
+    xor s3, s3, a5                      /* sbox.duo:40 */
+    and s11, t2, t0                     /* circuits.duo:8 */
+    sw t1, 24(sp)                       /* spill */
+    and t1, t2, s1
+    or t2, zero, zero                   /* clear */
+    lw t2, 28(sp)                       /* spill */
+    xor s11, s11, s3
+    xor s11, s11, t1
+    or t1, zero, zero                   /* clear */
+    and t1, t2, s1
+    xor s11, s11, t1
+    and t1, a7, t4
+    and t2, t2, t0
+    xor s11, s11, t2
+    xor t2, t1, s11
+    and a7, a7, a5
+    lw t1, 32(sp)                       /* spill */
+    xor a7, t2, a7
+    and t2, t6, a5
+    xor a7, t2, a7
+    xor t2, s10, a5                     /* sbox.duo:41 */
+    and t6, t4, t6                      /* circuits.duo:8 */
+    xor a5, a7, t6
+    xor a7, a1, t4                      /* sbox.duo:41 */
+    lw t6, 132(sp)                      /* spill circuits.duo:8 */
+    and t4, s2, a7
+    xor t4, t4, a3
+    and s2, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, s2
+    or s2, zero, zero                   /* clear */
+    and s2, s9, t2
+    xor t4, t4, s2
+    and s2, t0, t1
+    and s9, a7, s9
+    xor s9, t4, s9
+    and t4, t1, s1
+    or t1, zero, zero                   /* clear */
+    lw t1, 20(sp)                       /* spill */
+    xor s2, s2, s9
+    xor t4, s2, t4
+    or zero, zero, zero                 /* clear */
+    and s2, t1, s1
+    xor t4, s2, t4
+    lw s2, 112(sp)                      /* spill */
+    and t0, t1, t0
+    xor t4, t4, t0
+    and t0, a7, s7
+    xor t0, t4, t0
+    lw t1, 108(sp)                      /* spill sbox.duo:42 */
+    and a7, a4, a7                      /* circuits.duo:8 */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a7
+    and a4, t2, a4
+    xor t0, a4, t0
+    and t2, t2, s7
+    lw a4, 104(sp)                      /* spill */
+    and s7, s6, a1
+    xor t0, t0, t2
+    xor t2, t6, s7
+    and s6, s10, s6
+    xor t2, s6, t2
+    and a7, s10, s2
+    xor t2, a7, t2
+    and s2, s2, a1
+    xor t2, t2, s2
+    xor a7, a5, t0                      /* sbox.duo:42 */
+    xor a5, a7, a0                      /* sbox.duo:43 */
+    xor s2, s3, t5                      /* sbox.duo:42 */
+    xor s2, s2, s1                      /* sbox.duo:43 */
+    xor a7, s5, a1
+    and s7, a7, t1                      /* circuits.duo:8 */
+    xor s7, s7, s9
+    and s9, a7, t6
+    xor s7, s7, s9
+    or zero, zero, zero                 /* clear sbox.duo:43 */
+    xor s6, t5, s10
+    and t6, s6, t6                      /* circuits.duo:8 */
+    xor s7, t6, s7
+    lw s9, 88(sp)                       /* spill */
+    and t1, s6, t1
+    lw t6, 84(sp)                       /* spill */
+    xor s7, s7, t1
+    and t1, a4, a1
     xor t0, t1, t0
-    lw t1, 16(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
+    and a1, a1, t6
+    xor t0, t0, a1
+    lw t1, 40(sp)                       /* spill */
+    and t6, s10, t6
+    lw a1, 92(sp)                       /* spill */
+    xor t0, t0, t6
+    and a4, a4, s10
+    lw t6, 24(sp)                       /* spill */
+    xor t0, t0, a4
+    and a4, s9, a7
+    xor s10, a4, t1
+    and s9, s9, s6
+    xor a4, s9, s10
+    and s10, s6, a1
+    lw s9, 124(sp)                      /* spill */
+    sw a3, 20(sp)                       /* spill */
+    xor a3, s10, a4
+    and a4, a1, a7
+    lw a1, 36(sp)                       /* spill */
+    xor a7, a7, t6                      /* sbox.duo:45 */
+    lw s10, 128(sp)                     /* spill circuits.duo:8 */
+    xor s6, s3, s6                      /* sbox.duo:45 */
+    xor a3, a4, a3                      /* circuits.duo:8 */
+    and a4, s9, a7
+    xor a4, a4, a0
+    and a0, a7, s10
+    xor a4, a4, a0
+    and a0, t6, a1
+    and s10, s6, s10
+    xor a4, s10, a4
+    and s9, s6, s9
+    xor a0, s6, a0
+    lw s10, 96(sp)                      /* spill sbox.duo:46 */
+    xor s9, a4, s9                      /* circuits.duo:8 */
+    and a1, s3, a1
+    xor a1, a1, a0
+    and a4, s3, t1
+    xor a0, a3, s9                      /* sbox.duo:47 */
+    xor s11, s11, a0
+    xor a1, a1, a4                      /* circuits.duo:8 */
+    and a0, t6, t1
+    xor a0, a1, a0
+    xor a3, a3, a0                      /* sbox.duo:46 */
+    xor t0, a3, t0
+    xor a4, s6, t1
+    xor a1, a4, t5
+    xor t1, t1, s1                      /* sbox.duo:47 */
+    xor t1, t1, s3
+    and a3, t6, s10                     /* circuits.duo:8 */
+    xor a3, a5, a3
+    xor a0, s9, a0                      /* sbox.duo:48 */
+    lw a4, 116(sp)                      /* spill circuits.duo:8 */
+    lw s9, 100(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and s10, s3, s10
+    xor s1, s1, s6                      /* sbox.duo:48 */
+    and t6, t6, s9                      /* circuits.duo:8 */
+    xor a3, t6, a3
+    and s3, s9, s3
+    lw s9, 56(sp)                       /* spill */
+    xor s3, a3, s3
+    lw a3, 120(sp)                      /* spill */
+    lw t6, 80(sp)                       /* spill */
+    xor s3, s10, s3
+    and s10, a4, a7
+    xor s9, s10, s9
+    and a7, a7, a3
+    xor a7, s9, a7
+    lw s9, 76(sp)                       /* spill */
+    and a3, s6, a3
+    lw s10, 72(sp)                      /* spill */
+    xor a3, a3, a7
+    or zero, zero, zero                 /* clear */
+    and a7, s6, a4
+    lw s6, 68(sp)                       /* spill */
+    xor a3, a3, a7
+    lw a4, 132(sp)                      /* spill */
+    and a7, s5, t6
+    xor a7, a7, s9
+    and t6, t6, t5
+    or zero, zero, zero                 /* clear */
+    xor a7, t6, a7
+    xor t6, s9, s1                      /* sbox.duo:49 */
+    and s1, s10, t5                     /* circuits.duo:8 */
+    xor a7, s1, a7
+    and s10, s10, s5
+    xor a7, a7, s10
+    xor s1, a7, a0                      /* sbox.duo:49 */
+    and s10, s5, s6                     /* circuits.duo:8 */
+    xor s10, s10, s3
+    and a0, s6, t5
+    xor a0, s10, a0
+    lw s6, 20(sp)                       /* spill sbox.duo:52 */
+    xor a7, a7, t2                      /* sbox.duo:50 */
+    and s10, t5, s9                     /* circuits.duo:8 */
+    xor a0, s10, a0
+    and s5, s9, s5
+    xor a0, a0, s5
+    lw s10, 44(sp)                      /* spill sbox.duo:52 */
+    xor s5, s9, a4                      /* sbox.duo:50 */
+    xor s9, t2, t4
+    xor t2, s9, s3
+    xor a4, a4, t5
+    xor a4, a4, s2
+    xor s9, a3, t2                      /* sbox.duo:51 */
+    xor a3, s9, a7
+    xor a4, t5, a4
+    xor a7, a4, s5
+    xor t2, s7, t2
+    xor a0, s7, a0                      /* sbox.duo:52 */
+    xor s1, a0, s1
+    xor s3, t5, s2
+    xor a0, s3, t6
+    xor a5, s1, a5
+    xor a3, a3, t2                      /* sbox.duo:53 */
+    xor s2, a0, s2                      /* sbox.duo:52 */
+    xor a7, a7, a4                      /* sbox.duo:53 */
+    xor t2, t2, s6
+    xor s5, t4, s10                     /* sbox.duo:58 */
+    xor s3, a4, t5                      /* sbox.duo:53 */
+    xor t4, t5, s10                     /* sbox.duo:58 */
+    slli s6, t2, 1                      /* circuits.duo:25 */
+    xor t2, a5, s6
+    slli s1, s1, 2
+    slli a5, s3, 1
+    xor s2, a5, s2
+    slli a0, a0, 2
+    xor a0, a0, s2
+    slli a3, a3, 3
+    xor t2, t2, s1
+    slli s1, a7, 3
+    xor a7, a0, s1
+    slli s1, s9, 4
+    xor s9, a3, t2
+    slli a3, a4, 4
+    xor a7, a7, a3
+    slli t0, t0, 5
+    xor s1, s1, s9
+    slli a3, a1, 5
+    slli t2, s11, 6
+    xor s1, s1, t0
+    slli s9, t1, 6
+    xor a7, a3, a7
+    xor a3, s9, a7
+    slli t0, s5, 7
+    xor s1, s1, t2
+    slli a7, t4, 7
+    xor a3, a3, a7
+    or zero, zero, zero                 /* clear */
+    xor t0, s1, t0
     sw t0, 8(sp)                        /* spill */
+    or t0, zero, zero                   /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv s0, zero                         /* clear */
+    sw a3, 12(sp)                       /* spill */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
-    jr t1                               /* control */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 12(sp)                       /* spill */
+    lw a2, 16(sp)                       /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -641,9 +670,9 @@ duo_sliced.0:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21286 modelled cycles, 240 stack bytes, 3348 code bytes
- * interrupts wait for at most 666 modelled cycles
- * 20239 instructions run: 14572 logic, 2695 spill, 2030 clear, 774 control, 168 memory
+ * 22452 modelled cycles, 256 stack bytes, 3464 code bytes
+ * interrupts wait for at most 840 modelled cycles
+ * 21018 instructions run: 14572 logic, 3431 spill, 2073 clear, 774 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -651,22 +680,22 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -240                   /* control duo_sm4.duo:10 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:10 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -682,7 +711,9 @@ duo_sm4_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -692,224 +723,222 @@ duo_sm4_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw a3, 24(a1)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a1)                       /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
-    lw t3, 28(a1)                       /* memory */
-    rori a5, a5, 8
-    lw t4, 4(a1)                        /* memory */
-    and a1, t1, a4
-    and t5, t2, a4
-    and t6, a6, a4
-    and s0, t4, a4
-    and s1, a7, a4
-    and s2, a3, a4
-    rori s0, s0, 8
-    and a4, t3, a4
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and t4, t0, a6
+    lw t5, 28(a1)                       /* memory */
+    and a1, t2, a6
+    and t6, t1, a6
+    and s1, a4, a6
+    and s2, a3, a6
+    and s3, a7, a6
+    and s5, a5, a6
+    rori t4, t4, 8
+    and s6, t5, a6
     rori a1, a1, 8
-    rori t5, t5, 8
     rori t6, t6, 8
-    rori s2, s2, 8
     rori s1, s1, 8
-    lui s3, 0xff010                     /* control */
-    addi s3, s3, -256                   /* control */
-    and t0, t0, s3
-    rori a4, a4, 8
-    and t4, t4, s3
-    and t1, t1, s3
-    and t2, t2, s3
-    and a6, a6, s3
-    and a7, a7, s3
-    and a3, a3, s3
+    or zero, zero, zero                 /* clear */
+    rori s2, s2, 8
+    rori s5, s5, 8
+    rori s3, s3, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
+    rori s6, s6, 8
+    and t2, t2, a6
+    and t1, t1, a6
+    and a4, a4, a6
+    and a3, a3, a6
+    and a7, a7, a6
+    and a5, a5, a6
     rori t0, t0, 24
-    and s3, t3, s3
-    rori t3, t4, 24
-    rori t1, t1, 24
+    and t5, t5, a6
     rori t2, t2, 24
-    rori a6, a6, 24
-    rori a7, a7, 24
+    rori t1, t1, 24
+    rori a4, a4, 24
     rori a3, a3, 24
-    xor t0, a5, t0
-    rori a5, s3, 24
-    xor s0, s0, t3
-    xor t1, a1, t1
-    xor t2, t5, t2
-    xor a6, t6, a6
+    rori a7, a7, 24
+    rori a5, a5, 24
+    xor t0, t4, t0
+    rori t4, t5, 24
+    or zero, zero, zero                 /* clear */
+    xor t2, a1, t2
+    xor t1, t6, t1
+    xor s1, s1, a4
+    or zero, zero, zero                 /* clear */
     xor a1, s2, a3
-    xor s1, s1, a7
-    xor a4, a4, a5
-    lui a3, 0xa3b1c                     /* control schedule.duo:25 */
-    addi a3, a3, -1338                  /* control */
-    xor t0, t0, a3
-    lui a3, 0x56aa3                     /* control */
-    addi a3, a3, 848                    /* control */
-    xor t1, t1, a3
-    lui a3, 0x677d9                     /* control */
-    addi a3, a3, 407                    /* control */
-    xor t2, t2, a3
-    lui a3, 0xb2702                     /* control */
-    addi a3, a3, 732                    /* control */
-    xor a1, a1, a3
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    sw a6, 120(sp)                      /* spill */
-    sw s1, 124(sp)                      /* spill */
-    sw t0, 128(sp)                      /* spill */
+    xor a3, s5, a5
+    xor a5, s3, a7
+    xor a4, s6, t4
+    lui a6, 0xa3b1c                     /* control schedule.duo:25 */
+    addi a6, a6, -1338                  /* control */
+    xor t0, t0, a6
+    lui a6, 0x56aa3                     /* control */
+    addi a6, a6, 848                    /* control */
+    xor t1, t1, a6
+    lui a6, 0x677d9                     /* control */
+    addi a6, a6, 407                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a6
+    lui a6, 0xb2702                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, 732                    /* control */
+    xor a3, a3, a6
+    sw t1, 136(sp)                      /* spill */
+    sw s1, 140(sp)                      /* spill */
+    sw a1, 144(sp)                      /* spill */
+    sw a5, 148(sp)                      /* spill */
+    sw t0, 152(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 132(sp)                      /* spill */
-    addi t0, zero, 32                   /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
-    mv t2, zero                         /* spill */
+    sw t2, 156(sp)                      /* spill */
+    addi a6, zero, 32                   /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
+    mv t1, zero                         /* spill */
 .Lduo_sm4_expand_1:
-    lw s0, 112(sp)                      /* spill */
-    mv s1, zero                         /* clear */
-    lw s1, 116(sp)                      /* spill */
-    lw a3, 0(t1)                        /* memory schedule.duo:27 */
-    lui a5, 0x75757                     /* control */
-    addi a5, a5, 1397                   /* control */
-    xor a6, s0, s1
-    lw a7, 120(sp)                      /* spill */
-    lw s2, 124(sp)                      /* spill */
-    xor a6, a6, a1
-    xor a3, a3, a5                      /* control */
-    xor a6, a6, a3
-    xor a3, a7, s2
-    xor a3, a3, a4
-    sw a1, 136(sp)                      /* spill */
+    lw s1, 136(sp)                      /* spill */
+    lw a1, 140(sp)                      /* spill */
+    lw a7, 144(sp)                      /* spill */
+    lw s2, 148(sp)                      /* spill */
+    lw t3, 0(t0)                        /* memory schedule.duo:27 */
+    xor t2, s1, a1
+    xor s5, t2, a3
+    xor s6, a7, s2
+    xor t2, s6, a4
+    lui s0, 0x75757                     /* control */
+    addi s0, s0, 1397                   /* control */
+    or zero, zero, zero                 /* clear */
+    xor s0, t3, s0                      /* control */
+    xor s5, s5, s0
+    sw a3, 160(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 140(sp)                      /* spill */
-    sw t0, 144(sp)                      /* spill */
-    sw a2, 148(sp)                      /* spill */
-    sw a0, 152(sp)                      /* spill */
-    sw t1, 156(sp)                      /* spill */
-    sw t2, 160(sp)                      /* spill */
-    mv t2, a3                           /* spill */
-    nop                                 /* clear */
-    mv t1, a6                           /* spill */
+    sw a4, 164(sp)                      /* spill */
+    sw a2, 168(sp)                      /* spill */
+    sw a0, 172(sp)                      /* spill */
+    sw t0, 176(sp)                      /* spill */
+    sw t1, 180(sp)                      /* spill */
+    mv t1, s5                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 128(sp)                      /* spill */
-    lw s0, 148(sp)                      /* spill schedule.duo:28 */
-    rori s1, t2, 19
-    lw a0, 132(sp)                      /* spill */
-    lw a2, 160(sp)                      /* spill */
-    lw a3, 0(s0)                        /* memory schedule.duo:29 */
-    lw a5, 152(sp)                      /* spill */
-    lw a6, 156(sp)                      /* spill */
-    lui a1, 0xd3d3d                     /* control schedule.duo:27 */
-    lw a7, 144(sp)                      /* spill schedule.duo:29 */
-    addi a1, a1, 979                    /* control schedule.duo:27 */
-    xor t0, t0, a1
-    xor t1, t1, t0                      /* schedule.duo:28 */
-    rori a1, t0, 19
-    xor a0, a0, t2
-    xor t1, a1, t1
+    lw t1, 152(sp)                      /* spill */
+    lui s0, 0xd3d3d                     /* control */
+    lw a2, 180(sp)                      /* spill schedule.duo:28 */
+    lw s1, 156(sp)                      /* spill */
+    addi s0, s0, 979                    /* control schedule.duo:27 */
+    lw s4, 172(sp)                      /* spill schedule.duo:29 */
+    xor t0, t0, s0                      /* schedule.duo:27 */
+    xor t1, t0, t1                      /* schedule.duo:28 */
+    lw s0, 168(sp)                      /* spill */
+    rori a0, t0, 19
+    xor a4, s1, a3
+    rori s1, a3, 19
+    lw a7, 0(s0)                        /* memory schedule.duo:29 */
+    xor a0, a0, t1                      /* schedule.duo:28 */
     rori t0, t0, 9
-    xor s1, a0, s1
-    rori t2, t2, 9
-    xor a1, t1, t0
-    andi t0, a2, 7                      /* control schedule.duo:29 */
-    xor a4, s1, t2                      /* schedule.duo:28 */
-    slli t1, t0, 2                      /* control schedule.duo:29 */
-    lui t2, %hi(duo_table.1)            /* control */
-    addi t2, t2, %lo(duo_table.1)       /* control */
-    add s1, t2, t1                      /* control */
-    lw a0, 0(s1)                        /* memory */
-    xor t0, a4, a3                      /* stored.duo:11 */
-    sw zero, 4(a5)                      /* clear schedule.duo:29 */
-    sw t0, 4(a5)                        /* memory */
-    xor t0, a1, a0
-    xor t0, t0, a3                      /* stored.duo:11 */
-    addi t2, a2, 1                      /* control schedule.duo:26 */
-    sw zero, 0(a5)                      /* clear schedule.duo:29 */
-    sw t0, 0(a5)                        /* memory */
-    addi t1, a6, 4                      /* control schedule.duo:26 */
-    addi a0, a5, 8                      /* control */
-    addi a2, s0, 4                      /* control */
-    addi t0, a7, -1                     /* control */
-    lw s0, 112(sp)                      /* spill */
-    sw s0, 128(sp)                      /* spill */
-    lw s1, 116(sp)                      /* spill */
-    sw s1, 112(sp)                      /* spill */
-    nop                                 /* clear */
-    lw a3, 120(sp)                      /* spill */
-    sw a3, 132(sp)                      /* spill */
-    lw a5, 124(sp)                      /* spill */
-    sw a5, 120(sp)                      /* spill */
-    lw a6, 136(sp)                      /* spill */
-    sw a6, 116(sp)                      /* spill */
-    lw a7, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a7, 140(sp)                      /* spill */
+    xor t1, a4, s1
+    rori s1, a3, 9
+    xor a4, s1, t1
+    andi t3, a2, 7                      /* control schedule.duo:29 */
+    xor a3, a0, t0                      /* schedule.duo:28 */
+    slli t3, t3, 2                      /* control schedule.duo:29 */
+    lui s8, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, %lo(duo_table.1)       /* control */
+    add s8, s8, t3                      /* control */
+    lw t3, 0(s8)                        /* memory */
+    lw s8, 176(sp)                      /* spill */
+    addi t1, a2, 1                      /* control schedule.duo:26 */
+    xor s1, a7, a4                      /* stored.duo:11 */
+    xor t0, a3, t3                      /* schedule.duo:29 */
+    xor a0, t0, a7                      /* stored.duo:11 */
+    addi t0, s8, 4                      /* control schedule.duo:26 */
+    sw zero, 0(s4)                      /* clear schedule.duo:29 */
+    sw a0, 0(s4)                        /* memory */
+    addi a2, s0, 4                      /* control schedule.duo:26 */
+    sw zero, 4(s4)                      /* clear schedule.duo:29 */
+    sw s1, 4(s4)                        /* memory */
+    addi a0, s4, 8                      /* control schedule.duo:26 */
+    addi a6, a6, -1                     /* control */
+    lw t2, 136(sp)                      /* spill */
+    sw t2, 152(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    sw s1, 136(sp)                      /* spill */
+    lw a1, 144(sp)                      /* spill */
+    sw a1, 156(sp)                      /* spill */
+    lw a5, 148(sp)                      /* spill */
+    sw a5, 144(sp)                      /* spill */
+    lw a7, 160(sp)                      /* spill */
+    sw a7, 140(sp)                      /* spill */
+    lw s2, 0(sp)                        /* clear */
+    lw s2, 164(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 124(sp)                      /* spill */
-    bnez t0, .Lduo_sm4_expand_1         /* control */
+    sw s2, 148(sp)                      /* spill */
+    bnez a6, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:10 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_leave:
     sw zero, 0(t1)                      /* clear */
@@ -925,26 +954,27 @@ duo_sm4_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -956,189 +986,216 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
-    sw t2, 112(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a1, 116(sp)                      /* spill */
-    sw a4, 124(sp)                      /* spill */
-    sw a5, 128(sp)                      /* spill */
-    sw t0, 136(sp)                      /* spill */
-    sw a6, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 136(sp)                      /* spill */
+    sw a3, 144(sp)                      /* spill */
+    sw a0, 140(sp)                      /* spill */
+    sw a4, 148(sp)                      /* spill */
+    sw a5, 152(sp)                      /* spill */
+    sw t0, 160(sp)                      /* spill */
+    sw a7, 156(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.2_1:
-    lw t2, 0(t1)                        /* memory single.duo:17 */
-    lw a1, 8(t1)                        /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 112(sp)                      /* spill */
-    lw a5, 24(t1)                       /* memory */
-    nop                                 /* clear */
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 116(sp)                      /* spill */
-    lw t3, 12(t1)                       /* memory */
-    lw t4, 20(t1)                       /* memory */
-    lw t5, 28(t1)                       /* memory */
-    xor t6, a4, a0                      /* single.duo:21 */
-    lw s0, 120(sp)                      /* spill */
-    xor t2, t6, t2
-    xor s1, a7, a2
-    xor a6, s1, a6
-    xor a1, a1, t6
-    xor t2, t2, s0                      /* single.duo:22 */
-    xor s1, s1, t3                      /* single.duo:21 */
-    lw t3, 0(sp)                        /* clear single.duo:22 */
-    lw t3, 124(sp)                      /* spill */
-    xor a6, a6, t3
-    sw t0, 140(sp)                      /* spill */
-    sw t1, 144(sp)                      /* spill */
-    sw a2, 148(sp)                      /* spill */
+    or zero, zero, zero                 /* clear single.duo:17 */
+    lw t1, 0(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 136(sp)                      /* spill */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 140(sp)                      /* spill */
+    lw t4, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw t6, 20(a2)                       /* memory */
+    lw s1, 28(a2)                       /* memory */
+    xor s2, a4, t2                      /* single.duo:21 */
+    or s3, zero, zero                   /* clear */
+    lw s3, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s5, a7, a1
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a0
+    xor a3, a3, s5
+    or zero, zero, zero                 /* clear single.duo:22 */
+    xor t1, t1, s3
+    xor a5, s5, a5                      /* single.duo:21 */
+    lw s2, 0(sp)                        /* clear single.duo:22 */
+    lw s2, 148(sp)                      /* spill */
+    xor a3, a3, s2
+    sw t0, 164(sp)                      /* spill */
+    sw a2, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw t5, 156(sp)                      /* spill */
+    sw t2, 176(sp)                      /* spill */
+    sw s1, 180(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 160(sp)                      /* spill */
-    sw t4, 164(sp)                      /* spill */
+    sw t5, 184(sp)                      /* spill */
+    sw t6, 188(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 168(sp)                      /* spill */
-    sw s1, 172(sp)                      /* spill */
+    sw t4, 192(sp)                      /* spill */
+    sw a5, 196(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 176(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, t2                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, a6                           /* spill */
+    sw a0, 200(sp)                      /* spill */
+    mv t2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
     rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 128(sp)                      /* spill */
-    rori t0, t0, 30
-    xor t0, t1, t0
-    lw t1, 176(sp)                      /* spill */
-    lw a1, 132(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 172(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    xor t1, t1, t0                      /* single.duo:23 */
-    xor t2, a1, t2                      /* single.duo:22 */
-    xor s0, s0, t2                      /* single.duo:23 */
-    sw t0, 128(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 132(sp)                      /* spill */
-    mv t2, s0                           /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
-    xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
-    rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 120(sp)                      /* spill */
-    rori t0, t0, 30
-    xor t0, t1, t0
-    lw t1, 128(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:23 */
-    lw s0, 132(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    lw a0, 168(sp)                      /* spill */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    lw s1, 160(sp)                      /* spill */
-    lw a2, 164(sp)                      /* spill */
-    xor t2, a1, t2                      /* single.duo:23 */
-    lw a1, 156(sp)                      /* spill */
-    xor a3, t1, t0                      /* single.duo:21 */
-    lw a4, 152(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 152(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     xor a0, a3, a0
-    xor a5, s0, t2
-    xor a2, a5, a2
-    xor s1, s1, a3
-    xor a0, a0, a4                      /* single.duo:22 */
-    xor a1, a5, a1                      /* single.duo:21 */
-    lw a3, 0(sp)                        /* clear single.duo:22 */
+    rori a0, a0, 30
+    lw a1, 200(sp)                      /* spill */
+    lw a3, 156(sp)                      /* spill */
+    rori t0, t0, 30
+    lw a4, 196(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    xor t0, t2, t0                      /* single.duo:22 */
+    xor t1, t0, a1                      /* single.duo:23 */
+    xor t2, s1, a0                      /* single.duo:11 */
+    xor t2, a3, t2                      /* single.duo:22 */
+    xor s1, a4, t2                      /* single.duo:23 */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 152(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 156(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
+    rori a0, s1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    rori a0, a0, 30
+    lw a1, 152(sp)                      /* spill */
     lw a3, 148(sp)                      /* spill */
-    xor a2, a2, a3
-    sw t0, 120(sp)                      /* spill */
+    rori t0, t0, 30
+    lw a4, 156(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lw t1, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a0
+    or zero, zero, zero                 /* clear single.duo:23 */
+    xor t0, t0, t2
+    lw t2, 184(sp)                      /* spill */
+    lw a0, 188(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear single.duo:21 */
+    xor a5, a1, t0
+    lw a7, 176(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, a4, s1
+    xor t1, a5, t1
+    xor t2, a5, t2
+    xor a0, a0, s2
+    or zero, zero, zero                 /* clear single.duo:22 */
+    xor t1, t1, a7
+    xor a3, s2, a3                      /* single.duo:21 */
+    lw a5, 0(sp)                        /* clear single.duo:22 */
+    lw a5, 172(sp)                      /* spill */
+    xor a0, a0, a5
+    sw t0, 144(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 124(sp)                      /* spill */
-    sw a1, 156(sp)                      /* spill */
+    sw s1, 148(sp)                      /* spill */
+    sw a3, 180(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 160(sp)                      /* spill */
-    mv t2, a2                           /* spill */
-    nop                                 /* clear */
-    mv t1, a0                           /* spill */
+    sw t2, 184(sp)                      /* spill */
+    mv t2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
     rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 112(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 136(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    rori a0, a0, 30
+    lw a1, 184(sp)                      /* spill */
+    lw a3, 140(sp)                      /* spill */
     rori t0, t0, 30
+    lw a4, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     xor t0, t1, t0
-    lw t1, 160(sp)                      /* spill */
-    lw a1, 116(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 156(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    xor t1, t1, t0                      /* single.duo:23 */
-    xor t2, a1, t2                      /* single.duo:22 */
-    xor s0, s0, t2                      /* single.duo:23 */
-    sw t0, 112(sp)                      /* spill */
+    xor t0, t2, t0                      /* single.duo:22 */
+    xor t1, t0, a1                      /* single.duo:23 */
+    xor t2, s1, a0                      /* single.duo:11 */
+    xor t2, a3, t2                      /* single.duo:22 */
+    xor s1, a4, t2                      /* single.duo:23 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 116(sp)                      /* spill */
-    mv t2, s0                           /* spill */
+    sw t0, 136(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 140(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
     rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 152(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 176(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    rori a0, a0, 30
+    lw a2, 168(sp)                      /* spill */
+    lw a1, 172(sp)                      /* spill */
     rori t0, t0, 30
+    lw a6, 164(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     xor t0, t1, t0
-    lw t1, 144(sp)                      /* spill */
-    lw a1, 148(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:23 */
-    lw s0, 140(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    xor a2, a1, t2                      /* single.duo:23 */
-    addi t1, t1, 32                     /* control single.duo:15 */
-    addi t2, s0, -1                     /* control */
-    mv a0, t0                           /* spill */
-    mv t0, t2                           /* spill */
+    xor t2, t2, t0                      /* single.duo:23 */
+    addi a2, a2, 32                     /* control single.duo:15 */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    xor t1, s1, a0
+    xor a1, a1, t1                      /* single.duo:23 */
+    addi t0, a6, -1                     /* control */
     bnez t0, .Lduo_rounds.2_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    jr t0                               /* control */
+    lw a2, 160(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1147,9 +1204,9 @@ duo_rounds.2:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19494 modelled cycles, 256 stack bytes, 3800 code bytes
- * interrupts wait for at most 669 modelled cycles
- * 18903 instructions run: 14576 logic, 2103 spill, 1866 clear, 282 control, 76 memory
+ * 20794 modelled cycles, 272 stack bytes, 3984 code bytes
+ * interrupts wait for at most 847 modelled cycles
+ * 20022 instructions run: 14576 logic, 2901 spill, 2181 clear, 288 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1157,23 +1214,22 @@ duo_rounds.2:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -256                   /* control duo_sm4.duo:14 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:14 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1188,9 +1244,7 @@ duo_sm4_encrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1200,28 +1254,28 @@ duo_sm4_encrypt_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -1229,124 +1283,120 @@ duo_sm4_encrypt_block:
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and a5, t0, a1
-    and a6, t1, a1
-    and a7, t2, a1
+    and a7, t1, a1
+    and t4, t2, a1
     and a1, a4, a1
     rori a5, a5, 8
-    rori a6, a6, 8
     rori a7, a7, 8
+    rori t4, t4, 8
     rori a1, a1, 8
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    and t1, t1, t3
-    and t2, t2, t3
-    and a4, a4, t3
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
+    and t1, t1, a6
+    and t2, t2, a6
+    and a4, a4, a6
     rori t0, t0, 24
     rori t1, t1, 24
     rori t2, t2, 24
     rori a4, a4, 24
-    lw t3, 0(a3)                        /* memory boundary.duo:5 */
+    lw t5, 0(a3)                        /* memory boundary.duo:5 */
     xor t0, a5, t0                      /* words.duo:4 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    xor t1, a6, t1                      /* words.duo:4 */
-    lw a6, 8(a3)                        /* memory boundary.duo:5 */
-    xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    xor t1, a7, t1                      /* words.duo:4 */
+    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    xor t2, t4, t2                      /* words.duo:4 */
+    lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t3                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:5 */
     xor a3, t1, a5
-    xor t2, t2, a6
-    xor t1, a1, a7
-    sw a0, 180(sp)                      /* spill */
+    xor t1, t2, a7
+    xor t2, a1, t4
+    sw a0, 204(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, a7                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, t5                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lw a3, 152(sp)                      /* spill */
 duo_reveal.0:
-    xor s0, a0, a2                      /* boundary.duo:10 */
-    lw s1, 116(sp)                      /* spill */
-    lw a0, 124(sp)                      /* spill */
-    lw a1, 132(sp)                      /* spill */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and a3, s0, a2
+    xor t2, t2, a1                      /* boundary.duo:10 */
 duo_reveal.1:
-    xor t0, t0, s1                      /* boundary.duo:10 */
+    xor t0, t0, s1
 duo_reveal.2:
     xor t1, t1, a0
-duo_reveal.3:
-    xor t2, t2, a1
-    and s1, t0, a2                      /* words.duo:4 */
-    and a0, t1, a2
-    and a1, t2, a2
-    rori a2, a3, 8
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t2, a2
+    and a0, t0, a2
+    and a1, t1, a2
     rori s1, s1, 8
     rori a0, a0, 8
     rori a1, a1, 8
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and s0, s0, a3
-    and t0, t0, a3
-    and t1, t1, a3
-    and t2, t2, a3
-    rori s0, s0, 24
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and t0, t0, a6
+    and t1, t1, a6
+    rori t2, t2, 24
     rori t0, t0, 24
     rori t1, t1, 24
-    lw a3, 180(sp)                      /* spill */
-    rori t2, t2, 24
-    xor s0, a2, s0
-    xor t0, s1, t0
-    xor t1, a0, t1
-    xor t2, a1, t2
-    sw s0, 0(a3)                        /* memory duo_sm4.duo:15 */
-    sw t0, 4(a3)                        /* memory */
-    sw t1, 8(a3)                        /* memory */
-    sw t2, 12(a3)                       /* memory */
+    xor t2, s1, t2
+    xor t0, a0, t0
+    xor t1, a1, t1
+    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 156(sp)                      /* spill */
+duo_reveal.3:
+    xor s1, a3, s1
+    lw a0, 204(sp)                      /* spill */
+    or zero, zero, zero                 /* clear words.duo:4 */
+    and a1, s1, a2
+    rori a1, a1, 8
+    and s1, s1, a6
+    rori s1, s1, 24
+    xor s1, a1, s1
+    sw t2, 0(a0)                        /* memory duo_sm4.duo:15 */
+    sw t0, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw s1, 12(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:14 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1360,28 +1410,26 @@ duo_reveal.3:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1393,188 +1441,217 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
-    sw t2, 112(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a1, 116(sp)                      /* spill */
-    sw a4, 124(sp)                      /* spill */
-    sw a5, 128(sp)                      /* spill */
-    sw t0, 136(sp)                      /* spill */
-    sw a6, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 136(sp)                      /* spill */
+    sw a3, 144(sp)                      /* spill */
+    sw a0, 140(sp)                      /* spill */
+    sw a4, 148(sp)                      /* spill */
+    sw a5, 152(sp)                      /* spill */
+    sw t0, 160(sp)                      /* spill */
+    sw a7, 156(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.4_1:
-    lw t2, 224(t1)                      /* memory single.duo:17 */
-    lw a1, 232(t1)                      /* memory */
-    lw a3, 240(t1)                      /* memory */
-    lw a4, 112(sp)                      /* spill */
-    lw a5, 248(t1)                      /* memory */
-    nop                                 /* clear */
-    lw a6, 228(t1)                      /* memory */
-    lw a7, 116(sp)                      /* spill */
-    lw t3, 236(t1)                      /* memory */
-    lw t4, 244(t1)                      /* memory */
-    lw t5, 252(t1)                      /* memory */
-    xor t6, a4, a0                      /* single.duo:21 */
-    lw s0, 120(sp)                      /* spill */
-    xor a5, t6, a5
-    xor s1, a7, a2
-    xor t5, s1, t5
-    xor a3, a3, t6
-    xor a5, a5, s0                      /* single.duo:22 */
-    xor s1, s1, t4                      /* single.duo:21 */
-    lw t4, 0(sp)                        /* clear single.duo:22 */
-    lw t4, 124(sp)                      /* spill */
-    xor t5, t5, t4
-    sw t0, 140(sp)                      /* spill */
-    sw t1, 144(sp)                      /* spill */
-    sw a2, 148(sp)                      /* spill */
+    or zero, zero, zero                 /* clear single.duo:17 */
+    lw t1, 224(a2)                      /* memory */
+    lw a0, 232(a2)                      /* memory */
+    lw a3, 228(a2)                      /* memory */
+    lw a4, 136(sp)                      /* spill */
+    lw a5, 236(a2)                      /* memory */
+    lw a7, 140(sp)                      /* spill */
+    lw t4, 240(a2)                      /* memory */
+    lw t5, 248(a2)                      /* memory */
+    lw t6, 244(a2)                      /* memory */
+    lw s1, 252(a2)                      /* memory */
+    xor s2, a4, t2                      /* single.duo:21 */
+    or s3, zero, zero                   /* clear */
+    lw s3, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s5, a7, a1
+    xor t5, s2, t5
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, t4
+    xor s1, s1, s5
+    or zero, zero, zero                 /* clear single.duo:22 */
+    xor t4, t5, s3
+    xor s5, s5, t6                      /* single.duo:21 */
+    lw t5, 0(sp)                        /* clear single.duo:22 */
+    lw t5, 148(sp)                      /* spill */
+    xor s1, s1, t5
+    sw t0, 164(sp)                      /* spill */
+    sw a2, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a6, 156(sp)                      /* spill */
+    sw t2, 176(sp)                      /* spill */
+    sw a3, 180(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 160(sp)                      /* spill */
-    sw t3, 164(sp)                      /* spill */
+    sw t1, 184(sp)                      /* spill */
+    sw a5, 188(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 168(sp)                      /* spill */
-    sw s1, 172(sp)                      /* spill */
+    sw a0, 192(sp)                      /* spill */
+    sw s5, 196(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 176(sp)                      /* spill */
-    mv t2, t5                           /* spill */
-    nop                                 /* clear */
-    mv t1, a5                           /* spill */
+    sw s2, 200(sp)                      /* spill */
+    mv t1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
     rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 128(sp)                      /* spill */
-    rori t0, t0, 30
-    xor t0, t1, t0
-    lw t1, 176(sp)                      /* spill */
-    lw a1, 132(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 172(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    xor t1, t1, t0                      /* single.duo:23 */
-    xor t2, a1, t2                      /* single.duo:22 */
-    xor s0, s0, t2                      /* single.duo:23 */
-    sw t0, 128(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 132(sp)                      /* spill */
-    mv t2, s0                           /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
-    xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
-    rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 120(sp)                      /* spill */
-    rori t0, t0, 30
-    xor t0, t1, t0
-    lw t1, 128(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:23 */
-    lw s0, 132(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    lw a0, 168(sp)                      /* spill */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    lw s1, 160(sp)                      /* spill */
-    lw a2, 164(sp)                      /* spill */
-    xor t2, a1, t2                      /* single.duo:23 */
-    lw a1, 156(sp)                      /* spill */
-    xor a3, t1, t0                      /* single.duo:21 */
-    lw a4, 152(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 152(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     xor a0, a3, a0
-    xor a5, s0, t2
-    xor a2, a5, a2
-    xor s1, s1, a3
-    xor a0, a0, a4                      /* single.duo:22 */
-    xor a1, a5, a1                      /* single.duo:21 */
-    lw a3, 0(sp)                        /* clear single.duo:22 */
+    rori a0, a0, 30
+    lw a1, 200(sp)                      /* spill */
+    lw a3, 156(sp)                      /* spill */
+    rori t0, t0, 30
+    lw a4, 196(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    xor t0, t2, t0                      /* single.duo:22 */
+    xor t1, t0, a1                      /* single.duo:23 */
+    xor t2, s1, a0                      /* single.duo:11 */
+    xor t2, a3, t2                      /* single.duo:22 */
+    xor s1, a4, t2                      /* single.duo:23 */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 152(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 156(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    rori t1, t0, 8                      /* single.duo:10 */
+    xor t1, t0, t1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
+    rori a0, s1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    rori a0, a0, 30
+    lw a1, 152(sp)                      /* spill */
     lw a3, 148(sp)                      /* spill */
-    xor a2, a2, a3
-    sw t0, 120(sp)                      /* spill */
+    rori t0, t0, 30
+    lw a4, 156(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lw t1, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a0
+    or zero, zero, zero                 /* clear single.duo:23 */
+    xor t0, t0, t2
+    lw t2, 184(sp)                      /* spill */
+    lw a0, 188(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear single.duo:21 */
+    xor a5, a1, t0
+    lw a7, 176(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, a4, s1
+    xor t1, a5, t1
+    xor t2, a5, t2
+    xor a0, a0, s2
+    or zero, zero, zero                 /* clear single.duo:22 */
+    xor t1, t1, a7
+    xor a3, s2, a3                      /* single.duo:21 */
+    lw a5, 0(sp)                        /* clear single.duo:22 */
+    lw a5, 172(sp)                      /* spill */
+    xor a0, a0, a5
+    sw t0, 144(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 124(sp)                      /* spill */
-    sw a1, 156(sp)                      /* spill */
+    sw s1, 148(sp)                      /* spill */
+    sw a3, 180(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 160(sp)                      /* spill */
-    mv t2, a2                           /* spill */
-    nop                                 /* clear */
-    mv t1, a0                           /* spill */
+    sw t2, 184(sp)                      /* spill */
+    mv t2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
     rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 112(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 136(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    rori a0, a0, 30
+    lw a1, 184(sp)                      /* spill */
+    lw a3, 140(sp)                      /* spill */
     rori t0, t0, 30
+    lw a4, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     xor t0, t1, t0
-    lw t1, 160(sp)                      /* spill */
-    lw a1, 116(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:22 */
-    lw s0, 156(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    xor t1, t1, t0                      /* single.duo:23 */
-    xor t2, a1, t2                      /* single.duo:22 */
-    xor s0, s0, t2                      /* single.duo:23 */
-    sw t0, 112(sp)                      /* spill */
+    xor t0, t2, t0                      /* single.duo:22 */
+    xor t1, t0, a1                      /* single.duo:23 */
+    xor t2, s1, a0                      /* single.duo:11 */
+    xor t2, a3, t2                      /* single.duo:22 */
+    xor s1, a4, t2                      /* single.duo:23 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 116(sp)                      /* spill */
-    mv t2, s0                           /* spill */
+    sw t0, 136(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 140(sp)                      /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori s0, t1, 16                     /* single.duo:11 */
-    rori s1, t2, 8                      /* single.duo:10 */
-    xor s1, t2, s1
+    rori t2, t1, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear single.duo:10 */
+    rori s1, a3, 8
+    xor s1, a3, s1
     rori a0, s1, 16                     /* single.duo:11 */
-    xor t0, t0, s0
-    lw s0, 152(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    lw t2, 176(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    rori a0, a0, 30
+    lw a2, 168(sp)                      /* spill */
+    lw a1, 172(sp)                      /* spill */
     rori t0, t0, 30
+    lw a6, 164(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     xor t0, t1, t0
-    lw t1, 144(sp)                      /* spill */
-    lw a1, 148(sp)                      /* spill */
-    xor t0, s0, t0                      /* single.duo:23 */
-    lw s0, 140(sp)                      /* spill */
-    xor t2, t2, a0                      /* single.duo:11 */
-    rori t2, t2, 30
-    xor t2, s1, t2
-    xor a2, a1, t2                      /* single.duo:23 */
-    addi t1, t1, -32                    /* control single.duo:15 */
-    addi t2, s0, -1                     /* control */
-    mv a0, t0                           /* spill */
-    mv t0, t2                           /* spill */
+    xor t2, t2, t0                      /* single.duo:23 */
+    addi a2, a2, -32                    /* control single.duo:15 */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    xor t1, s1, a0
+    xor a1, a1, t1                      /* single.duo:23 */
+    addi t0, a6, -1                     /* control */
     bnez t0, .Lduo_rounds.4_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    jr t0                               /* control */
+    lw a2, 160(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1583,9 +1660,9 @@ duo_rounds.4:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19486 modelled cycles, 256 stack bytes, 3796 code bytes
- * interrupts wait for at most 668 modelled cycles
- * 18895 instructions run: 14576 logic, 2103 spill, 1858 clear, 282 control, 76 memory
+ * 20802 modelled cycles, 272 stack bytes, 3988 code bytes
+ * interrupts wait for at most 848 modelled cycles
+ * 20030 instructions run: 14576 logic, 2909 spill, 2181 clear, 288 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1593,23 +1670,22 @@ duo_rounds.4:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -256                   /* control duo_sm4.duo:18 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:18 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1624,9 +1700,7 @@ duo_sm4_decrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1636,28 +1710,28 @@ duo_sm4_decrypt_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -1665,124 +1739,120 @@ duo_sm4_decrypt_block:
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and a5, t0, a1
-    and a6, t1, a1
-    and a7, t2, a1
+    and a7, t1, a1
+    and t4, t2, a1
     and a1, a4, a1
     rori a5, a5, 8
-    rori a6, a6, 8
     rori a7, a7, 8
+    rori t4, t4, 8
     rori a1, a1, 8
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    and t1, t1, t3
-    and t2, t2, t3
-    and a4, a4, t3
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
+    and t1, t1, a6
+    and t2, t2, a6
+    and a4, a4, a6
     rori t0, t0, 24
     rori t1, t1, 24
     rori t2, t2, 24
     rori a4, a4, 24
-    lw t3, 0(a3)                        /* memory boundary.duo:5 */
+    lw t5, 0(a3)                        /* memory boundary.duo:5 */
     xor t0, a5, t0                      /* words.duo:4 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    xor t1, a6, t1                      /* words.duo:4 */
-    lw a6, 8(a3)                        /* memory boundary.duo:5 */
-    xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    xor t1, a7, t1                      /* words.duo:4 */
+    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    xor t2, t4, t2                      /* words.duo:4 */
+    lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t3                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:5 */
     xor a3, t1, a5
-    xor t2, t2, a6
-    xor t1, a1, a7
-    sw a0, 180(sp)                      /* spill */
+    xor t1, t2, a7
+    xor t2, a1, t4
+    sw a0, 204(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, a7                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, t5                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lw a3, 152(sp)                      /* spill */
 duo_reveal.4:
-    xor s0, a0, a2                      /* boundary.duo:10 */
-    lw s1, 116(sp)                      /* spill */
-    lw a0, 124(sp)                      /* spill */
-    lw a1, 132(sp)                      /* spill */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and a3, s0, a2
+    xor t2, t2, a1                      /* boundary.duo:10 */
 duo_reveal.5:
-    xor t0, t0, s1                      /* boundary.duo:10 */
+    xor t0, t0, s1
 duo_reveal.6:
     xor t1, t1, a0
-duo_reveal.7:
-    xor t2, t2, a1
-    and s1, t0, a2                      /* words.duo:4 */
-    and a0, t1, a2
-    and a1, t2, a2
-    rori a2, a3, 8
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t2, a2
+    and a0, t0, a2
+    and a1, t1, a2
     rori s1, s1, 8
     rori a0, a0, 8
     rori a1, a1, 8
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and s0, s0, a3
-    and t0, t0, a3
-    and t1, t1, a3
-    and t2, t2, a3
-    rori s0, s0, 24
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and t0, t0, a6
+    and t1, t1, a6
+    rori t2, t2, 24
     rori t0, t0, 24
     rori t1, t1, 24
-    lw a3, 180(sp)                      /* spill */
-    rori t2, t2, 24
-    xor s0, a2, s0
-    xor t0, s1, t0
-    xor t1, a0, t1
-    xor t2, a1, t2
-    sw s0, 0(a3)                        /* memory duo_sm4.duo:19 */
-    sw t0, 4(a3)                        /* memory */
-    sw t1, 8(a3)                        /* memory */
-    sw t2, 12(a3)                       /* memory */
+    xor t2, s1, t2
+    xor t0, a0, t0
+    xor t1, a1, t1
+    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 156(sp)                      /* spill */
+duo_reveal.7:
+    xor s1, a3, s1
+    lw a0, 204(sp)                      /* spill */
+    or zero, zero, zero                 /* clear words.duo:4 */
+    and a1, s1, a2
+    rori a1, a1, 8
+    and s1, s1, a6
+    rori s1, s1, 24
+    xor s1, a1, s1
+    sw t2, 0(a0)                        /* memory duo_sm4.duo:19 */
+    sw t0, 4(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
+    sw s1, 12(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:18 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1796,28 +1866,26 @@ duo_reveal.7:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1827,9 +1895,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19532 modelled cycles, 256 stack bytes, 3956 code bytes
- * interrupts wait for at most 688 modelled cycles
- * 18942 instructions run: 14608 logic, 2105 spill, 1867 clear, 282 control, 80 memory
+ * 20842 modelled cycles, 272 stack bytes, 4184 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 20072 instructions run: 14608 logic, 2904 spill, 2192 clear, 288 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -1837,23 +1905,22 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -256                   /* control duo_sm4.duo:22 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:22 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1868,9 +1935,7 @@ duo_sm4_encrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -1880,188 +1945,195 @@ duo_sm4_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory words.duo:4 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    lui a3, 4080                        /* control */
-    addi a3, a3, 255                    /* control */
-    and a4, a2, a3
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    rori a4, a4, 8
-    lw t3, 4(a0)                        /* memory */
-    and t4, t0, a3
-    and t5, t1, a3
-    and t6, a5, a3
-    and s0, t3, a3
-    and s1, a6, a3
-    and s2, t2, a3
-    rori s0, s0, 8
-    and a3, a7, a3
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t4, t0, a2
+    lw t5, 28(a0)                       /* memory */
+    and t6, t2, a2
+    and s1, t1, a2
+    and s2, a4, a2
+    and s3, a3, a2
+    and s5, a7, a2
+    and s6, a5, a2
     rori t4, t4, 8
-    rori t5, t5, 8
+    or zero, zero, zero                 /* clear */
+    and s7, t5, a2
     rori t6, t6, 8
-    rori s2, s2, 8
     rori s1, s1, 8
-    lui s3, 0xff010                     /* control */
-    addi s3, s3, -256                   /* control */
-    and a2, a2, s3
-    rori a3, a3, 8
-    and t3, t3, s3
-    and t0, t0, s3
-    and t1, t1, s3
-    and a5, a5, s3
-    and a6, a6, s3
-    and t2, t2, s3
-    rori a2, a2, 24
-    and a7, a7, s3
-    rori s3, t3, 24
+    or zero, zero, zero                 /* clear */
+    rori s2, s2, 8
+    rori s3, s3, 8
+    rori s6, s6, 8
+    rori s5, s5, 8
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    rori s7, s7, 8
+    and t2, t2, a2
+    and t1, t1, a2
+    and a4, a4, a2
+    and a3, a3, a2
+    and a7, a7, a2
+    and a5, a5, a2
     rori t0, t0, 24
-    rori t1, t1, 24
-    rori a5, a5, 24
-    rori a6, a6, 24
+    and t5, t5, a2
     rori t2, t2, 24
-    xor a2, a4, a2
-    rori a4, a7, 24
-    xor s0, s0, s3
+    rori t1, t1, 24
+    rori a4, a4, 24
+    rori a3, a3, 24
+    rori a7, a7, 24
+    rori a5, a5, 24
     xor t0, t4, t0
-    xor t1, t5, t1
-    xor a5, t6, a5
-    xor t2, s2, t2
-    xor s1, s1, a6
-    xor a3, a3, a4
-    sw a0, 180(sp)                      /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a5                           /* spill */
-    mv a5, a2                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    rori t4, t5, 24
+    xor t2, t6, t2
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    xor s1, s2, a4
+    xor a4, s3, a3
+    xor a3, s6, a5
+    xor a5, s5, a7
+    xor a7, s7, t4
+    sw a0, 204(sp)                      /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and s0, a0, t2
-    lw s1, 116(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    lw a3, 128(sp)                      /* spill */
-    rori s0, s0, 8
-    and a4, t0, t2
-    and a5, a2, t2
-    and a6, s1, t2
-    and a7, t1, t2
-    and s2, a3, t2
-    and s3, a1, t2
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and a3, t0, a2
+    lw a4, 152(sp)                      /* spill */
+    and a5, t2, a2
+    and a7, s1, a2
+    and s2, a1, a2
+    or zero, zero, zero                 /* clear */
+    and s3, t1, a2
+    and s5, a4, a2
+    or zero, zero, zero                 /* clear */
+    and s6, a0, a2
+    or zero, zero, zero                 /* clear */
     rori a5, a5, 8
-    rori a4, a4, 8
-    rori a7, a7, 8
-    rori a6, a6, 8
-    rori s3, s3, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and a0, a0, s4
+    rori a3, a3, 8
     rori s2, s2, 8
-    and a2, a2, s4
-    and t0, t0, s4
-    and t1, t1, s4
-    and s1, s1, s4
-    and a1, a1, s4
-    and a3, a3, s4
-    rori a0, a0, 24
+    rori a7, a7, 8
+    rori s3, s3, 8
+    rori s5, s5, 8
+    rori s6, s6, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and t0, t0, a6
+    and a1, a1, a6
+    and s1, s1, a6
+    and t1, t1, a6
+    and a4, a4, a6
+    and a0, a0, a6
+    or zero, zero, zero                 /* clear */
+    rori t2, t2, 24
     rori t0, t0, 24
-    rori a2, a2, 24
+    rori a1, a1, 24
     rori s1, s1, 24
     rori t1, t1, 24
-    rori a3, a3, 24
-    rori a1, a1, 24
-    xor s0, s0, a0
-    xor t0, a4, t0
-    xor a2, a5, a2
-    xor s1, a6, s1
-    xor t1, a7, t1
-    xor a0, s2, a3
-    xor a1, s3, a1
-    lw a3, 180(sp)                      /* spill */
-    lw a4, 132(sp)                      /* spill */
-    sw s0, 0(a3)                        /* memory duo_sm4.duo:23 */
-    sw t0, 8(a3)                        /* memory */
-    sw a2, 4(a3)                        /* memory */
-    and t0, a4, t2                      /* words.duo:4 */
+    rori a4, a4, 24
+    rori a0, a0, 24
+    xor t2, a5, t2
+    xor t0, a3, t0
+    xor a1, s2, a1
+    xor s1, a7, s1
+    xor t1, s3, t1
+    xor a3, s5, a4
+    or zero, zero, zero                 /* clear */
+    xor a0, s6, a0
+    lw a4, 204(sp)                      /* spill */
+    lw a5, 156(sp)                      /* spill */
+    or zero, zero, zero                 /* clear duo_sm4.duo:23 */
+    sw t2, 0(a4)                        /* memory */
+    sw t0, 8(a4)                        /* memory */
+    and t0, a5, a2                      /* words.duo:4 */
     rori t0, t0, 8
-    and t2, a4, s4
+    and t2, a5, a6
     rori t2, t2, 24
     xor t0, t0, t2
-    sw s1, 12(a3)                       /* memory duo_sm4.duo:23 */
-    sw t1, 16(a3)                       /* memory */
-    sw a0, 24(a3)                       /* memory */
-    sw a1, 20(a3)                       /* memory */
-    sw t0, 28(a3)                       /* memory */
+    or zero, zero, zero                 /* clear duo_sm4.duo:23 */
+    sw a1, 4(a4)                        /* memory */
+    sw s1, 12(a4)                       /* memory */
+    sw t1, 16(a4)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a3, 24(a4)                       /* memory */
+    sw a0, 20(a4)                       /* memory */
+    sw t0, 28(a4)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:22 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2075,28 +2147,26 @@ duo_sm4_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2106,9 +2176,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19524 modelled cycles, 256 stack bytes, 3952 code bytes
- * interrupts wait for at most 687 modelled cycles
- * 18934 instructions run: 14608 logic, 2105 spill, 1859 clear, 282 control, 80 memory
+ * 20850 modelled cycles, 272 stack bytes, 4188 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 20080 instructions run: 14608 logic, 2912 spill, 2192 clear, 288 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -2116,23 +2186,22 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -256                   /* control duo_sm4.duo:26 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:26 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2147,9 +2216,7 @@ duo_sm4_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2159,188 +2226,195 @@ duo_sm4_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory words.duo:4 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    lui a3, 4080                        /* control */
-    addi a3, a3, 255                    /* control */
-    and a4, a2, a3
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    rori a4, a4, 8
-    lw t3, 4(a0)                        /* memory */
-    and t4, t0, a3
-    and t5, t1, a3
-    and t6, a5, a3
-    and s0, t3, a3
-    and s1, a6, a3
-    and s2, t2, a3
-    rori s0, s0, 8
-    and a3, a7, a3
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t4, t0, a2
+    lw t5, 28(a0)                       /* memory */
+    and t6, t2, a2
+    and s1, t1, a2
+    and s2, a4, a2
+    and s3, a3, a2
+    and s5, a7, a2
+    and s6, a5, a2
     rori t4, t4, 8
-    rori t5, t5, 8
+    or zero, zero, zero                 /* clear */
+    and s7, t5, a2
     rori t6, t6, 8
-    rori s2, s2, 8
     rori s1, s1, 8
-    lui s3, 0xff010                     /* control */
-    addi s3, s3, -256                   /* control */
-    and a2, a2, s3
-    rori a3, a3, 8
-    and t3, t3, s3
-    and t0, t0, s3
-    and t1, t1, s3
-    and a5, a5, s3
-    and a6, a6, s3
-    and t2, t2, s3
-    rori a2, a2, 24
-    and a7, a7, s3
-    rori s3, t3, 24
+    or zero, zero, zero                 /* clear */
+    rori s2, s2, 8
+    rori s3, s3, 8
+    rori s6, s6, 8
+    rori s5, s5, 8
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    rori s7, s7, 8
+    and t2, t2, a2
+    and t1, t1, a2
+    and a4, a4, a2
+    and a3, a3, a2
+    and a7, a7, a2
+    and a5, a5, a2
     rori t0, t0, 24
-    rori t1, t1, 24
-    rori a5, a5, 24
-    rori a6, a6, 24
+    and t5, t5, a2
     rori t2, t2, 24
-    xor a2, a4, a2
-    rori a4, a7, 24
-    xor s0, s0, s3
+    rori t1, t1, 24
+    rori a4, a4, 24
+    rori a3, a3, 24
+    rori a7, a7, 24
+    rori a5, a5, 24
     xor t0, t4, t0
-    xor t1, t5, t1
-    xor a5, t6, a5
-    xor t2, s2, t2
-    xor s1, s1, a6
-    xor a3, a3, a4
-    sw a0, 180(sp)                      /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a5                           /* spill */
-    mv a5, a2                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    rori t4, t5, 24
+    xor t2, t6, t2
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    xor s1, s2, a4
+    xor a4, s3, a3
+    xor a3, s6, a5
+    xor a5, s5, a7
+    xor a7, s7, t4
+    sw a0, 204(sp)                      /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and s0, a0, t2
-    lw s1, 116(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    lw a3, 128(sp)                      /* spill */
-    rori s0, s0, 8
-    and a4, t0, t2
-    and a5, a2, t2
-    and a6, s1, t2
-    and a7, t1, t2
-    and s2, a3, t2
-    and s3, a1, t2
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and a3, t0, a2
+    lw a4, 152(sp)                      /* spill */
+    and a5, t2, a2
+    and a7, s1, a2
+    and s2, a1, a2
+    or zero, zero, zero                 /* clear */
+    and s3, t1, a2
+    and s5, a4, a2
+    or zero, zero, zero                 /* clear */
+    and s6, a0, a2
+    or zero, zero, zero                 /* clear */
     rori a5, a5, 8
-    rori a4, a4, 8
-    rori a7, a7, 8
-    rori a6, a6, 8
-    rori s3, s3, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and a0, a0, s4
+    rori a3, a3, 8
     rori s2, s2, 8
-    and a2, a2, s4
-    and t0, t0, s4
-    and t1, t1, s4
-    and s1, s1, s4
-    and a1, a1, s4
-    and a3, a3, s4
-    rori a0, a0, 24
+    rori a7, a7, 8
+    rori s3, s3, 8
+    rori s5, s5, 8
+    rori s6, s6, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and t0, t0, a6
+    and a1, a1, a6
+    and s1, s1, a6
+    and t1, t1, a6
+    and a4, a4, a6
+    and a0, a0, a6
+    or zero, zero, zero                 /* clear */
+    rori t2, t2, 24
     rori t0, t0, 24
-    rori a2, a2, 24
+    rori a1, a1, 24
     rori s1, s1, 24
     rori t1, t1, 24
-    rori a3, a3, 24
-    rori a1, a1, 24
-    xor s0, s0, a0
-    xor t0, a4, t0
-    xor a2, a5, a2
-    xor s1, a6, s1
-    xor t1, a7, t1
-    xor a0, s2, a3
-    xor a1, s3, a1
-    lw a3, 180(sp)                      /* spill */
-    lw a4, 132(sp)                      /* spill */
-    sw s0, 0(a3)                        /* memory duo_sm4.duo:27 */
-    sw t0, 8(a3)                        /* memory */
-    sw a2, 4(a3)                        /* memory */
-    and t0, a4, t2                      /* words.duo:4 */
+    rori a4, a4, 24
+    rori a0, a0, 24
+    xor t2, a5, t2
+    xor t0, a3, t0
+    xor a1, s2, a1
+    xor s1, a7, s1
+    xor t1, s3, t1
+    xor a3, s5, a4
+    or zero, zero, zero                 /* clear */
+    xor a0, s6, a0
+    lw a4, 204(sp)                      /* spill */
+    lw a5, 156(sp)                      /* spill */
+    or zero, zero, zero                 /* clear duo_sm4.duo:27 */
+    sw t2, 0(a4)                        /* memory */
+    sw t0, 8(a4)                        /* memory */
+    and t0, a5, a2                      /* words.duo:4 */
     rori t0, t0, 8
-    and t2, a4, s4
+    and t2, a5, a6
     rori t2, t2, 24
     xor t0, t0, t2
-    sw s1, 12(a3)                       /* memory duo_sm4.duo:27 */
-    sw t1, 16(a3)                       /* memory */
-    sw a0, 24(a3)                       /* memory */
-    sw a1, 20(a3)                       /* memory */
-    sw t0, 28(a3)                       /* memory */
+    or zero, zero, zero                 /* clear duo_sm4.duo:27 */
+    sw a1, 4(a4)                        /* memory */
+    sw s1, 12(a4)                       /* memory */
+    sw t1, 16(a4)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a3, 24(a4)                       /* memory */
+    sw a0, 20(a4)                       /* memory */
+    sw t0, 28(a4)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2354,28 +2428,26 @@ duo_sm4_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2387,84 +2459,85 @@ duo_sm4_decrypt_shares:
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
-    srli a6, t1, 1                      /* sliced.duo:41 */
-    xor a6, t2, a6
-    lui a7, 0x55555                     /* control */
-    addi a7, a7, 1365                   /* control */
-    and a6, a6, a7
-    slli t3, a6, 1
-    xor t1, t1, t3
-    xor t2, t2, a6
-    srli a6, a0, 1
-    xor a6, a1, a6
-    and a6, a6, a7
-    slli t3, a6, 1
-    xor a0, a0, t3
-    xor a1, a1, a6
-    srli a6, t1, 2
-    xor a6, a0, a6
-    lui t3, 0x33333                     /* control */
-    addi t3, t3, 819                    /* control */
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor t1, t1, t4
-    xor a0, a0, a6
-    srli a6, t2, 2
-    xor a6, a1, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor t2, t2, t4
-    xor a1, a1, a6
-    srli a6, a2, 1
-    xor a6, a3, a6
-    and a6, a6, a7
-    slli t4, a6, 1
-    xor a2, a2, t4
-    xor a3, a3, a6
-    srli a6, a4, 1
-    xor a6, a5, a6
-    and a6, a6, a7
-    slli t4, a6, 1
-    xor a4, a4, t4
-    xor a5, a5, a6
-    srli a6, a2, 2
-    xor a6, a4, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor a2, a2, t4
-    xor a4, a4, a6
-    srli a6, a3, 2
-    xor a6, a5, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor a3, a3, t4
-    xor a5, a5, a6
-    srli a6, t1, 4
-    xor a6, a2, a6
-    lui t4, 0xf0f1                      /* control */
-    addi a7, t4, -241                   /* control */
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor t1, t1, t3
-    xor a2, a2, a6
-    srli a6, t2, 4
-    xor a6, a3, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor t2, t2, t3
-    xor a3, a3, a6
-    srli a6, a0, 4
-    xor a6, a4, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor a0, a0, t3
-    xor a4, a4, a6
-    srli a6, a1, 4
-    xor a6, a5, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor a1, a1, t3
-    xor a5, a5, a6
+    or zero, zero, zero                 /* clear sliced.duo:41 */
+    srli t4, t1, 1
+    xor t4, t2, t4
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and t4, t4, a2
+    slli t5, t4, 1
+    xor t1, t1, t5
+    xor t4, t2, t4
+    srli t2, a0, 1
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli t5, t2, 1
+    xor a0, a0, t5
+    xor t2, a1, t2
+    srli a1, t1, 2
+    xor a1, a0, a1
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t1, t1, t5
+    xor a0, a0, a1
+    srli a1, t4, 2
+    xor a1, t2, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t4, t4, t5
+    xor t2, t2, a1
+    srli a1, a3, 1
+    xor a1, a4, a1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a3, a3, t5
+    xor a1, a4, a1
+    srli a4, a5, 1
+    xor a4, a7, a4
+    and a4, a4, a2
+    slli t5, a4, 1
+    xor a5, a5, t5
+    xor a7, a7, a4
+    srli a4, a3, 2
+    xor a4, a5, a4
+    and a4, a4, a6
+    slli t5, a4, 2
+    xor a3, a3, t5
+    xor a4, a5, a4
+    srli a5, a1, 2
+    xor a5, a7, a5
+    and a5, a5, a6
+    slli t5, a5, 2
+    xor a1, a1, t5
+    xor a7, a7, a5
+    srli a5, t1, 4
+    xor a5, a3, a5
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t1, t1, t5
+    xor a3, a3, a5
+    srli a5, t4, 4
+    xor a5, a1, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, a0, 4
+    xor a5, a4, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor a0, a0, t5
+    xor a4, a4, a5
+    srli a5, t2, 4
+    xor a5, a7, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t2, t2, t5
+    xor a7, a7, a5
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2476,759 +2549,845 @@ duo_transpose.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
-    lui s0, 0xf0f1                      /* control sliced.duo:14 */
-    addi s0, s0, -241                   /* control */
-    and s1, t1, s0
-    lui a4, 0xf0f0f                     /* control */
-    addi a4, a4, 240                    /* control */
-    and s0, t2, s0
-    and t1, a4, t1
-    slli a5, s1, 4                      /* sliced.duo:15 */
-    xor s1, a5, s1
-    and t2, t2, a4                      /* sliced.duo:14 */
-    lw a5, 0(a0)                        /* memory sliced.duo:11 */
-    slli a4, s0, 4                      /* sliced.duo:15 */
-    xor s0, s0, a4
-    lui a4, 0x33333                     /* control sliced.duo:14 */
-    lw a6, 0(a1)                        /* memory sliced.duo:11 */
-    lw a7, 4(a0)                        /* memory */
-    addi a4, a4, 819                    /* control sliced.duo:14 */
-    lw s2, 0(a2)                        /* memory sliced.duo:11 */
-    lw s3, 4(a1)                        /* memory */
-    and s4, s1, a4                      /* sliced.duo:14 */
-    lui s5, 0xccccd                     /* control */
-    addi s5, s5, -820                   /* control */
-    and s6, s0, a4
-    lw s7, 4(a2)                        /* memory sliced.duo:11 */
-    and s1, s5, s1                      /* sliced.duo:14 */
-    slli s8, s4, 2                      /* sliced.duo:15 */
-    lw s9, 8(a0)                        /* memory sliced.duo:11 */
-    xor s4, s8, s4                      /* sliced.duo:15 */
-    and s0, s0, s5                      /* sliced.duo:14 */
-    slli s10, s6, 2                     /* sliced.duo:15 */
-    lw s8, 8(a1)                        /* memory sliced.duo:11 */
-    xor s6, s6, s10                     /* sliced.duo:15 */
-    lui s10, 0x55555                    /* control sliced.duo:14 */
-    addi s10, s10, 1365                 /* control */
-    and s11, s4, s10
-    lui t3, 0xaaaab                     /* control */
-    slli t4, s11, 1                     /* sliced.duo:15 */
-    xor s11, s11, t4
-    lw t5, 12(a0)                       /* memory sliced.duo:11 */
-    xor a5, s11, a5
-    lw s11, 12(a1)                      /* memory */
-    and t6, s6, s10                     /* sliced.duo:14 */
-    addi t4, t3, -1366                  /* control */
-    and s4, t4, s4
-    slli t3, t6, 1                      /* sliced.duo:15 */
-    and s6, s6, t4                      /* sliced.duo:14 */
-    xor t3, t6, t3                      /* sliced.duo:15 */
-    xor a7, t3, a7                      /* sliced.duo:11 */
-    xor a5, a5, a6
-    lw t3, 8(a2)                        /* memory */
-    lw t6, 16(a0)                       /* memory */
-    xor a5, a5, s2
-    xor a6, a7, s3
-    lw a7, 12(a2)                       /* memory */
-    lw s2, 20(a0)                       /* memory */
-    xor a6, a6, s7
-    srli s3, s4, 1                      /* sliced.duo:16 */
-    xor s3, s4, s3
-    lw s4, 16(a1)                       /* memory sliced.duo:11 */
-    xor s3, s3, s9
-    lw s7, 16(a2)                       /* memory */
-    srli s9, s6, 1                      /* sliced.duo:16 */
+    or zero, zero, zero                 /* clear sliced.duo:14 */
+    lui s4, 0xf0f1                      /* control */
+    addi s4, s4, -241                   /* control */
+    and s1, s4, t1
+    lui s8, 0xccccd                     /* control */
+    and a0, t2, s4
+    lui s4, 0xf0f0f                     /* control */
+    addi s4, s4, 240                    /* control */
+    and a3, s4, t1
+    slli a4, s1, 4                      /* sliced.duo:15 */
+    lw a7, 0(a2)                        /* memory sliced.duo:11 */
+    xor s1, s1, a4                      /* sliced.duo:15 */
+    and a4, s4, t2                      /* sliced.duo:14 */
+    slli s2, a0, 4                      /* sliced.duo:15 */
+    lw s5, 0(a6)                        /* memory sliced.duo:11 */
+    lw s6, 4(a2)                        /* memory */
+    lw s9, 4(a6)                        /* memory */
+    xor a0, a0, s2                      /* sliced.duo:15 */
+    lw s10, 0(t3)                       /* memory sliced.duo:11 */
+    lui s4, 0x33333                     /* control sliced.duo:14 */
+    addi s4, s4, 819                    /* control */
+    and t4, s1, s4
+    addi s8, s8, -820                   /* control */
+    and s2, a0, s4
+    and s1, s8, s1
+    slli t5, t4, 2                      /* sliced.duo:15 */
+    lw t1, 8(a2)                        /* memory sliced.duo:11 */
+    lw t2, 4(t3)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    and a0, a0, s8                      /* sliced.duo:14 */
+    slli a5, s2, 2                      /* sliced.duo:15 */
+    xor a5, s2, a5
+    lui s2, 0x55555                     /* control sliced.duo:14 */
+    addi s2, s2, 1365                   /* control */
+    and s3, a5, s2
+    lui s7, 0xaaaab                     /* control */
+    addi s7, s7, -1366                  /* control */
+    xor t5, t4, t5                      /* sliced.duo:15 */
+    and t4, s7, t5                      /* sliced.duo:14 */
+    and t5, t5, s2
+    and a5, s7, a5
+    slli s11, t5, 1                     /* sliced.duo:15 */
+    xor s11, t5, s11
+    lw t5, 8(a6)                        /* memory sliced.duo:11 */
+    xor a7, s11, a7
+    lw s11, 8(t3)                       /* memory */
+    slli t6, s3, 1                      /* sliced.duo:15 */
+    xor t6, s3, t6
+    lw s3, 12(a6)                       /* memory sliced.duo:11 */
+    xor s6, s6, t6
+    xor a7, s5, a7
+    lw s5, 12(t3)                       /* memory */
     xor s6, s6, s9
-    xor s6, s6, t5                      /* sliced.duo:11 */
-    lw s9, 20(a1)                       /* memory */
-    xor s3, s3, s8
-    lw t5, 20(a2)                       /* memory */
-    xor s3, s3, t3
-    xor s6, s6, s11
-    srli s8, s0, 2                      /* sliced.duo:16 */
-    xor a7, s6, a7                      /* sliced.duo:11 */
-    srli s6, s1, 2                      /* sliced.duo:16 */
-    xor s1, s1, s6
-    and s6, s1, s10                     /* sliced.duo:14 */
-    and s1, t4, s1
-    slli s11, s6, 1                     /* sliced.duo:15 */
-    xor s6, s6, s11
-    lw t3, 24(a0)                       /* memory sliced.duo:11 */
-    xor s6, s6, t6
-    lw s11, 24(a1)                      /* memory */
-    xor s0, s0, s8                      /* sliced.duo:16 */
-    xor s4, s6, s4                      /* sliced.duo:11 */
-    lw s6, 28(a0)                       /* memory */
-    xor s4, s4, s7
-    lw s8, 24(a2)                       /* memory */
-    and s7, s0, s10                     /* sliced.duo:14 */
-    and s0, s0, t4
-    slli t6, s7, 1                      /* sliced.duo:15 */
-    xor s7, s7, t6
-    xor s2, s7, s2                      /* sliced.duo:11 */
-    xor s2, s2, s9
-    lw s7, 28(a1)                       /* memory */
-    xor s2, s2, t5
-    srli s9, s1, 1                      /* sliced.duo:16 */
-    xor s1, s1, s9
-    lw t5, 28(a2)                       /* memory sliced.duo:11 */
-    xor s1, t3, s1
-    srli t3, s0, 1                      /* sliced.duo:16 */
-    xor s0, s0, t3
-    lw s9, 32(a0)                       /* memory sliced.duo:11 */
-    xor s0, s0, s6
-    xor s1, s1, s11
-    lw s6, 32(a1)                       /* memory */
-    xor s1, s1, s8
-    lw s11, 36(a0)                      /* memory */
-    srli s8, t1, 4                      /* sliced.duo:16 */
-    lw t3, 36(a1)                       /* memory sliced.duo:11 */
-    xor s0, s0, s7
-    srli s7, t2, 4                      /* sliced.duo:16 */
-    xor t2, t2, s7
-    xor s0, s0, t5                      /* sliced.duo:11 */
-    xor t1, t1, s8                      /* sliced.duo:16 */
-    and s8, t1, a4                      /* sliced.duo:14 */
-    and t1, s5, t1
-    and s7, t2, a4
-    slli t5, s7, 2                      /* sliced.duo:15 */
-    and t2, s5, t2                      /* sliced.duo:14 */
-    slli t6, s8, 2                      /* sliced.duo:15 */
-    xor s8, s8, t6
-    and t6, s8, s10                     /* sliced.duo:14 */
-    slli a4, t6, 1                      /* sliced.duo:15 */
-    xor a4, t6, a4
-    lw t6, 32(a2)                       /* memory sliced.duo:11 */
-    xor a4, a4, s9
-    lw s5, 40(a0)                       /* memory */
-    xor a4, a4, s6
-    lw s9, 36(a2)                       /* memory */
-    xor a4, a4, t6
-    lw s6, 44(a0)                       /* memory */
-    xor s7, s7, t5                      /* sliced.duo:15 */
-    and t5, s7, s10                     /* sliced.duo:14 */
-    and s8, t4, s8
-    slli t6, t5, 1                      /* sliced.duo:15 */
-    and s7, s7, t4                      /* sliced.duo:14 */
-    xor t5, t5, t6                      /* sliced.duo:15 */
-    xor s11, t5, s11                    /* sliced.duo:11 */
-    xor s11, s11, t3
-    lw t5, 40(a1)                       /* memory */
-    xor s9, s11, s9
-    srli s11, s8, 1                     /* sliced.duo:16 */
-    xor s8, s8, s11
-    lw t3, 40(a2)                       /* memory sliced.duo:11 */
-    lw t6, 44(a1)                       /* memory */
-    xor s5, s8, s5
-    lw s8, 44(a2)                       /* memory */
-    xor s5, s5, t5
-    lw s11, 48(a0)                      /* memory */
-    xor s5, s5, t3
-    lw t5, 48(a1)                       /* memory */
-    srli t3, s7, 1                      /* sliced.duo:16 */
-    xor s7, s7, t3
-    xor s6, s7, s6                      /* sliced.duo:11 */
-    xor s6, s6, t6
-    lw s7, 52(a0)                       /* memory */
-    srli t3, t1, 2                      /* sliced.duo:16 */
-    xor t1, t1, t3
-    lw t6, 52(a1)                       /* memory sliced.duo:11 */
-    and t3, t1, s10                     /* sliced.duo:14 */
-    xor s6, s6, s8                      /* sliced.duo:11 */
-    srli s8, t2, 2                      /* sliced.duo:16 */
-    xor t2, t2, s8
-    and s8, t2, s10                     /* sliced.duo:14 */
-    and t1, t4, t1
-    slli s10, s8, 1                     /* sliced.duo:15 */
-    xor s8, s10, s8
-    lw s10, 52(a2)                      /* memory sliced.duo:11 */
-    xor s7, s8, s7
-    lw s8, 56(a0)                       /* memory */
-    and t2, t2, t4                      /* sliced.duo:14 */
-    xor s7, t6, s7                      /* sliced.duo:11 */
-    lw t6, 48(a2)                       /* memory */
-    lw t4, 60(a0)                       /* memory */
-    xor s7, s7, s10
-    lw a0, 56(a1)                       /* memory */
-    slli s10, t3, 1                     /* sliced.duo:15 */
-    xor s10, t3, s10
-    xor s10, s11, s10                   /* sliced.duo:11 */
-    lw s11, 56(a2)                      /* memory */
-    lw t3, 60(a1)                       /* memory */
-    xor s10, s10, t5
-    xor s10, s10, t6
-    lw t5, 60(a2)                       /* memory */
-    srli t6, t1, 1                      /* sliced.duo:16 */
-    xor t1, t1, t6
-    xor t1, s8, t1                      /* sliced.duo:11 */
-    srli s8, t2, 1                      /* sliced.duo:16 */
-    xor t2, t2, s8
-    xor t2, t2, t4                      /* sliced.duo:11 */
-    xor t1, t1, a0
-    xor t1, t1, s11
-    xor t2, t2, t3
-    xor a0, s10, s4                     /* sbox.duo:22 */
-    xor t2, t2, t5                      /* sliced.duo:11 */
-    xor s2, s7, s2                      /* sbox.duo:22 */
-    xor a7, a7, s2
-    xor a6, a7, a6
-    xor s3, s3, a0
-    xor a5, s3, a5
-    and s4, a5, a0                      /* circuits.duo:8 */
-    xor s4, s1, s4
-    and s8, s2, a5
-    xor s4, s4, s8
-    and s11, a6, s2
-    xor s4, s4, s11
-    and t3, a0, a6
-    xor s4, s4, t3
-    xor s8, a0, s10                     /* sbox.duo:23 */
-    xor s10, s3, a0
-    xor s7, s2, s7
-    xor s11, s5, a5                     /* sbox.duo:24 */
-    xor t3, s2, a7                      /* sbox.duo:23 */
-    xor t4, s6, a6                      /* sbox.duo:24 */
-    xor t5, s8, s5
-    and t6, s5, s3                      /* circuits.duo:8 */
-    xor t6, t5, t6
-    and a1, a7, s5
-    xor a1, t6, a1
-    and t6, s6, a7
-    xor a1, a1, t6
-    and a2, s3, s6
-    xor t6, s7, s6                      /* sbox.duo:24 */
-    xor t1, a4, t1                      /* sbox.duo:25 */
-    xor a1, a1, a2                      /* circuits.duo:8 */
-    xor t2, s9, t2                      /* sbox.duo:25 */
-    xor t1, t1, s5
-    xor s1, s11, s1
-    xor t2, t2, s6
-    xor a2, t4, s0
-    xor s1, s1, t1                      /* sbox.duo:26 */
-    xor a4, s10, a4
-    xor a2, a2, t2
-    sw t0, 12(sp)                       /* spill */
-    xor t0, t1, s10
-    xor s9, t3, s9
-    sw a3, 16(sp)                       /* spill */
-    xor a3, t2, t3
-    sw a7, 28(sp)                       /* spill circuits.duo:8 */
-    sw a6, 20(sp)                       /* spill sbox.duo:27 */
-    xor a6, t5, a4
-    and a7, a6, t1                      /* circuits.duo:8 */
-    xor a7, t0, a7
-    sw s3, 32(sp)                       /* spill */
-    sw a5, 24(sp)                       /* spill sbox.duo:27 */
-    and a5, t2, a6                      /* circuits.duo:8 */
-    xor a5, a7, a5
-    xor a7, t6, s9                      /* sbox.duo:27 */
-    and s3, a7, t2                      /* circuits.duo:8 */
-    xor a5, a5, s3
-    sw s6, 36(sp)                       /* spill */
-    and s6, t1, a7
-    xor a5, a5, s6
-    and s3, s11, s10
-    xor s3, a5, s3
-    and s6, t3, s11
-    xor s3, s3, s6
-    sw s11, 40(sp)                      /* spill sbox.duo:28 */
-    sw t3, 44(sp)                       /* spill circuits.duo:8 */
-    and t3, t4, t3
-    xor s3, s3, t3
-    and s6, s8, s1
-    xor a5, a5, s6
-    and s6, s10, t4
-    xor s3, s3, s6
-    and s6, a2, s8
-    xor a5, a5, s6
-    xor s6, a7, t4                      /* sbox.duo:28 */
-    sw t4, 48(sp)                       /* spill circuits.duo:8 */
-    and t3, s7, a2
-    xor a5, a5, t3
-    xor s11, s11, a6                    /* sbox.duo:28 */
-    and t3, t0, s11                     /* circuits.duo:8 */
-    and t4, s1, s7
-    xor a5, a5, t4
-    xor t3, s4, t3
-    and t4, s6, t0
-    xor t3, t3, t4
-    sw s10, 52(sp)                      /* spill sbox.duo:29 */
-    and s10, a3, s6                     /* circuits.duo:8 */
-    xor s10, t3, s10
-    and t3, s11, a3
-    xor t4, s7, s6                      /* sbox.duo:29 */
-    sw s6, 56(sp)                       /* spill */
-    xor s6, t0, s1
-    xor s10, s10, t3                    /* circuits.duo:8 */
-    sw s1, 60(sp)                       /* spill sbox.duo:29 */
-    xor s1, a2, a3
-    xor t3, s8, s11
-    sw s11, 68(sp)                      /* spill circuits.duo:8 */
-    and s11, s6, t3
-    xor s11, t0, s11
-    sw a7, 72(sp)                       /* spill sbox.duo:30 */
-    sw a2, 64(sp)                       /* spill circuits.duo:8 */
-    and a2, t4, s6
-    xor a2, s11, a2
-    and a7, s1, t4
-    xor a2, a2, a7
-    and s11, t3, s1
-    xor a2, a2, s11
-    xor a7, s6, a0                      /* sbox.duo:30 */
-    xor a5, a5, s6
-    xor s11, s1, s2
-    sw s6, 76(sp)                       /* spill */
-    xor s6, a3, s1
-    xor a2, a5, a2
-    sw a6, 84(sp)                       /* spill sbox.duo:31 */
-    sw s1, 80(sp)                       /* spill sbox.duo:30 */
-    xor s1, a2, t3                      /* sbox.duo:31 */
-    xor a6, a3, s6                      /* sbox.duo:30 */
-    sw t3, 88(sp)                       /* spill sbox.duo:31 */
-    xor t3, a6, t4
-    xor a5, s10, a5
-    xor s3, a5, s3
-    xor s6, s0, s6
-    xor s10, s6, a3
-    xor a5, s8, a5                      /* sbox.duo:32 */
-    xor a1, a2, a1
-    xor a2, s6, s7
-    xor a6, a6, t6
-    xor a1, a1, a5
-    xor a5, a5, s4                      /* sbox.duo:33 */
-    xor a6, a6, a2                      /* sbox.duo:32 */
-    xor s0, s0, a2                      /* sbox.duo:33 */
-    and a2, a4, a7                      /* circuits.duo:8 */
-    xor a2, a5, a2
-    and a5, s11, a4
-    xor a2, a2, a5
-    and s4, s9, s11
-    xor a2, a2, s4
-    and s6, a7, s9
-    xor a2, a2, s6
-    xor a5, t1, a7                      /* sbox.duo:33 */
-    xor a1, a1, a5                      /* sbox.duo:34 */
-    xor s4, t2, s11                     /* sbox.duo:33 */
-    xor a6, a6, s4                      /* sbox.duo:34 */
-    and s6, a5, t5                      /* circuits.duo:8 */
-    xor s1, s1, s6
-    sw s8, 92(sp)                       /* spill */
-    and s8, s4, t5
-    xor s1, s1, s8
-    sw t4, 96(sp)                       /* spill sbox.duo:35 */
-    and t4, t6, s4                      /* circuits.duo:8 */
-    xor s1, s1, t4
-    and s6, a2, s3
-    xor s6, s4, s6
-    and s8, s10, a2
-    xor s6, s6, s8
-    and t4, s0, s10
-    and s8, a5, t6
-    xor s1, s1, s8
-    xor s6, s6, t4
-    and s8, s3, s0
-    xor s6, s6, s8
-    xor s8, s6, s1                      /* sbox.duo:35 */
-    xor a2, s1, a2
-    xor t4, s4, t3
-    xor s0, s0, t3
-    sw s7, 100(sp)                      /* spill circuits.duo:8 */
-    and s7, s8, a1
-    xor s7, s6, s7
-    and s8, a6, s8
-    xor s7, s7, s8
-    sw t0, 104(sp)                      /* spill */
-    and t0, t4, a6
-    xor t0, s7, t0
-    and s7, a1, t4
-    xor t0, t0, s7
-    xor s7, a1, s3                      /* sbox.duo:36 */
-    and s8, s7, t0                      /* circuits.duo:8 */
-    xor s3, s3, s8
-    and t4, s4, s7
-    xor s3, s3, t4
-    xor s8, s4, a6                      /* sbox.duo:36 */
-    xor a6, a6, s10
-    xor s7, s7, s6                      /* sbox.duo:37 */
-    xor a1, a1, s6                      /* sbox.duo:36 */
-    xor s6, s4, a6                      /* sbox.duo:37 */
-    mv t4, zero                         /* clear circuits.duo:8 */
-    and t4, a6, s4
-    xor s3, s3, t4
-    and a6, t0, a6
-    xor a6, a6, s3
-    and s3, a2, s7
-    xor s1, s1, s3
-    xor s8, s8, s10                     /* sbox.duo:37 */
-    and t4, s6, a2                      /* circuits.duo:8 */
-    xor s1, s1, t4
-    xor a1, a1, a6                      /* sbox.duo:37 */
-    xor s3, s4, s6                      /* sbox.duo:38 */
-    and s6, s0, s6                      /* circuits.duo:8 */
-    xor s1, s6, s1
-    xor t0, t0, s7                      /* sbox.duo:38 */
-    and s7, s7, s0                      /* circuits.duo:8 */
-    xor s1, s1, s7
-    lw s6, 32(sp)                       /* spill */
-    and s7, s5, s1
-    xor s7, s0, s7
-    and s5, t3, s5
-    xor s5, s5, s7
-    and s7, a1, s1
-    lw t4, 36(sp)                       /* spill */
-    xor a2, a2, s7
-    and a1, t3, a1
-    xor a1, a2, a1
-    and a2, s8, t3
-    xor a1, a1, a2
-    and s8, s1, s8
-    xor a1, s8, a1
-    and a2, t4, t3
-    xor a2, s5, a2
-    and s5, s1, t4
-    lw s7, 28(sp)                       /* spill */
-    xor a2, a2, s5
-    nop                                 /* clear sbox.duo:39 */
-    xor s5, a1, s1
-    and t4, a5, t0                      /* circuits.duo:8 */
-    xor s8, s0, t3                      /* sbox.duo:39 */
-    xor t4, s8, t4                      /* circuits.duo:8 */
-    and a5, s3, a5
-    xor a5, t4, a5
-    and t4, s4, s3
-    xor a5, a5, t4
-    and s4, t0, s4
-    xor a5, a5, s4
-    and s4, s1, s6
-    xor s4, a5, s4
-    and t4, s7, s1
-    xor s4, s4, t4
-    and s7, t3, s7
-    lw t4, 24(sp)                       /* spill */
-    xor s4, s4, s7
-    and s6, s6, t3
-    xor s1, s1, t0                      /* sbox.duo:40 */
-    and s7, t4, a1                      /* circuits.duo:8 */
-    xor t3, t3, s3                      /* sbox.duo:40 */
-    and t4, s0, t4                      /* circuits.duo:8 */
-    xor s4, s6, s4
-    lw s6, 0(sp)                        /* clear */
-    lw s6, 20(sp)                       /* spill */
-    xor s7, s7, t3
-    xor s7, s7, t4
-    mv t4, zero                         /* clear */
-    and t4, s6, s0
-    xor s7, s7, t4
-    and s6, a1, s6
-    xor s6, s7, s6
-    and s7, t5, t0
-    xor s7, s6, s7
-    and t4, s3, t5
-    xor s7, s7, t4
-    xor t4, s10, s3                     /* sbox.duo:41 */
-    and s3, t6, s3                      /* circuits.duo:8 */
-    xor s3, s7, s3
-    and s7, t0, t6
-    xor s3, s3, s7
-    xor t0, a6, t0                      /* sbox.duo:41 */
-    and s7, a7, t0                      /* circuits.duo:8 */
-    xor s7, s4, s7
-    and a7, t4, a7
-    xor a7, s7, a7
-    and s7, s11, t4
-    xor a7, a7, s7
-    and s11, t0, s11
-    xor a7, a7, s11
-    and s7, a0, a1
-    xor s7, a7, s7
-    and a0, s0, a0
-    lw s11, 104(sp)                     /* spill sbox.duo:42 */
-    xor a0, s7, a0                      /* circuits.duo:8 */
-    and s7, s2, s0
-    xor a0, a0, s7
-    and a1, a1, s2
+    lw t6, 16(a2)                       /* memory */
+    xor a7, s10, a7
+    lw s9, 16(a6)                       /* memory */
+    xor t2, s6, t2
+    srli s6, t4, 1                      /* sliced.duo:16 */
+    xor s6, t4, s6
+    lw t4, 20(a2)                       /* memory sliced.duo:11 */
+    xor s6, s6, t1
+    lw s10, 20(a6)                      /* memory */
+    xor t1, s6, t5
+    lw s6, 16(t3)                       /* memory */
+    srli t5, a5, 1                      /* sliced.duo:16 */
+    xor a5, a5, t5
+    xor a1, a5, a1                      /* sliced.duo:11 */
+    lw a5, 24(a2)                       /* memory */
+    xor a1, a1, s3
+    xor t1, s11, t1
+    srli s11, s1, 2                     /* sliced.duo:16 */
+    xor s3, a1, s5                      /* sliced.duo:11 */
+    srli a1, a0, 2                      /* sliced.duo:16 */
     xor a0, a0, a1
-    and a1, t0, a4
-    xor a1, a0, a1
-    and t0, s9, t0
-    lw s2, 84(sp)                       /* spill */
-    xor t0, a1, t0
-    and a1, t4, s9
-    xor t0, t0, a1
-    and a4, a4, t4
-    xor t0, t0, a4
-    and a1, t1, a6
-    xor a1, a3, a1
-    and t1, s10, t1
-    xor t1, a1, t1
-    lw a1, 68(sp)                       /* spill */
-    lw a4, 72(sp)                       /* spill */
-    lw s7, 100(sp)                      /* spill */
-    and s9, t2, s10
-    xor t1, t1, s9
-    and t2, a6, t2
-    lw s9, 56(sp)                       /* spill */
-    xor t1, t1, t2
-    xor t2, s3, t0                      /* sbox.duo:42 */
-    xor s3, s8, s10                     /* sbox.duo:43 */
-    xor t2, t2, a2
-    xor t4, s5, a6
-    and t5, t4, s11                     /* circuits.duo:8 */
-    xor a7, a7, t5
-    xor t5, t3, s8                      /* sbox.duo:42 */
-    and t6, a3, t4                      /* circuits.duo:8 */
-    xor t5, t5, s0                      /* sbox.duo:43 */
-    xor a7, a7, t6                      /* circuits.duo:8 */
-    mv t6, zero                         /* clear */
-    and t6, s3, a3
-    xor a7, a7, t6
-    and s11, s11, s3
-    xor a7, a7, s11
-    and s11, s2, a6
-    xor t0, t0, s11
-    lw t6, 88(sp)                       /* spill */
-    and a6, a4, a6
-    xor t0, t0, a6
-    and a4, s10, a4
-    lw a6, 92(sp)                       /* spill */
-    xor t0, t0, a4
-    and s2, s2, s10
-    lw a4, 96(sp)                       /* spill */
-    xor t0, t0, s2
-    and s2, a1, t4
-    xor s2, s7, s2
-    and a1, s3, a1
-    xor a1, s2, a1
-    and s2, s9, s3
-    xor a1, s2, a1
-    and s9, s9, t4
-    xor s2, s3, t3                      /* sbox.duo:45 */
-    lw s3, 60(sp)                       /* spill sbox.duo:46 */
-    xor a1, a1, s9                      /* circuits.duo:8 */
-    xor s9, s1, t4                      /* sbox.duo:45 */
-    and s10, s9, t6                     /* circuits.duo:8 */
-    xor a2, a2, s10
-    and s11, a4, s9
-    xor a2, a2, s11
-    and a4, s2, a4
-    xor a2, a2, a4
-    and t4, t6, s2
-    xor a2, a2, t4
-    lw a4, 76(sp)                       /* spill */
-    lw s10, 64(sp)                      /* spill */
-    and s11, a6, s1
-    xor s11, s2, s11
-    and a6, t3, a6
-    xor a6, s11, a6
-    and s11, s7, t3
-    xor a6, a6, s11
-    and t4, s1, s7
-    xor a6, a6, t4
-    xor s11, a1, a6                     /* sbox.duo:46 */
-    lw t4, 80(sp)                       /* spill circuits.duo:8 */
-    xor t0, s11, t0                     /* sbox.duo:46 */
-    xor t6, s7, s2
-    xor s11, t6, s8
-    xor a1, a1, a2                      /* sbox.duo:47 */
-    xor a1, a1, s6
-    xor s6, s7, s0
-    xor s6, s6, t3
-    and s7, s1, s3                      /* circuits.duo:8 */
-    xor s7, t2, s7
-    lw t6, 52(sp)                       /* spill */
-    xor a2, a6, a2                      /* sbox.duo:48 */
-    lw a6, 48(sp)                       /* spill circuits.duo:8 */
-    and s1, s10, s1
-    xor s1, s7, s1
-    and s7, t3, s10
-    xor s1, s1, s7
-    lw s10, 44(sp)                      /* spill */
-    and s3, s3, t3
-    xor s1, s1, s3
-    lw s7, 40(sp)                       /* spill */
-    xor s0, s0, s2                      /* sbox.duo:48 */
-    and s3, s9, a4                      /* circuits.duo:8 */
-    xor a5, a5, s3
-    and s9, t4, s9
-    xor a5, a5, s9
-    and t3, s2, t4
-    and s3, t6, s5
-    and a4, s2, a4
-    xor a5, t3, a5
-    xor a4, a5, a4
-    xor a5, a6, s3
-    and s2, s8, t6
-    xor a5, a5, s2
-    and s9, s10, s8
-    xor a5, a5, s9
-    and s10, s5, s10
+    and a1, a0, s2                      /* sliced.duo:14 */
+    and a0, a0, s7
+    slli s5, a1, 1                      /* sliced.duo:15 */
+    xor a1, a1, s5
+    lw t5, 20(t3)                       /* memory sliced.duo:11 */
+    xor s5, a1, t4
+    lw a1, 28(a2)                       /* memory */
+    xor s1, s1, s11                     /* sliced.duo:16 */
+    and s11, s1, s2                     /* sliced.duo:14 */
+    and s1, s7, s1
+    xor s5, s5, s10                     /* sliced.duo:11 */
+    lw t4, 24(a6)                       /* memory */
+    slli s10, s11, 1                    /* sliced.duo:15 */
+    xor s10, s11, s10
+    xor s10, s10, t6                    /* sliced.duo:11 */
+    lw s11, 24(t3)                      /* memory */
+    xor s9, s10, s9
+    lw s10, 28(a6)                      /* memory */
+    xor s9, s6, s9
+    lw s6, 28(t3)                       /* memory */
+    xor s5, s5, t5
+    srli t6, s1, 1                      /* sliced.duo:16 */
+    xor s1, s1, t6
+    xor a5, s1, a5                      /* sliced.duo:11 */
+    lw s1, 32(a2)                       /* memory */
+    srli t5, a0, 1                      /* sliced.duo:16 */
+    xor t5, a0, t5
+    xor a0, t5, a1                      /* sliced.duo:11 */
+    xor t4, a5, t4
+    xor a1, t4, s11
+    xor a0, a0, s10
+    xor s6, a0, s6
+    srli a0, a3, 4                      /* sliced.duo:16 */
+    xor a3, a3, a0
+    and a0, a3, s4                      /* sliced.duo:14 */
+    and a3, s8, a3
+    slli a5, a0, 2                      /* sliced.duo:15 */
+    xor a0, a0, a5
+    and a5, a0, s2                      /* sliced.duo:14 */
+    and a0, s7, a0
+    slli s10, a5, 1                     /* sliced.duo:15 */
     xor a5, a5, s10
-    xor a2, a5, a2                      /* sbox.duo:49 */
-    and s3, s5, s7                      /* circuits.duo:8 */
-    xor s0, a6, s0                      /* sbox.duo:49 */
-    xor s2, s1, s3                      /* circuits.duo:8 */
-    and s7, s8, s7
+    lw s11, 32(a6)                      /* memory sliced.duo:11 */
+    lw t4, 36(a2)                       /* memory */
+    srli t5, a4, 4                      /* sliced.duo:16 */
+    sw t0, 40(sp)                       /* spill sliced.duo:11 */
+    lw s10, 36(a6)                      /* memory */
+    xor t0, a4, t5                      /* sliced.duo:16 */
+    and t5, s4, t0                      /* sliced.duo:14 */
+    and t0, t0, s8
+    slli a4, t5, 2                      /* sliced.duo:15 */
+    xor a4, t5, a4
+    and t5, a4, s2                      /* sliced.duo:14 */
+    and a4, a4, s7
+    xor a5, s1, a5                      /* sliced.duo:11 */
+    lw s1, 40(a2)                       /* memory */
+    slli t6, t5, 1                      /* sliced.duo:15 */
+    sw s6, 44(sp)                       /* spill sliced.duo:11 */
+    xor s6, t5, t6                      /* sliced.duo:15 */
+    lw t5, 32(t3)                       /* memory sliced.duo:11 */
+    xor t4, s6, t4
+    lw s6, 40(a6)                       /* memory */
+    lw t6, 36(t3)                       /* memory */
+    xor t4, s10, t4
+    lw s10, 44(a2)                      /* memory */
+    xor s11, a5, s11
+    lw a5, 44(a6)                       /* memory */
+    xor t5, t5, s11
+    srli s11, a0, 1                     /* sliced.duo:16 */
+    xor t4, t4, t6                      /* sliced.duo:11 */
+    xor a0, a0, s11                     /* sliced.duo:16 */
+    lw t6, 40(t3)                       /* memory sliced.duo:11 */
+    xor s1, a0, s1
+    lw a0, 48(a2)                       /* memory */
+    xor s6, s1, s6
+    lw s1, 44(t3)                       /* memory */
+    xor s11, s6, t6
+    lw s6, 52(a2)                       /* memory */
+    srli t6, a4, 1                      /* sliced.duo:16 */
+    xor a4, a4, t6
+    xor a4, a4, s10                     /* sliced.duo:11 */
+    lw t6, 48(a6)                       /* memory */
+    xor a4, a4, a5
+    xor s1, a4, s1
+    srli a4, a3, 2                      /* sliced.duo:16 */
+    xor a3, a3, a4
+    and a4, a3, s2                      /* sliced.duo:14 */
+    and a5, s7, a3
+    slli a3, a4, 1                      /* sliced.duo:15 */
+    xor a3, a4, a3
+    lw s10, 48(t3)                      /* memory sliced.duo:11 */
+    xor a3, a3, a0
+    lw a4, 52(a6)                       /* memory */
+    xor a0, a3, t6
+    lw a3, 52(t3)                       /* memory */
+    xor a0, a0, s10
+    lw t6, 56(a2)                       /* memory */
+    srli s10, t0, 2                     /* sliced.duo:16 */
+    xor t0, t0, s10
+    and s2, t0, s2                      /* sliced.duo:14 */
+    lw s10, 56(a6)                      /* memory sliced.duo:11 */
+    and t0, t0, s7                      /* sliced.duo:14 */
+    slli s7, s2, 1                      /* sliced.duo:15 */
     xor s2, s2, s7
-    and s9, a6, s8
-    xor s2, s2, s9
-    and s5, s5, a6
-    xor s2, s2, s5
-    xor a5, a5, t1                      /* sbox.duo:50 */
-    xor t1, t1, a0
-    xor a6, a6, a3
-    xor a3, a3, s8
+    xor s2, s2, s6                      /* sliced.duo:11 */
+    lw s7, 60(a2)                       /* memory */
+    xor a4, s2, a4
+    lw s2, 60(a6)                       /* memory */
+    xor a3, a4, a3
+    srli a4, a5, 1                      /* sliced.duo:16 */
+    xor a4, a5, a4
+    lw a5, 56(t3)                       /* memory sliced.duo:11 */
+    srli s6, t0, 1                      /* sliced.duo:16 */
+    xor t6, t6, a4                      /* sliced.duo:11 */
+    xor a4, t6, s10
+    xor t0, t0, s6                      /* sliced.duo:16 */
+    xor s6, t0, s7                      /* sliced.duo:11 */
+    xor t0, s6, s2
+    xor a4, a4, a5
+    xor a5, a0, s9                      /* sbox.duo:22 */
+    xor t1, t1, a5
+    lw s2, 0(sp)                        /* clear sliced.duo:11 */
+    lw s2, 60(t3)                       /* memory */
+    xor s5, a3, s5                      /* sbox.duo:22 */
+    xor s9, s3, s5
+    xor a7, t1, a7
+    xor t0, t0, s2                      /* sliced.duo:11 */
+    xor t2, s9, t2                      /* sbox.duo:22 */
+    and s2, t2, s5                      /* circuits.duo:8 */
+    xor a0, a5, a0                      /* sbox.duo:23 */
+    and s6, a7, a5                      /* circuits.duo:8 */
+    xor s3, a1, s6
+    xor s6, s5, a3                      /* sbox.duo:23 */
+    and s7, s5, a7                      /* circuits.duo:8 */
+    xor a3, s7, s3
+    xor a3, a3, s2
+    and s3, a5, t2
+    xor a3, a3, s3
+    xor s2, t1, a5                      /* sbox.duo:23 */
+    xor s3, s11, a7                     /* sbox.duo:24 */
+    xor s7, s5, s9                      /* sbox.duo:23 */
+    xor s10, s1, t2                     /* sbox.duo:24 */
+    xor t6, a0, s11
+    sw a7, 52(sp)                       /* spill circuits.duo:8 */
+    and a7, t1, s11
+    xor a7, t6, a7
+    sw s5, 56(sp)                       /* spill */
+    sw t2, 48(sp)                       /* spill sbox.duo:24 */
+    xor s5, s6, s1
+    and t2, s11, s9                     /* circuits.duo:8 */
+    xor t2, t2, a7
+    and a7, s9, s1
+    xor t2, t2, a7
+    xor a7, a4, t5                      /* sbox.duo:25 */
+    and a4, t1, s1                      /* circuits.duo:8 */
+    xor t2, a4, t2
+    lw a4, 44(sp)                       /* spill */
+    xor t0, t4, t0                      /* sbox.duo:25 */
+    xor a7, a7, s11
+    xor a1, s3, a1
+    xor t0, t0, s1
+    sw s9, 60(sp)                       /* spill */
+    xor a4, s10, a4
+    xor a1, a1, a7                      /* sbox.duo:26 */
+    xor s9, s2, t5
+    xor a4, a4, t0
+    xor t4, s7, t4
+    xor t5, a7, s2
+    sw s1, 68(sp)                       /* spill */
+    sw t1, 64(sp)                       /* spill */
+    xor t1, t0, s7
+    xor s1, t6, s9                      /* sbox.duo:27 */
+    sw s11, 72(sp)                      /* spill */
+    xor s11, s5, t4
+    sw t6, 76(sp)                       /* spill circuits.duo:8 */
+    and t6, s1, a7
+    xor t6, t5, t6
+    sw t4, 80(sp)                       /* spill */
+    and t4, s1, t0
+    xor t6, t6, t4
+    sw t0, 84(sp)                       /* spill */
+    and t0, s11, t0
+    xor t0, t0, t6
+    and t6, s11, a7
+    xor t0, t0, t6
+    and t6, s3, s2
+    xor t6, t0, t6
+    sw s3, 88(sp)                       /* spill sbox.duo:28 */
+    and t4, s3, s7                      /* circuits.duo:8 */
+    xor t6, t6, t4
+    sw s7, 92(sp)                       /* spill */
+    and s7, s10, s7
+    xor t4, s7, t6
+    and t6, s10, s2
+    xor s7, s11, s10                    /* sbox.duo:28 */
+    xor t4, t4, t6                      /* circuits.duo:8 */
+    xor s3, s3, s1                      /* sbox.duo:28 */
+    and t6, a0, a1                      /* circuits.duo:8 */
+    xor t6, t6, t0
+    and t0, a0, a4
+    xor t6, t6, t0
+    sw s10, 96(sp)                      /* spill */
+    and s10, s6, a4
+    xor s10, s10, t6
+    and t6, s6, a1
+    xor s10, s10, t6
+    sw s2, 100(sp)                      /* spill sbox.duo:29 */
+    and s2, t5, s3                      /* circuits.duo:8 */
+    xor t0, s2, a3
+    and t6, t5, s7
+    xor s2, t6, t0
+    and t0, s7, t1
+    xor t6, s6, s7                      /* sbox.duo:29 */
+    sw s7, 104(sp)                      /* spill */
+    xor t0, s2, t0                      /* circuits.duo:8 */
+    and s2, s3, t1
+    xor t0, s2, t0
+    xor s2, s3, a0                      /* sbox.duo:29 */
+    xor s7, a1, t5
+    sw a1, 108(sp)                      /* spill */
+    sw s11, 120(sp)                     /* spill circuits.duo:8 */
+    lw a1, 56(sp)                       /* spill */
+    xor s11, t1, a4                     /* sbox.duo:29 */
+    sw a4, 112(sp)                      /* spill circuits.duo:8 */
+    and a4, s7, s2
+    xor a4, t5, a4
+    sw s3, 116(sp)                      /* spill */
+    and s3, s7, t6
+    xor s3, a4, s3
+    sw s1, 124(sp)                      /* spill sbox.duo:30 */
+    and s1, s11, t6                     /* circuits.duo:8 */
+    xor s1, s1, s3
+    xor a4, s11, a1                     /* sbox.duo:30 */
+    lw s3, 44(sp)                       /* spill */
+    and a1, s11, s2                     /* circuits.duo:8 */
+    xor s1, s1, a1
+    xor s10, s7, s10                    /* sbox.duo:30 */
+    xor a1, s7, a5
+    sw s7, 128(sp)                      /* spill */
+    xor s7, s11, t1
+    xor s1, s1, s10
+    sw t5, 136(sp)                      /* spill sbox.duo:31 */
+    sw s11, 132(sp)                     /* spill sbox.duo:30 */
+    xor s11, t1, s7
+    xor t5, s1, s2                      /* sbox.duo:31 */
+    sw s2, 140(sp)                      /* spill */
+    xor s2, t6, s11
+    xor s10, t0, s10
+    xor t0, s10, t4
+    xor t4, s3, s7
+    xor s7, t4, t1
+    xor s10, a0, s10                    /* sbox.duo:32 */
+    xor t2, s1, t2
+    xor s1, t4, s6
+    xor t4, s11, s5
+    xor t2, t2, s10
+    lw s11, 80(sp)                      /* spill sbox.duo:33 */
+    xor a3, s10, a3
+    xor s10, t4, s1                     /* sbox.duo:32 */
+    xor s1, s3, s1                      /* sbox.duo:33 */
+    lw s3, 84(sp)                       /* spill circuits.duo:8 */
+    and t4, s9, a1
+    xor a3, a3, t4
+    sw a0, 44(sp)                       /* spill sbox.duo:33 */
+    lw t4, 76(sp)                       /* spill circuits.duo:8 */
+    and a0, s9, a4
+    xor a0, a0, a3
+    and a3, a4, s11
+    xor a0, a0, a3
+    xor a3, a4, s3                      /* sbox.duo:33 */
+    and s3, s11, a1                     /* circuits.duo:8 */
+    xor a0, a0, s3
+    xor s11, a7, a1                     /* sbox.duo:33 */
+    xor t2, t2, s11                     /* sbox.duo:34 */
+    and s3, s11, t4                     /* circuits.duo:8 */
+    xor s3, s3, t5
+    and t5, t4, a3
+    xor t4, s3, t5
+    xor s3, s10, a3                     /* sbox.duo:34 */
+    and s10, s5, a3                     /* circuits.duo:8 */
+    xor s10, s10, t4
+    and t4, s5, s11
+    xor s10, s10, t4
+    and t4, a0, t0
+    xor t4, t4, a3
+    and t5, a0, s7
+    xor t5, t4, t5
+    sw t6, 144(sp)                      /* spill */
+    and t4, s1, s7
+    xor t5, t4, t5
+    xor t4, a3, s2                      /* sbox.duo:35 */
+    and t6, t0, s1                      /* circuits.duo:8 */
+    xor t5, t5, t6
+    xor t6, t5, s10                     /* sbox.duo:35 */
+    xor a0, s10, a0
+    sw s6, 148(sp)                      /* spill */
+    and s6, t6, t2                      /* circuits.duo:8 */
+    xor s6, t5, s6
+    sw t1, 152(sp)                      /* spill */
+    xor t1, s2, s1                      /* sbox.duo:35 */
+    and t6, s3, t6                      /* circuits.duo:8 */
+    xor s6, t6, s6
+    and s1, s3, t4
+    xor s1, s1, s6
+    and s6, t4, t2
+    xor t6, s3, s7                      /* sbox.duo:36 */
+    xor s1, s1, s6                      /* circuits.duo:8 */
+    xor s6, t0, t2                      /* sbox.duo:36 */
+    and t4, s1, s6                      /* circuits.duo:8 */
+    xor t2, t2, t5                      /* sbox.duo:36 */
+    xor t5, s6, t5                      /* sbox.duo:37 */
+    xor t0, t4, t0                      /* circuits.duo:8 */
+    and s6, s6, a3
+    xor t4, s6, t0
+    and t0, a3, t6
+    lw s6, 72(sp)                       /* spill */
+    xor t0, t4, t0
+    and t4, s1, t6
+    xor t4, t4, t0
+    xor t0, t6, a3                      /* sbox.duo:37 */
+    xor s3, a3, s3                      /* sbox.duo:36 */
+    and t6, a0, t5                      /* circuits.duo:8 */
+    xor t6, t6, s10
+    and s10, a0, t0
+    xor t6, t6, s10
+    xor s10, s3, s7                     /* sbox.duo:37 */
+    and s3, t0, t1                      /* circuits.duo:8 */
+    xor s3, s3, t6
+    xor t6, t4, t2                      /* sbox.duo:37 */
+    xor t2, s1, t5                      /* sbox.duo:38 */
+    and t5, t1, t5                      /* circuits.duo:8 */
+    xor s3, t5, s3
+    xor t0, a3, t0                      /* sbox.duo:38 */
+    and s1, t6, s3                      /* circuits.duo:8 */
+    xor a0, s1, a0
+    and t6, t6, s2
+    xor s1, t6, a0
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 68(sp)                       /* spill */
+    and a0, s10, s2
+    xor a0, a0, s1
+    and t5, s6, s3
+    and s1, s3, s10
+    xor a0, s1, a0
+    and s10, s6, s2
+    xor s1, t5, t1
+    xor s6, s1, s10
+    and s1, t6, s2
+    xor s6, s1, s6
+    and t6, t6, s3
+    xor s1, a0, s3                      /* sbox.duo:39 */
+    xor s6, t6, s6                      /* circuits.duo:8 */
+    xor t5, t1, s2                      /* sbox.duo:39 */
+    and s10, s11, t2                    /* circuits.duo:8 */
+    xor t6, s10, t5
+    and s11, s11, t0
+    lw s10, 64(sp)                      /* spill */
+    xor s11, t6, s11
+    and t6, a3, t0
+    xor s11, t6, s11
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 60(sp)                       /* spill */
+    and a3, t2, a3
+    xor a3, s11, a3
+    and s11, s3, s10
+    xor s11, a3, s11
+    sw a3, 68(sp)                       /* spill */
+    and a3, s3, t6
+    xor a3, s11, a3
+    xor s3, t2, s3                      /* sbox.duo:40 */
+    and t6, s2, t6                      /* circuits.duo:8 */
+    lw s11, 52(sp)                      /* spill */
+    xor t6, a3, t6
+    and a3, s10, s2
+    lw s10, 76(sp)                      /* spill */
+    xor s2, s2, t0                      /* sbox.duo:40 */
+    xor a3, t6, a3                      /* circuits.duo:8 */
+    sw s3, 52(sp)                       /* spill */
+    and s3, s11, a0
+    xor s3, s2, s3
+    lw t6, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s11, t1, s11
+    xor s11, s11, s3
+    and s3, t1, t6
+    xor s11, s11, s3
+    and s3, s10, t2
+    and t6, a0, t6
+    xor s11, s11, t6
+    xor t6, s3, s11
+    and s10, s10, t0
+    lw s3, 56(sp)                       /* spill */
+    xor s10, s10, t6
+    and t6, t0, s5
+    xor t6, s10, t6
+    xor s10, t0, s7                     /* sbox.duo:41 */
+    and t0, a1, s10                     /* circuits.duo:8 */
+    and s5, s5, t2
+    xor s5, t6, s5
+    xor t2, t4, t2                      /* sbox.duo:41 */
+    and a1, a1, t2                      /* circuits.duo:8 */
+    xor t6, a1, a3
+    lw a1, 80(sp)                       /* spill */
+    xor t0, t0, t6
+    and t6, s10, a4
+    xor t0, t0, t6
+    and t6, a5, a0
+    and a4, t2, a4
+    xor t0, t0, a4
+    and a4, a5, t1
+    lw a5, 152(sp)                      /* spill */
+    xor t6, t6, t0
+    xor t6, t6, a4
+    or a4, zero, zero                   /* clear */
+    and a4, t1, s3
+    xor t6, a4, t6
+    lw a4, 84(sp)                       /* spill */
+    and s3, a0, s3
+    xor s3, t6, s3
+    and t6, t2, s9
+    xor a0, t6, s3
+    and t2, t2, a1
+    xor t2, t2, a0
+    lw t6, 136(sp)                      /* spill sbox.duo:42 */
+    and a0, a1, s10                     /* circuits.duo:8 */
+    xor t2, t2, a0
+    lw a1, 124(sp)                      /* spill */
+    and s9, s9, s10
+    xor t2, t2, s9
+    and a0, a7, t4
+    xor s9, a0, a5
+    and a7, a7, s7
+    xor a7, a7, s9
+    and s9, s7, a4
+    xor a7, a7, s9
+    xor s5, s5, t2                      /* sbox.duo:42 */
+    and s10, t4, a4                     /* circuits.duo:8 */
+    xor a7, a7, s10
+    xor s9, s2, t5                      /* sbox.duo:42 */
+    xor a0, s6, s5                      /* sbox.duo:43 */
+    xor a4, s1, t4
+    xor s5, s9, t1
+    and s10, a4, t6                     /* circuits.duo:8 */
+    xor t0, s10, t0
+    and s9, a4, a5
+    xor s9, t0, s9
+    or s10, zero, zero                  /* clear sbox.duo:43 */
+    xor s10, t5, s7
+    and t0, s10, a5                     /* circuits.duo:8 */
+    xor t0, s9, t0
+    lw a5, 116(sp)                      /* spill */
+    and t6, t6, s10
+    lw s9, 120(sp)                      /* spill */
+    xor t0, t0, t6
+    and t6, a1, t4
+    xor t2, t6, t2
+    and t4, t4, s9
+    xor t2, t2, t4
+    lw t6, 148(sp)                      /* spill */
+    and s9, s7, s9
+    xor s9, s9, t2
+    lw t4, 104(sp)                      /* spill */
+    and a1, s7, a1
+    lw t2, 52(sp)                       /* spill */
+    xor s9, s9, a1
+    and a1, a5, a4
+    xor a1, a1, t6
+    and s7, a5, s10
+    lw a5, 140(sp)                      /* spill */
+    sw a3, 48(sp)                       /* spill */
+    xor a1, a1, s7
+    and a3, t4, s10
+    xor a1, a1, a3
+    xor a3, s2, s10                     /* sbox.duo:45 */
+    lw s7, 44(sp)                       /* spill circuits.duo:8 */
+    and t4, a4, t4
+    lw s10, 144(sp)                     /* spill */
+    xor a1, a1, t4
+    xor a4, t2, a4                      /* sbox.duo:45 */
+    and t4, a4, a5                      /* circuits.duo:8 */
+    xor t4, t4, s6
+    and s6, a4, s10
+    xor t4, t4, s6
+    and s6, t2, s7
+    and s10, a3, s10
+    xor s10, t4, s10
+    xor t4, s6, a3
+    lw s6, 108(sp)                      /* spill sbox.duo:46 */
+    and a5, a3, a5                      /* circuits.duo:8 */
+    xor a5, s10, a5
+    and s7, s2, s7
+    xor t4, s7, t4
+    and s10, s2, t6
+    xor s7, s10, t4
+    and t4, t6, t2
+    xor s10, t6, a3                     /* sbox.duo:46 */
+    xor t6, t6, t1                      /* sbox.duo:47 */
+    xor s7, s7, t4                      /* circuits.duo:8 */
+    xor t4, s2, t6                      /* sbox.duo:47 */
+    xor t6, a1, s7                      /* sbox.duo:46 */
+    xor s9, t6, s9
+    xor a1, a1, a5                      /* sbox.duo:47 */
+    xor s10, s10, t5                    /* sbox.duo:46 */
+    xor a1, a1, s11                     /* sbox.duo:47 */
+    and t6, t2, s6                      /* circuits.duo:8 */
+    xor s11, a0, t6
+    xor s7, a5, s7                      /* sbox.duo:48 */
+    lw t6, 128(sp)                      /* spill circuits.duo:8 */
+    lw a5, 112(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and s6, s2, s6
+    xor t1, t1, a3                      /* sbox.duo:48 */
+    and t2, a5, t2                      /* circuits.duo:8 */
+    xor t2, t2, s11
+    and s2, a5, s2
+    lw a5, 68(sp)                       /* spill */
+    xor t2, t2, s2
+    lw s11, 132(sp)                     /* spill */
+    xor t2, s6, t2
+    and s6, a4, t6
+    xor a5, s6, a5
+    lw s2, 100(sp)                      /* spill */
+    lw s6, 96(sp)                       /* spill */
+    and a4, a4, s11
+    xor a5, a4, a5
+    and s11, s11, a3
+    lw a4, 92(sp)                       /* spill */
+    xor a5, s11, a5
+    and a3, a3, t6
+    lw s11, 88(sp)                      /* spill */
+    xor a5, a5, a3
+    lw t6, 152(sp)                      /* spill */
+    and a3, s1, s2
+    xor a3, a3, s6
+    or zero, zero, zero                 /* clear */
+    and s2, s2, t5
+    or zero, zero, zero                 /* clear */
+    xor a3, s2, a3
+    xor s2, s6, t1                      /* sbox.duo:49 */
+    and t1, a4, t5                      /* circuits.duo:8 */
+    xor a3, t1, a3
+    and a4, a4, s1
+    xor a3, a4, a3
+    xor a4, a3, s7                      /* sbox.duo:49 */
+    and s7, s1, s11                     /* circuits.duo:8 */
+    xor s7, s7, t2
+    and t1, s11, t5
+    xor t1, s7, t1
+    lw s11, 48(sp)                      /* spill sbox.duo:52 */
+    xor a3, a3, a7                      /* sbox.duo:50 */
+    and s7, t5, s6                      /* circuits.duo:8 */
+    xor t1, s7, t1
+    and s1, s6, s1
     xor t1, t1, s1
-    xor s1, a4, t1                      /* sbox.duo:51 */
-    xor a3, a3, t5                      /* sbox.duo:50 */
-    xor a3, s8, a3                      /* sbox.duo:51 */
-    lw a4, 16(sp)                       /* spill sliced.duo:30 */
-    xor a5, s1, a5                      /* sbox.duo:51 */
-    xor t1, a7, t1
-    xor a6, a3, a6
-    xor a7, a7, s2                      /* sbox.duo:52 */
-    xor a2, a7, a2
-    lw a7, 0(a4)                        /* memory sliced.duo:33 */
-    xor s2, s8, t5                      /* sbox.duo:52 */
-    xor s0, s2, s0
-    xor t2, a2, t2
-    xor a5, a5, t1                      /* sbox.duo:53 */
-    xor s2, s0, t5                      /* sbox.duo:52 */
-    xor a6, a6, a3                      /* sbox.duo:53 */
-    xor t1, t1, s4
-    rori s3, a1, 8                      /* sliced.duo:21 */
-    xor s3, a1, s3
-    xor s4, a3, s8                      /* sbox.duo:53 */
+    xor s1, s6, t6                      /* sbox.duo:50 */
+    xor s6, a7, s3
+    xor a7, s6, t2
+    xor t2, t6, t5
+    xor s6, t2, s5
+    xor t2, a5, a7                      /* sbox.duo:51 */
+    xor a5, t2, a3
+    xor a3, t5, s6
+    xor s1, a3, s1
+    xor s6, t0, a7
+    xor t0, t0, t1                      /* sbox.duo:52 */
+    lw a7, 0(s0)                        /* memory sliced.duo:33 */
+    xor s7, s5, t5                      /* sbox.duo:52 */
+    xor t1, t0, a4
+    xor t0, t1, a0
+    xor a0, s7, s2
+    xor a4, a0, s5
+    xor a5, a5, s6                      /* sbox.duo:53 */
+    xor s2, s6, s11
+    xor s1, s1, a3
+    xor s5, a3, t5
+    rori s6, a1, 8                      /* sliced.duo:21 */
+    xor s6, a1, s6
+    rori s7, s6, 16                     /* sliced.duo:22 */
+    xor a1, a1, s7
+    rori a1, a1, 24                     /* sliced.duo:30 */
+    rori s7, t0, 8                      /* sliced.duo:21 */
+    rori s11, t4, 8
+    xor s11, t4, s11
+    rori t6, s11, 16                    /* sliced.duo:22 */
+    xor t4, t4, t6
+    rori t4, t4, 24                     /* sliced.duo:30 */
+    rori t6, a4, 8                      /* sliced.duo:21 */
+    xor t6, a4, t6
+    sw s10, 44(sp)                      /* spill sliced.duo:33 */
+    xor s7, t0, s7                      /* sliced.duo:21 */
+    sw s1, 52(sp)                       /* spill sliced.duo:22 */
+    rori s1, s7, 16
+    xor s1, t0, s1
+    lw t0, 16(s0)                       /* memory sliced.duo:33 */
+    lw s10, 4(s0)                       /* memory */
+    xor a1, s7, a1
+    lw s7, 20(s0)                       /* memory */
+    sw s9, 48(sp)                       /* spill sliced.duo:22 */
+    rori s9, t6, 16
+    xor s9, a4, s9
+    xor a4, t4, t6                      /* sliced.duo:33 */
+    lw t4, 32(s0)                       /* memory */
+    xor a1, a7, a1
+    rori a7, t1, 8                      /* sliced.duo:21 */
+    xor a4, a4, s10                     /* sliced.duo:33 */
+    rori s10, a0, 8                     /* sliced.duo:21 */
+    sw a1, 0(s0)                        /* memory sliced.duo:33 */
+    xor a7, t1, a7                      /* sliced.duo:21 */
+    rori a1, a7, 16                     /* sliced.duo:22 */
+    lw t6, 48(s0)                       /* memory sliced.duo:36 */
+    xor t1, t1, a1                      /* sliced.duo:22 */
+    xor a7, a7, s1                      /* sliced.duo:33 */
+    lw a1, 36(s0)                       /* memory */
+    xor s1, s10, a0                     /* sliced.duo:21 */
+    lw s10, 52(s0)                      /* memory sliced.duo:36 */
+    xor s9, s1, s9                      /* sliced.duo:33 */
+    rori s1, s1, 16                     /* sliced.duo:22 */
+    xor a0, a0, s1
+    sw zero, 0(sp)                      /* clear sliced.duo:33 */
+    sw a4, 4(s0)                        /* memory */
+    xor s1, t0, a7
+    rori a7, t2, 8                      /* sliced.duo:21 */
+    xor s9, s9, s7                      /* sliced.duo:33 */
+    rori a4, a3, 8                      /* sliced.duo:21 */
+    sw s1, 16(s0)                       /* memory sliced.duo:33 */
+    xor t0, t2, a7                      /* sliced.duo:21 */
+    rori a7, t0, 16                     /* sliced.duo:22 */
+    xor a7, t2, a7
+    xor t0, t0, t1                      /* sliced.duo:33 */
+    xor s1, a3, a4                      /* sliced.duo:21 */
+    rori t1, s1, 16                     /* sliced.duo:22 */
+    xor t1, t1, a3
+    xor s1, s1, a0                      /* sliced.duo:33 */
+    xor s1, a1, s1
+    xor t2, s6, a7                      /* sliced.duo:36 */
+    sw zero, 0(sp)                      /* clear sliced.duo:33 */
+    sw s9, 20(s0)                       /* memory */
+    lw a3, 8(s0)                        /* memory */
+    xor t0, t4, t0
+    xor s9, s11, t1                     /* sliced.duo:36 */
+    xor a7, t2, t6
+    sw t0, 32(s0)                       /* memory sliced.duo:33 */
+    xor t0, s10, s9                     /* sliced.duo:36 */
+    sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s1, 12(sp)                       /* spill */
+    sw a5, 16(sp)                       /* spill */
+    sw a7, 20(sp)                       /* spill */
+    sw s2, 24(sp)                       /* spill */
+    sw s3, 28(sp)                       /* spill */
+    sw s5, 32(sp)                       /* spill */
+    sw t5, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a3, 8(s0)                        /* spill */
+    lw a5, 16(sp)                       /* spill */
+    lw a7, 20(sp)                       /* spill */
+    lw s2, 24(sp)                       /* spill */
+    lw s3, 28(sp)                       /* spill */
+    lw s5, 32(sp)                       /* spill */
+    lw t5, 36(sp)                       /* spill */
+    or zero, zero, zero                 /* clear sliced.duo:21 */
+    rori t4, s3, 8
+    lw t1, 52(sp)                       /* spill sliced.duo:33 */
+    lw t2, 12(s0)                       /* memory */
+    rori a0, t5, 8                      /* sliced.duo:21 */
+    xor a0, t5, a0
+    rori a1, a0, 16                     /* sliced.duo:22 */
+    sw a7, 48(s0)                       /* memory sliced.duo:36 */
+    xor a7, s3, t4                      /* sliced.duo:21 */
+    rori s9, a7, 16                     /* sliced.duo:22 */
+    xor t4, s3, s9
+    lw s3, 24(s0)                       /* memory sliced.duo:33 */
+    sw s1, 36(s0)                       /* memory */
+    xor s1, t5, a1                      /* sliced.duo:22 */
+    rori s1, s1, 24                     /* sliced.duo:30 */
+    rori a1, s2, 8                      /* sliced.duo:21 */
+    rori s9, t4, 24                     /* sliced.duo:30 */
+    rori a4, s5, 8                      /* sliced.duo:21 */
+    sw t0, 52(s0)                       /* memory sliced.duo:36 */
+    xor t0, s2, a1                      /* sliced.duo:21 */
+    lw s6, 48(sp)                       /* spill sliced.duo:33 */
+    lw s7, 28(s0)                       /* memory */
+    rori a1, t0, 16                     /* sliced.duo:22 */
+    xor a1, s2, a1
+    xor t0, t0, s9                      /* sliced.duo:33 */
+    lw s2, 44(sp)                       /* spill sliced.duo:21 */
+    xor s9, s5, a4
+    rori a4, s9, 16                     /* sliced.duo:22 */
+    xor s5, s5, a4
+    lw s10, 40(s0)                      /* memory sliced.duo:33 */
+    xor s1, s9, s1
+    xor t0, t0, a3
+    rori a3, a5, 8                      /* sliced.duo:21 */
+    xor s1, t2, s1                      /* sliced.duo:33 */
+    rori s9, t1, 8                      /* sliced.duo:21 */
+    xor s9, t1, s9
+    rori t2, s9, 16                     /* sliced.duo:22 */
+    lw a4, 56(s0)                       /* memory sliced.duo:36 */
+    lw s11, 44(s0)                      /* memory sliced.duo:33 */
+    lw t4, 60(s0)                       /* memory sliced.duo:36 */
+    xor a3, a5, a3                      /* sliced.duo:21 */
+    rori t5, a3, 16                     /* sliced.duo:22 */
+    xor a5, a5, t5
+    xor a1, a3, a1                      /* sliced.duo:33 */
+    sw t0, 8(s0)                        /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(s0)                       /* memory */
+    xor t0, t1, t2                      /* sliced.duo:22 */
+    xor s1, a1, s3                      /* sliced.duo:33 */
+    xor a3, s9, s5
+    xor a3, s7, a3
     rori s5, s6, 8                      /* sliced.duo:21 */
     xor s5, s6, s5
-    rori s7, s5, 16                     /* sliced.duo:22 */
-    xor s6, s6, s7
-    lw s9, 16(a4)                       /* memory sliced.duo:33 */
-    lw s10, 4(a4)                       /* memory */
-    rori t3, s3, 16                     /* sliced.duo:22 */
-    xor a1, a1, t3
-    lw s7, 20(a4)                       /* memory sliced.duo:33 */
-    rori a1, a1, 24                     /* sliced.duo:30 */
-    rori t3, t2, 8                      /* sliced.duo:21 */
-    rori s6, s6, 24                     /* sliced.duo:30 */
-    xor t3, t2, t3                      /* sliced.duo:21 */
-    rori t4, t3, 16                     /* sliced.duo:22 */
-    rori t5, s2, 8                      /* sliced.duo:21 */
-    xor t5, s2, t5
-    rori t6, t5, 16                     /* sliced.duo:22 */
-    xor t2, t2, t4
-    xor a1, t3, a1                      /* sliced.duo:33 */
-    xor s2, s2, t6                      /* sliced.duo:22 */
-    xor a1, a1, a7                      /* sliced.duo:33 */
-    lw t3, 32(a4)                       /* memory */
-    xor a7, t5, s6
-    xor a7, s10, a7
-    sw a1, 0(a4)                        /* memory */
-    rori a1, a2, 8                      /* sliced.duo:21 */
-    xor a1, a2, a1
-    rori s6, a1, 16                     /* sliced.duo:22 */
-    rori s10, s0, 8                     /* sliced.duo:21 */
-    lw t4, 48(a4)                       /* memory sliced.duo:36 */
-    lw t5, 36(a4)                       /* memory sliced.duo:33 */
-    xor s10, s0, s10                    /* sliced.duo:21 */
-    lw t6, 52(a4)                       /* memory sliced.duo:36 */
-    xor t2, a1, t2                      /* sliced.duo:33 */
-    xor a1, a2, s6                      /* sliced.duo:22 */
-    rori a2, s10, 16
-    xor t2, t2, s9                      /* sliced.duo:33 */
-    sw t2, 16(a4)                       /* memory */
-    sw a7, 4(a4)                        /* memory */
-    xor t2, s0, a2                      /* sliced.duo:22 */
-    xor s0, s10, s2                     /* sliced.duo:33 */
-    xor s0, s7, s0
-    sw s0, 20(a4)                       /* memory */
-    rori s0, s1, 8                      /* sliced.duo:21 */
-    xor s0, s1, s0
-    rori a2, s0, 16                     /* sliced.duo:22 */
-    rori a7, a3, 8                      /* sliced.duo:21 */
-    xor a7, a3, a7
-    rori s2, a7, 16                     /* sliced.duo:22 */
-    xor s1, s1, a2
-    xor s0, s0, a1                      /* sliced.duo:33 */
-    xor a1, a3, s2                      /* sliced.duo:22 */
-    xor s0, s0, t3                      /* sliced.duo:33 */
-    xor t2, a7, t2
-    xor t2, t5, t2
-    lw a2, 8(a4)                        /* memory */
-    sw s0, 32(a4)                       /* memory */
-    xor s0, s3, s1                      /* sliced.duo:36 */
-    xor s0, s0, t4
-    xor a1, s5, a1
-    xor s1, t6, a1
-    sw s0, 48(a4)                       /* memory */
-    sw t2, 36(a4)                       /* memory sliced.duo:33 */
-    sw s1, 52(a4)                       /* memory sliced.duo:36 */
-    rori t2, a0, 8                      /* sliced.duo:21 */
-    xor t2, a0, t2
-    rori s0, t2, 16                     /* sliced.duo:22 */
-    rori s1, s8, 8                      /* sliced.duo:21 */
-    xor s1, s8, s1
-    rori a1, s1, 16                     /* sliced.duo:22 */
-    xor s0, a0, s0
-    lw a0, 24(a4)                       /* memory sliced.duo:33 */
-    lw a3, 12(a4)                       /* memory */
-    rori s0, s0, 24                     /* sliced.duo:30 */
-    lw a7, 28(a4)                       /* memory sliced.duo:33 */
-    rori s2, t1, 8                      /* sliced.duo:21 */
-    xor a1, s8, a1                      /* sliced.duo:22 */
-    rori a1, a1, 24                     /* sliced.duo:30 */
-    xor s2, t1, s2                      /* sliced.duo:21 */
-    rori s3, s2, 16                     /* sliced.duo:22 */
-    rori s5, s4, 8                      /* sliced.duo:21 */
-    xor s5, s4, s5
-    rori s6, s5, 16                     /* sliced.duo:22 */
-    xor t1, t1, s3
-    xor s0, s2, s0                      /* sliced.duo:33 */
-    xor s2, s4, s6                      /* sliced.duo:22 */
-    xor s0, s0, a2                      /* sliced.duo:33 */
-    lw s3, 40(a4)                       /* memory */
-    xor a1, s5, a1
-    xor a1, a3, a1
-    sw s0, 8(a4)                        /* memory */
-    rori s0, a5, 8                      /* sliced.duo:21 */
-    xor s0, a5, s0
-    rori a2, s0, 16                     /* sliced.duo:22 */
-    rori a3, a6, 8                      /* sliced.duo:21 */
-    lw s4, 56(a4)                       /* memory sliced.duo:36 */
-    lw s5, 44(a4)                       /* memory sliced.duo:33 */
-    xor a3, a6, a3                      /* sliced.duo:21 */
-    lw s6, 60(a4)                       /* memory sliced.duo:36 */
-    rori s7, a3, 16                     /* sliced.duo:22 */
-    xor a2, a5, a2
-    xor t1, s0, t1                      /* sliced.duo:33 */
-    xor t1, t1, a0
-    sw t1, 24(a4)                       /* memory */
-    sw a1, 12(a4)                       /* memory */
-    xor t1, a6, s7                      /* sliced.duo:22 */
-    xor s0, a3, s2                      /* sliced.duo:33 */
-    xor s0, a7, s0
-    sw s0, 28(a4)                       /* memory */
-    rori s0, t0, 8                      /* sliced.duo:21 */
-    xor s0, t0, s0
-    rori a0, s0, 16                     /* sliced.duo:22 */
-    rori a1, s11, 8                     /* sliced.duo:21 */
-    xor a1, s11, a1
-    rori a3, a1, 16                     /* sliced.duo:22 */
-    xor t0, t0, a0
-    xor s0, s0, a2                      /* sliced.duo:33 */
-    xor a0, s11, a3                     /* sliced.duo:22 */
-    xor s0, s0, s3                      /* sliced.duo:33 */
-    xor t1, a1, t1
-    xor t1, s5, t1
-    sw s0, 40(a4)                       /* memory */
-    xor t0, t2, t0                      /* sliced.duo:36 */
-    xor t0, t0, s4
-    xor t2, s1, a0
-    xor t2, s6, t2
-    sw t0, 56(a4)                       /* memory */
-    sw t1, 44(a4)                       /* memory sliced.duo:33 */
-    sw t2, 60(a4)                       /* memory sliced.duo:36 */
-    lw t0, 12(sp)                       /* spill */
-    jr t0                               /* control */
+    rori t1, s5, 16                     /* sliced.duo:22 */
+    sw s1, 24(s0)                       /* memory sliced.duo:33 */
+    rori s1, s2, 8                      /* sliced.duo:21 */
+    xor s9, s2, s1
+    rori t2, s9, 16                     /* sliced.duo:22 */
+    xor t1, s6, t1
+    xor s1, s5, a5                      /* sliced.duo:33 */
+    xor t2, s2, t2                      /* sliced.duo:22 */
+    xor t0, t0, s9                      /* sliced.duo:33 */
+    xor s1, s10, s1
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 28(s0)                       /* memory */
+    xor t0, s11, t0
+    xor a3, a7, t1                      /* sliced.duo:36 */
+    xor a3, a3, a4
+    xor a7, a0, t2
+    sw s1, 40(s0)                       /* memory sliced.duo:33 */
+    xor a7, t4, a7                      /* sliced.duo:36 */
+    sw a7, 60(s0)                       /* memory */
+    sw t0, 44(s0)                       /* memory sliced.duo:33 */
+    sw a3, 56(s0)                       /* memory sliced.duo:36 */
+    lw s0, 40(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3237,9 +3396,9 @@ duo_round.9:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28895 modelled cycles, 464 stack bytes, 5176 code bytes
- * interrupts wait for at most 897 modelled cycles
- * 28024 instructions run: 20384 logic, 2848 memory, 2049 spill, 1373 control, 1370 clear
+ * 32154 modelled cycles, 512 stack bytes, 5704 code bytes
+ * interrupts wait for at most 968 modelled cycles
+ * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -3247,23 +3406,23 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -464                   /* control duo_sm4.duo:38 */
-    sw s0, 400(sp)                      /* control */
-    sw s1, 404(sp)                      /* control */
-    sw s2, 408(sp)                      /* control */
-    sw s3, 412(sp)                      /* control */
-    sw s4, 416(sp)                      /* control */
-    sw s5, 420(sp)                      /* control */
-    sw s6, 424(sp)                      /* control */
-    sw s7, 428(sp)                      /* control */
-    sw s8, 432(sp)                      /* control */
-    sw s9, 436(sp)                      /* control */
-    sw s10, 440(sp)                     /* control */
-    sw s11, 444(sp)                     /* control */
-    sw ra, 448(sp)                      /* control */
+    addi sp, sp, -512                   /* control duo_sm4.duo:38 */
+    sw s0, 448(sp)                      /* control */
+    sw s1, 452(sp)                      /* control */
+    sw s2, 456(sp)                      /* control */
+    sw s3, 460(sp)                      /* control */
+    sw s4, 464(sp)                      /* control */
+    sw s5, 468(sp)                      /* control */
+    sw s6, 472(sp)                      /* control */
+    sw s7, 476(sp)                      /* control */
+    sw s8, 480(sp)                      /* control */
+    sw s9, 484(sp)                      /* control */
+    sw s10, 488(sp)                     /* control */
+    sw s11, 492(sp)                     /* control */
+    sw ra, 496(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_sm4_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3287,397 +3446,444 @@ duo_sm4_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a2, 156(sp)                      /* spill */
+    sw a0, 160(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    addi a6, sp, 180                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_encrypt_batch_1_group:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    sw a2, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a0, zero, 4                    /* control */
-    addi a2, sp, 132                    /* control */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_1:
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 16(a1)                       /* memory */
     lw t2, 32(a1)                       /* memory */
     lw a4, 48(a1)                       /* memory */
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a6, t0, a5
-    rori a6, a6, 8
-    lui a7, 0xff010                     /* control */
-    addi a7, a7, -256                   /* control */
-    and t0, t0, a7
-    rori t0, t0, 24
-    xor t0, a6, t0
-    and a6, t1, a5
-    rori a6, a6, 8
-    and t1, t1, a7
-    rori t1, t1, 24
-    xor t1, a6, t1
-    and a6, t2, a5
-    rori a6, a6, 8
-    and t2, t2, a7
-    rori t2, t2, 24
-    xor t2, a6, t2
-    and a6, a4, a5
-    lw t3, 64(a1)                       /* memory */
-    rori a6, a6, 8
-    and a4, a4, a7
-    rori a4, a4, 24
-    xor a4, a6, a4
-    and a6, t3, a5
-    lw t4, 80(a1)                       /* memory */
-    rori a6, a6, 8
-    and t3, t3, a7
-    rori t3, t3, 24
-    xor a6, a6, t3
-    and t3, t4, a5
-    lw t5, 96(a1)                       /* memory */
-    rori t3, t3, 8
-    and t4, t4, a7
-    rori t4, t4, 24
-    xor t3, t3, t4
-    and t4, t5, a5
-    lw t6, 112(a1)                      /* memory */
-    rori t4, t4, 8
-    and t5, t5, a7
-    rori t5, t5, 24
-    xor t4, t4, t5
-    and a5, t6, a5
+    and a5, t0, a0
     rori a5, a5, 8
-    and a7, t6, a7
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    rori t0, t0, 24
+    xor t0, a5, t0
+    and a5, t1, a0
+    rori a5, a5, 8
+    and t1, t1, t3
+    rori t1, t1, 24
+    xor t1, a5, t1
+    and a5, t2, a0
+    rori a5, a5, 8
+    and t2, t2, t3
+    rori t2, t2, 24
+    xor t2, a5, t2
+    and a5, a4, a0
+    lw a7, 64(a1)                       /* memory */
+    rori a5, a5, 8
+    and a4, a4, t3
+    rori a4, a4, 24
+    xor a4, a5, a4
+    and a5, a7, a0
+    lw t4, 80(a1)                       /* memory */
+    rori a5, a5, 8
+    and a7, a7, t3
     rori a7, a7, 24
     xor a5, a5, a7
-    sw a0, 116(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
+    and a7, t4, a0
+    lw t5, 96(a1)                       /* memory */
+    rori a7, a7, 8
+    and t4, t4, t3
+    rori t4, t4, 24
+    xor a7, a7, t4
+    and t4, t5, a0
+    lw t6, 112(a1)                      /* memory */
+    rori t4, t4, 8
+    and t5, t5, t3
+    rori t5, t5, 24
+    xor t4, t4, t5
+    and a0, t6, a0
+    rori a0, a0, 8
+    and t5, t6, t3
+    rori t5, t5, 24
+    xor a0, a0, t5
+    sw a2, 164(sp)                      /* spill */
+    sw a3, 168(sp)                      /* spill */
+    sw a6, 172(sp)                      /* spill */
+    sw a1, 176(sp)                      /* spill */
+    mv a1, a4                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a4, a7                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a7, a0                           /* spill */
     mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a3, t3                           /* spill */
-    mv a4, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw a6, 0(t0)                        /* memory boundary.duo:5 */
-    lw a7, 4(t0)                        /* memory */
-    lw t3, 8(t0)                        /* memory */
-    lw t4, 12(t0)                       /* memory */
-    lw t5, 16(t0)                       /* memory */
-    xor t1, t1, a6
-    lw t6, 20(t0)                       /* memory */
-    xor t2, t2, a7
-    lw s0, 24(t0)                       /* memory */
-    xor a0, a0, t3
-    lw s1, 28(t0)                       /* memory */
-    lw s2, 124(sp)                      /* spill */
-    xor a1, a1, t4
-    xor a2, a2, t5
-    xor a3, a3, t6
-    xor a4, a4, s0
-    xor a5, a5, s1
-    sw t1, 0(s2)                        /* memory sliced.duo:47 */
-    sw a6, 4(s2)                        /* memory */
-    sw t2, 8(s2)                        /* memory */
-    sw a7, 12(s2)                       /* memory */
-    sw a0, 16(s2)                       /* memory */
-    sw t3, 20(s2)                       /* memory */
-    sw a1, 24(s2)                       /* memory */
-    sw t4, 28(s2)                       /* memory */
-    sw a2, 32(s2)                       /* memory */
-    sw t5, 36(s2)                       /* memory */
-    sw a3, 40(s2)                       /* memory */
-    lw t1, 128(sp)                      /* spill */
-    sw t6, 44(s2)                       /* memory */
-    sw a4, 48(s2)                       /* memory */
-    sw s0, 52(s2)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw a5, 56(s2)                       /* memory */
-    sw s1, 60(s2)                       /* memory */
-    addi a1, t1, 4                      /* control sliced.duo:46 */
-    addi a2, s2, 64                     /* control */
-    addi a3, t0, 32                     /* control */
-    addi a0, t2, -1                     /* control */
-    bnez a0, .Lduo_sm4_encrypt_batch_1  /* control */
+    lw a2, 168(sp)                      /* spill */
+    lw t0, 0(a2)                        /* memory boundary.duo:5 */
+    lw a5, 4(a2)                        /* memory */
+    lw t5, 8(a2)                        /* memory */
+    lw t6, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(a2)                       /* memory */
+    xor t4, t4, a5
+    lw s3, 24(a2)                       /* memory */
+    xor a0, a0, t5
+    lw s5, 28(a2)                       /* memory */
+    lw a6, 172(sp)                      /* spill */
+    xor t2, t2, t6
+    xor a3, a3, s1
+    xor a1, a1, s2
+    xor a4, a4, s3
+    xor a7, a7, s5
+    sw t1, 0(a6)                        /* memory sliced.duo:47 */
+    sw t0, 4(a6)                        /* memory */
+    sw t4, 8(a6)                        /* memory */
+    sw a5, 12(a6)                       /* memory */
+    sw a0, 16(a6)                       /* memory */
+    sw t5, 20(a6)                       /* memory */
+    sw t2, 24(a6)                       /* memory */
+    sw t6, 28(a6)                       /* memory */
+    sw a3, 32(a6)                       /* memory */
+    sw s1, 36(a6)                       /* memory */
+    sw a1, 40(a6)                       /* memory */
+    lw t0, 176(sp)                      /* spill */
+    sw s2, 44(a6)                       /* memory */
+    sw a4, 48(a6)                       /* memory */
+    sw s3, 52(a6)                       /* memory */
+    lw t1, 164(sp)                      /* spill */
+    sw a7, 56(a6)                       /* memory */
+    sw s5, 60(a6)                       /* memory */
+    addi a1, t0, 4                      /* control sliced.duo:46 */
+    addi a6, a6, 64                     /* control */
+    addi a3, a2, 32                     /* control */
+    addi a2, t1, -1                     /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 32                   /* control */
+    lw a6, 156(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    addi s1, sp, 132                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 0(t1)                        /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t1)                        /* memory */
-    andi s0, s0, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 0(a6)                        /* memory */
+    addi s4, sp, 180                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a6)                        /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 164(sp)                      /* spill */
+    sw t3, 168(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_encrypt_batch_2  /* control */
+    lw s0, 168(sp)                      /* spill */
+    lw a2, 164(sp)                      /* spill */
+    lw a6, 156(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_encrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 132                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 160(sp)                      /* spill */
+    addi a6, sp, 180                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_encrypt_batch_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a0, 224(t2)                      /* memory */
-    lw a1, 232(t2)                      /* memory */
-    lw a2, 240(t2)                      /* memory */
-    lw a3, 248(t2)                      /* memory */
-    lw a4, 208(t2)                      /* memory */
-    lw a5, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a6, 196(t2)                      /* memory */
-    lw a7, 204(t2)                      /* memory */
-    lw s2, 212(t2)                      /* memory */
-    lw s3, 220(t2)                      /* memory */
-    lw s4, 228(t2)                      /* memory */
+    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t1, 200(a6)                      /* memory */
+    lw t2, 196(a6)                      /* memory */
+    lw s1, 204(a6)                      /* memory */
+    lw a0, 208(a6)                      /* memory */
+    lw a1, 216(a6)                      /* memory */
+    lw a3, 212(a6)                      /* memory */
+    lw a4, 220(a6)                      /* memory */
+    lw a5, 224(a6)                      /* memory */
 duo_reveal.8:
-    xor s0, s0, a6
-    lw a6, 236(t2)                      /* memory */
+    xor t0, t0, t2
+    lw t2, 232(a6)                      /* memory */
+    lw a7, 228(a6)                      /* memory */
+    lw s2, 236(a6)                      /* memory */
 duo_reveal.9:
-    xor s1, s1, a7
-    lw a7, 244(t2)                      /* memory */
+    xor t1, t1, s1
+    lw s1, 240(a6)                      /* memory */
 duo_reveal.10:
-    xor a4, a4, s2
-    lw s2, 252(t2)                      /* memory */
+    xor a0, a0, a3
+    lw a3, 248(a6)                      /* memory */
+    lw s3, 244(a6)                      /* memory */
+    lw s5, 252(a6)                      /* memory */
 duo_reveal.11:
-    xor a5, a5, s3
+    xor a1, a1, a4
+    or zero, zero, zero                 /* clear */
 duo_reveal.12:
-    xor a0, a0, s4
+    xor a4, a5, a7
 duo_reveal.13:
-    xor a1, a1, a6
+    xor t2, t2, s2
 duo_reveal.14:
-    xor a2, a2, a7
+    xor a5, s1, s3
 duo_reveal.15:
-    xor a3, a3, s2
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    xor a7, a3, s5
+    or zero, zero, zero                 /* clear */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    lui s1, 4080                        /* control words.duo:4 */
-    addi s2, s1, 255                    /* control */
-    and s3, t1, s2
-    rori s3, s3, 8
+    lw a2, 156(sp)                      /* spill */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s1, t1, a6
+    rori s1, s1, 8
     lui s4, 0xff010                     /* control */
-    addi t0, s4, -256                   /* control */
-    and t1, t1, t0
-    rori t1, t1, 24
-    xor t1, s3, t1
-    sw t1, 0(s0)                        /* memory sliced.duo:52 */
-    and t1, t2, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, t2, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 16(s0)                       /* memory sliced.duo:52 */
-    and t1, a0, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a0, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 32(s0)                       /* memory sliced.duo:52 */
-    and t1, a1, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a1, t0
-    lw a0, 116(sp)                      /* spill */
-    rori t2, t2, 24
-    xor t1, t1, t2
-    lw a1, 108(sp)                      /* spill */
-    sw t1, 48(s0)                       /* memory sliced.duo:52 */
-    and t1, a2, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a2, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 64(s0)                       /* memory sliced.duo:52 */
-    and t1, a3, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a3, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 80(s0)                       /* memory sliced.duo:52 */
-    and t1, a4, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a4, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 96(s0)                       /* memory sliced.duo:52 */
-    and t1, a5, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a5, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 112(s0)                      /* memory sliced.duo:52 */
-    addi t2, a0, -64                    /* control sliced.duo:50 */
-    addi t1, s0, 4                      /* control */
-    addi t0, a1, -1                     /* control */
-    bnez t0, .Lduo_sm4_encrypt_batch_3  /* control */
+    addi s4, s4, -256                   /* control */
+    and t0, t1, s4
+    rori t0, t0, 24
+    xor t0, s1, t0
+    and s1, t4, a6
+    rori s1, s1, 8
+    and s5, t4, s4
+    rori s5, s5, 24
+    xor s1, s1, s5
+    and s5, a0, a6
+    rori s5, s5, 8
+    and s6, a0, s4
+    rori s6, s6, 24
+    xor s5, s5, s6
+    and s6, t2, a6
+    rori s6, s6, 8
+    and s9, t2, s4
+    rori s9, s9, 24
+    xor s6, s6, s9
+    and s9, a3, a6
+    sw t0, 0(a2)                        /* memory sliced.duo:52 */
+    rori t0, s9, 8                      /* words.duo:4 */
+    and a3, a3, s4
+    rori a3, a3, 24
+    xor t0, t0, a3
+    and a3, a1, a6
+    sw s1, 16(a2)                       /* memory sliced.duo:52 */
+    rori s1, a3, 8                      /* words.duo:4 */
+    and a3, a1, s4
+    rori a3, a3, 24
+    xor s1, s1, a3
+    and a3, a4, a6
+    sw s5, 32(a2)                       /* memory sliced.duo:52 */
+    rori a3, a3, 8                      /* words.duo:4 */
+    and a4, a4, s4
+    rori a4, a4, 24
+    xor a3, a3, a4
+    and a4, a7, a6
+    sw s6, 48(a2)                       /* memory sliced.duo:52 */
+    lw a6, 160(sp)                      /* spill words.duo:4 */
+    rori a4, a4, 8
+    and a7, a7, s4
+    rori a7, a7, 24
+    xor a4, a4, a7
+    sw t0, 64(a2)                       /* memory sliced.duo:52 */
+    sw s1, 80(a2)                       /* memory */
+    addi a6, a6, -64                    /* control sliced.duo:50 */
+    sw a3, 96(a2)                       /* memory sliced.duo:52 */
+    sw a4, 112(a2)                      /* memory */
+    addi a2, a2, 4                      /* control sliced.duo:50 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_encrypt_batch_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:38 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3698,20 +3904,20 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 448(sp)                      /* control */
-    lw s11, 444(sp)                     /* control */
-    lw s10, 440(sp)                     /* control */
-    lw s9, 436(sp)                      /* control */
-    lw s8, 432(sp)                      /* control */
-    lw s7, 428(sp)                      /* control */
-    lw s6, 424(sp)                      /* control */
-    lw s5, 420(sp)                      /* control */
-    lw s4, 416(sp)                      /* control */
-    lw s3, 412(sp)                      /* control */
-    lw s2, 408(sp)                      /* control */
-    lw s1, 404(sp)                      /* control */
-    lw s0, 400(sp)                      /* control */
-    addi sp, sp, 464                    /* control */
+    lw ra, 496(sp)                      /* control */
+    lw s11, 492(sp)                     /* control */
+    lw s10, 488(sp)                     /* control */
+    lw s9, 484(sp)                      /* control */
+    lw s8, 480(sp)                      /* control */
+    lw s7, 476(sp)                      /* control */
+    lw s6, 472(sp)                      /* control */
+    lw s5, 468(sp)                      /* control */
+    lw s4, 464(sp)                      /* control */
+    lw s3, 460(sp)                      /* control */
+    lw s2, 456(sp)                      /* control */
+    lw s1, 452(sp)                      /* control */
+    lw s0, 448(sp)                      /* control */
+    addi sp, sp, 512                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3721,9 +3927,9 @@ duo_reveal.15:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28895 modelled cycles, 464 stack bytes, 5176 code bytes
- * interrupts wait for at most 897 modelled cycles
- * 28024 instructions run: 20384 logic, 2848 memory, 2049 spill, 1373 control, 1370 clear
+ * 32154 modelled cycles, 512 stack bytes, 5704 code bytes
+ * interrupts wait for at most 968 modelled cycles
+ * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
@@ -3731,23 +3937,23 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -464                   /* control duo_sm4.duo:43 */
-    sw s0, 400(sp)                      /* control */
-    sw s1, 404(sp)                      /* control */
-    sw s2, 408(sp)                      /* control */
-    sw s3, 412(sp)                      /* control */
-    sw s4, 416(sp)                      /* control */
-    sw s5, 420(sp)                      /* control */
-    sw s6, 424(sp)                      /* control */
-    sw s7, 428(sp)                      /* control */
-    sw s8, 432(sp)                      /* control */
-    sw s9, 436(sp)                      /* control */
-    sw s10, 440(sp)                     /* control */
-    sw s11, 444(sp)                     /* control */
-    sw ra, 448(sp)                      /* control */
+    addi sp, sp, -512                   /* control duo_sm4.duo:43 */
+    sw s0, 448(sp)                      /* control */
+    sw s1, 452(sp)                      /* control */
+    sw s2, 456(sp)                      /* control */
+    sw s3, 460(sp)                      /* control */
+    sw s4, 464(sp)                      /* control */
+    sw s5, 468(sp)                      /* control */
+    sw s6, 472(sp)                      /* control */
+    sw s7, 476(sp)                      /* control */
+    sw s8, 480(sp)                      /* control */
+    sw s9, 484(sp)                      /* control */
+    sw s10, 488(sp)                     /* control */
+    sw s11, 492(sp)                     /* control */
+    sw ra, 496(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_sm4_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3771,397 +3977,444 @@ duo_sm4_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a2, 156(sp)                      /* spill */
+    sw a0, 160(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    addi a6, sp, 180                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_decrypt_batch_1_group:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    sw a2, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a0, zero, 4                    /* control */
-    addi a2, sp, 132                    /* control */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_1:
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 16(a1)                       /* memory */
     lw t2, 32(a1)                       /* memory */
     lw a4, 48(a1)                       /* memory */
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a6, t0, a5
-    rori a6, a6, 8
-    lui a7, 0xff010                     /* control */
-    addi a7, a7, -256                   /* control */
-    and t0, t0, a7
-    rori t0, t0, 24
-    xor t0, a6, t0
-    and a6, t1, a5
-    rori a6, a6, 8
-    and t1, t1, a7
-    rori t1, t1, 24
-    xor t1, a6, t1
-    and a6, t2, a5
-    rori a6, a6, 8
-    and t2, t2, a7
-    rori t2, t2, 24
-    xor t2, a6, t2
-    and a6, a4, a5
-    lw t3, 64(a1)                       /* memory */
-    rori a6, a6, 8
-    and a4, a4, a7
-    rori a4, a4, 24
-    xor a4, a6, a4
-    and a6, t3, a5
-    lw t4, 80(a1)                       /* memory */
-    rori a6, a6, 8
-    and t3, t3, a7
-    rori t3, t3, 24
-    xor a6, a6, t3
-    and t3, t4, a5
-    lw t5, 96(a1)                       /* memory */
-    rori t3, t3, 8
-    and t4, t4, a7
-    rori t4, t4, 24
-    xor t3, t3, t4
-    and t4, t5, a5
-    lw t6, 112(a1)                      /* memory */
-    rori t4, t4, 8
-    and t5, t5, a7
-    rori t5, t5, 24
-    xor t4, t4, t5
-    and a5, t6, a5
+    and a5, t0, a0
     rori a5, a5, 8
-    and a7, t6, a7
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    rori t0, t0, 24
+    xor t0, a5, t0
+    and a5, t1, a0
+    rori a5, a5, 8
+    and t1, t1, t3
+    rori t1, t1, 24
+    xor t1, a5, t1
+    and a5, t2, a0
+    rori a5, a5, 8
+    and t2, t2, t3
+    rori t2, t2, 24
+    xor t2, a5, t2
+    and a5, a4, a0
+    lw a7, 64(a1)                       /* memory */
+    rori a5, a5, 8
+    and a4, a4, t3
+    rori a4, a4, 24
+    xor a4, a5, a4
+    and a5, a7, a0
+    lw t4, 80(a1)                       /* memory */
+    rori a5, a5, 8
+    and a7, a7, t3
     rori a7, a7, 24
     xor a5, a5, a7
-    sw a0, 116(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
+    and a7, t4, a0
+    lw t5, 96(a1)                       /* memory */
+    rori a7, a7, 8
+    and t4, t4, t3
+    rori t4, t4, 24
+    xor a7, a7, t4
+    and t4, t5, a0
+    lw t6, 112(a1)                      /* memory */
+    rori t4, t4, 8
+    and t5, t5, t3
+    rori t5, t5, 24
+    xor t4, t4, t5
+    and a0, t6, a0
+    rori a0, a0, 8
+    and t5, t6, t3
+    rori t5, t5, 24
+    xor a0, a0, t5
+    sw a2, 164(sp)                      /* spill */
+    sw a3, 168(sp)                      /* spill */
+    sw a6, 172(sp)                      /* spill */
+    sw a1, 176(sp)                      /* spill */
+    mv a1, a4                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a4, a7                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a7, a0                           /* spill */
     mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a3, t3                           /* spill */
-    mv a4, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw a6, 0(t0)                        /* memory boundary.duo:5 */
-    lw a7, 4(t0)                        /* memory */
-    lw t3, 8(t0)                        /* memory */
-    lw t4, 12(t0)                       /* memory */
-    lw t5, 16(t0)                       /* memory */
-    xor t1, t1, a6
-    lw t6, 20(t0)                       /* memory */
-    xor t2, t2, a7
-    lw s0, 24(t0)                       /* memory */
-    xor a0, a0, t3
-    lw s1, 28(t0)                       /* memory */
-    lw s2, 124(sp)                      /* spill */
-    xor a1, a1, t4
-    xor a2, a2, t5
-    xor a3, a3, t6
-    xor a4, a4, s0
-    xor a5, a5, s1
-    sw t1, 0(s2)                        /* memory sliced.duo:47 */
-    sw a6, 4(s2)                        /* memory */
-    sw t2, 8(s2)                        /* memory */
-    sw a7, 12(s2)                       /* memory */
-    sw a0, 16(s2)                       /* memory */
-    sw t3, 20(s2)                       /* memory */
-    sw a1, 24(s2)                       /* memory */
-    sw t4, 28(s2)                       /* memory */
-    sw a2, 32(s2)                       /* memory */
-    sw t5, 36(s2)                       /* memory */
-    sw a3, 40(s2)                       /* memory */
-    lw t1, 128(sp)                      /* spill */
-    sw t6, 44(s2)                       /* memory */
-    sw a4, 48(s2)                       /* memory */
-    sw s0, 52(s2)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw a5, 56(s2)                       /* memory */
-    sw s1, 60(s2)                       /* memory */
-    addi a1, t1, 4                      /* control sliced.duo:46 */
-    addi a2, s2, 64                     /* control */
-    addi a3, t0, 32                     /* control */
-    addi a0, t2, -1                     /* control */
-    bnez a0, .Lduo_sm4_decrypt_batch_1  /* control */
+    lw a2, 168(sp)                      /* spill */
+    lw t0, 0(a2)                        /* memory boundary.duo:5 */
+    lw a5, 4(a2)                        /* memory */
+    lw t5, 8(a2)                        /* memory */
+    lw t6, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(a2)                       /* memory */
+    xor t4, t4, a5
+    lw s3, 24(a2)                       /* memory */
+    xor a0, a0, t5
+    lw s5, 28(a2)                       /* memory */
+    lw a6, 172(sp)                      /* spill */
+    xor t2, t2, t6
+    xor a3, a3, s1
+    xor a1, a1, s2
+    xor a4, a4, s3
+    xor a7, a7, s5
+    sw t1, 0(a6)                        /* memory sliced.duo:47 */
+    sw t0, 4(a6)                        /* memory */
+    sw t4, 8(a6)                        /* memory */
+    sw a5, 12(a6)                       /* memory */
+    sw a0, 16(a6)                       /* memory */
+    sw t5, 20(a6)                       /* memory */
+    sw t2, 24(a6)                       /* memory */
+    sw t6, 28(a6)                       /* memory */
+    sw a3, 32(a6)                       /* memory */
+    sw s1, 36(a6)                       /* memory */
+    sw a1, 40(a6)                       /* memory */
+    lw t0, 176(sp)                      /* spill */
+    sw s2, 44(a6)                       /* memory */
+    sw a4, 48(a6)                       /* memory */
+    sw s3, 52(a6)                       /* memory */
+    lw t1, 164(sp)                      /* spill */
+    sw a7, 56(a6)                       /* memory */
+    sw s5, 60(a6)                       /* memory */
+    addi a1, t0, 4                      /* control sliced.duo:46 */
+    addi a6, a6, 64                     /* control */
+    addi a3, a2, 32                     /* control */
+    addi a2, t1, -1                     /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 32                   /* control */
+    lw a6, 156(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    addi s1, sp, 132                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 248(t1)                      /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 252(t1)                      /* memory */
-    andi s0, s0, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 248(a6)                      /* memory */
+    addi s4, sp, 180                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 252(a6)                      /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 164(sp)                      /* spill */
+    sw t3, 168(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_decrypt_batch_2  /* control */
+    lw s0, 168(sp)                      /* spill */
+    lw a2, 164(sp)                      /* spill */
+    lw a6, 156(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, -8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_decrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 132                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 160(sp)                      /* spill */
+    addi a6, sp, 180                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_decrypt_batch_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a0, 224(t2)                      /* memory */
-    lw a1, 232(t2)                      /* memory */
-    lw a2, 240(t2)                      /* memory */
-    lw a3, 248(t2)                      /* memory */
-    lw a4, 208(t2)                      /* memory */
-    lw a5, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a6, 196(t2)                      /* memory */
-    lw a7, 204(t2)                      /* memory */
-    lw s2, 212(t2)                      /* memory */
-    lw s3, 220(t2)                      /* memory */
-    lw s4, 228(t2)                      /* memory */
+    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t1, 200(a6)                      /* memory */
+    lw t2, 196(a6)                      /* memory */
+    lw s1, 204(a6)                      /* memory */
+    lw a0, 208(a6)                      /* memory */
+    lw a1, 216(a6)                      /* memory */
+    lw a3, 212(a6)                      /* memory */
+    lw a4, 220(a6)                      /* memory */
+    lw a5, 224(a6)                      /* memory */
 duo_reveal.16:
-    xor s0, s0, a6
-    lw a6, 236(t2)                      /* memory */
+    xor t0, t0, t2
+    lw t2, 232(a6)                      /* memory */
+    lw a7, 228(a6)                      /* memory */
+    lw s2, 236(a6)                      /* memory */
 duo_reveal.17:
-    xor s1, s1, a7
-    lw a7, 244(t2)                      /* memory */
+    xor t1, t1, s1
+    lw s1, 240(a6)                      /* memory */
 duo_reveal.18:
-    xor a4, a4, s2
-    lw s2, 252(t2)                      /* memory */
+    xor a0, a0, a3
+    lw a3, 248(a6)                      /* memory */
+    lw s3, 244(a6)                      /* memory */
+    lw s5, 252(a6)                      /* memory */
 duo_reveal.19:
-    xor a5, a5, s3
+    xor a1, a1, a4
+    or zero, zero, zero                 /* clear */
 duo_reveal.20:
-    xor a0, a0, s4
+    xor a4, a5, a7
 duo_reveal.21:
-    xor a1, a1, a6
+    xor t2, t2, s2
 duo_reveal.22:
-    xor a2, a2, a7
+    xor a5, s1, s3
 duo_reveal.23:
-    xor a3, a3, s2
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    xor a7, a3, s5
+    or zero, zero, zero                 /* clear */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    lui s1, 4080                        /* control words.duo:4 */
-    addi s2, s1, 255                    /* control */
-    and s3, t1, s2
-    rori s3, s3, 8
+    lw a2, 156(sp)                      /* spill */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s1, t1, a6
+    rori s1, s1, 8
     lui s4, 0xff010                     /* control */
-    addi t0, s4, -256                   /* control */
-    and t1, t1, t0
-    rori t1, t1, 24
-    xor t1, s3, t1
-    sw t1, 0(s0)                        /* memory sliced.duo:52 */
-    and t1, t2, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, t2, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 16(s0)                       /* memory sliced.duo:52 */
-    and t1, a0, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a0, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 32(s0)                       /* memory sliced.duo:52 */
-    and t1, a1, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a1, t0
-    lw a0, 116(sp)                      /* spill */
-    rori t2, t2, 24
-    xor t1, t1, t2
-    lw a1, 108(sp)                      /* spill */
-    sw t1, 48(s0)                       /* memory sliced.duo:52 */
-    and t1, a2, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a2, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 64(s0)                       /* memory sliced.duo:52 */
-    and t1, a3, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a3, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 80(s0)                       /* memory sliced.duo:52 */
-    and t1, a4, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a4, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 96(s0)                       /* memory sliced.duo:52 */
-    and t1, a5, s2                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, a5, t0
-    rori t2, t2, 24
-    xor t1, t1, t2
-    sw t1, 112(s0)                      /* memory sliced.duo:52 */
-    addi t2, a0, -64                    /* control sliced.duo:50 */
-    addi t1, s0, 4                      /* control */
-    addi t0, a1, -1                     /* control */
-    bnez t0, .Lduo_sm4_decrypt_batch_3  /* control */
+    addi s4, s4, -256                   /* control */
+    and t0, t1, s4
+    rori t0, t0, 24
+    xor t0, s1, t0
+    and s1, t4, a6
+    rori s1, s1, 8
+    and s5, t4, s4
+    rori s5, s5, 24
+    xor s1, s1, s5
+    and s5, a0, a6
+    rori s5, s5, 8
+    and s6, a0, s4
+    rori s6, s6, 24
+    xor s5, s5, s6
+    and s6, t2, a6
+    rori s6, s6, 8
+    and s9, t2, s4
+    rori s9, s9, 24
+    xor s6, s6, s9
+    and s9, a3, a6
+    sw t0, 0(a2)                        /* memory sliced.duo:52 */
+    rori t0, s9, 8                      /* words.duo:4 */
+    and a3, a3, s4
+    rori a3, a3, 24
+    xor t0, t0, a3
+    and a3, a1, a6
+    sw s1, 16(a2)                       /* memory sliced.duo:52 */
+    rori s1, a3, 8                      /* words.duo:4 */
+    and a3, a1, s4
+    rori a3, a3, 24
+    xor s1, s1, a3
+    and a3, a4, a6
+    sw s5, 32(a2)                       /* memory sliced.duo:52 */
+    rori a3, a3, 8                      /* words.duo:4 */
+    and a4, a4, s4
+    rori a4, a4, 24
+    xor a3, a3, a4
+    and a4, a7, a6
+    sw s6, 48(a2)                       /* memory sliced.duo:52 */
+    lw a6, 160(sp)                      /* spill words.duo:4 */
+    rori a4, a4, 8
+    and a7, a7, s4
+    rori a7, a7, 24
+    xor a4, a4, a7
+    sw t0, 64(a2)                       /* memory sliced.duo:52 */
+    sw s1, 80(a2)                       /* memory */
+    addi a6, a6, -64                    /* control sliced.duo:50 */
+    sw a3, 96(a2)                       /* memory sliced.duo:52 */
+    sw a4, 112(a2)                      /* memory */
+    addi a2, a2, 4                      /* control sliced.duo:50 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:43 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4182,20 +4435,20 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 448(sp)                      /* control */
-    lw s11, 444(sp)                     /* control */
-    lw s10, 440(sp)                     /* control */
-    lw s9, 436(sp)                      /* control */
-    lw s8, 432(sp)                      /* control */
-    lw s7, 428(sp)                      /* control */
-    lw s6, 424(sp)                      /* control */
-    lw s5, 420(sp)                      /* control */
-    lw s4, 416(sp)                      /* control */
-    lw s3, 412(sp)                      /* control */
-    lw s2, 408(sp)                      /* control */
-    lw s1, 404(sp)                      /* control */
-    lw s0, 400(sp)                      /* control */
-    addi sp, sp, 464                    /* control */
+    lw ra, 496(sp)                      /* control */
+    lw s11, 492(sp)                     /* control */
+    lw s10, 488(sp)                     /* control */
+    lw s9, 484(sp)                      /* control */
+    lw s8, 480(sp)                      /* control */
+    lw s7, 476(sp)                      /* control */
+    lw s6, 472(sp)                      /* control */
+    lw s5, 468(sp)                      /* control */
+    lw s4, 464(sp)                      /* control */
+    lw s3, 460(sp)                      /* control */
+    lw s2, 456(sp)                      /* control */
+    lw s1, 452(sp)                      /* control */
+    lw s0, 448(sp)                      /* control */
+    addi sp, sp, 512                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4207,156 +4460,158 @@ duo_reveal.23:
     .balign 4
     .type duo_transpose.12, %function
 duo_transpose.12:
-    srli s2, t1, 1                      /* sliced.duo:41 */
-    xor s2, t2, s2
-    lui s3, 0x55555                     /* control */
-    addi s3, s3, 1365                   /* control */
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor t2, t2, s2
-    xor t1, s4, t1
-    srli s2, a0, 1
-    xor s2, a1, s2
-    and s2, s2, s3
-    slli s5, s2, 1
-    xor a0, a0, s5
-    xor a1, a1, s2
-    srli s2, a2, 1
-    xor s2, a3, s2
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor a3, a3, s2
-    xor a2, s4, a2
-    srli s2, a4, 1
-    xor s2, a5, s2
-    and s2, s2, s3
-    slli s5, s2, 1
-    xor a4, a4, s5
-    xor a5, a5, s2
-    srli s2, t1, 2
-    xor s2, a2, s2
-    lui s4, 0x33333                     /* control */
-    addi s5, s4, 819                    /* control */
-    and s2, s2, s5
-    slli s4, s2, 2
-    xor a2, a2, s2
-    xor t1, s4, t1
-    srli s2, a0, 2
-    xor s2, a4, s2
-    and s2, s2, s5
-    slli s6, s2, 2
-    xor a0, a0, s6
-    xor a4, a4, s2
-    srli s2, t2, 2
-    xor s2, a3, s2
-    and s2, s2, s5
-    slli s4, s2, 2
-    xor a3, a3, s2
-    xor t2, s4, t2
-    srli s2, a1, 2
-    xor s2, a5, s2
-    and s2, s2, s5
-    slli s6, s2, 2
-    xor a1, a1, s6
-    xor a5, a5, s2
-    srli s2, a6, 1
-    xor s2, a7, s2
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor a7, a7, s2
-    xor a6, s4, a6
-    srli s2, t3, 1
-    xor s2, t4, s2
-    and s2, s2, s3
-    slli s6, s2, 1
-    xor s4, t3, s6
-    xor s2, t4, s2
-    srli s6, t5, 1
-    xor s6, t6, s6
-    and s6, s6, s3
-    slli t3, s6, 1
-    xor s6, t6, s6
-    xor t3, t3, t5
-    srli t4, s0, 1
-    xor t4, s1, t4
-    and t4, t4, s3
-    slli t5, t4, 1
-    xor s0, s0, t5
-    xor s1, s1, t4
-    srli t4, a6, 2
-    xor t4, t3, t4
-    and t4, t4, s5
-    slli t5, t4, 2
-    xor t3, t3, t4
-    xor a6, t5, a6
-    srli t4, s4, 2
-    xor t4, s0, t4
-    and t4, t4, s5
-    slli t6, t4, 2
-    xor s4, s4, t6
-    xor s0, s0, t4
-    srli t4, a7, 2
-    xor t4, s6, t4
-    and t4, t4, s5
-    slli t5, t4, 2
-    xor s6, s6, t4
-    xor a7, t5, a7
-    srli t4, s2, 2
-    xor t4, s1, t4
-    and t4, t4, s5
-    slli t6, t4, 2
-    xor s2, s2, t6
-    xor s1, s1, t4
-    srli t4, t1, 4
-    xor t4, a6, t4
-    lui t5, 0xf0f1                      /* control */
-    addi t6, t5, -241                   /* control */
-    and t4, t4, t6
-    slli s3, t4, 4
-    xor a6, a6, t4
-    xor t1, s3, t1
-    srli s3, a0, 4
-    xor s3, s4, s3
-    and s3, s3, t6
-    slli s5, s3, 4
-    xor a0, a0, s5
-    xor s3, s4, s3
-    srli s4, t2, 4
-    xor s4, a7, s4
-    and s4, s4, t6
-    slli s5, s4, 4
-    xor a7, a7, s4
-    xor t2, s5, t2
-    srli s4, a1, 4
-    xor s4, s2, s4
-    and s4, s4, t6
-    slli t4, s4, 4
-    xor a1, a1, t4
-    xor s2, s2, s4
-    srli s4, a2, 4
-    xor s4, t3, s4
-    and s4, s4, t6
-    slli s5, s4, 4
-    xor s4, t3, s4
-    xor a2, s5, a2
-    srli s5, a4, 4
-    xor s5, s0, s5
-    and s5, s5, t6
-    slli t3, s5, 4
-    xor a4, a4, t3
-    xor s0, s0, s5
-    srli s5, a3, 4
-    xor s5, s6, s5
-    and s5, s5, t6
-    slli t3, s5, 4
-    xor s5, s6, s5
-    xor a3, t3, a3
-    srli s6, a5, 4
-    xor s6, s1, s6
-    and s6, s6, t6
-    slli t4, s6, 4
-    xor a5, a5, t4
-    xor s1, s1, s6
+    or zero, zero, zero                 /* clear sliced.duo:41 */
+    srli s9, t1, 1
+    xor s9, t2, s9
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s9, s9, a2
+    slli s7, s9, 1
+    xor t1, t1, s7
+    xor s10, t2, s9
+    srli t2, a3, 1
+    srli s9, a0, 1
+    xor s7, a1, s9
+    and s7, s7, a2
+    slli s9, s7, 1
+    xor a0, a0, s9
+    xor a1, a1, s7
+    xor t2, a4, t2
+    and t2, t2, a2
+    slli s7, t2, 1
+    xor a3, a3, s7
+    xor t2, t2, a4
+    srli a4, t1, 2
+    srli s7, a5, 1
+    xor s7, a7, s7
+    and s7, s7, a2
+    slli s9, s7, 1
+    xor a5, a5, s9
+    xor a7, a7, s7
+    xor a4, a3, a4
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a4, a4, a6
+    slli s7, a4, 2
+    xor t1, t1, s7
+    xor a3, a3, a4
+    srli a4, s10, 2
+    srli s7, a0, 2
+    xor s7, a5, s7
+    and s7, s7, a6
+    slli s9, s7, 2
+    xor a0, a0, s9
+    xor a5, a5, s7
+    xor a4, t2, a4
+    and a4, a4, a6
+    slli s7, a4, 2
+    xor s9, s10, s7
+    xor t2, t2, a4
+    srli s10, t4, 1
+    srli a4, a1, 2
+    xor s7, a7, a4
+    and s7, s7, a6
+    slli a4, s7, 2
+    xor a1, a1, a4
+    xor a4, a7, s7
+    xor a7, t5, s10
+    and a7, a7, a2
+    slli s7, a7, 1
+    xor s10, s7, t4
+    xor t4, t5, a7
+    srli a7, s2, 1
+    srli t5, t6, 1
+    xor s7, s1, t5
+    and s7, s7, a2
+    slli t5, s7, 1
+    xor t5, t6, t5
+    xor s1, s1, s7
+    xor a7, s3, a7
+    and a7, a7, a2
+    slli s7, a7, 1
+    xor s2, s2, s7
+    xor s3, s3, a7
+    srli s7, s10, 2
+    srli a7, s5, 1
+    xor t6, s6, a7
+    and t6, t6, a2
+    slli a7, t6, 1
+    xor a7, s5, a7
+    xor s5, s6, t6
+    xor s6, s2, s7
+    and s6, s6, a6
+    slli s7, s6, 2
+    xor s7, s10, s7
+    xor s2, s2, s6
+    srli s6, t4, 2
+    srli s10, t5, 2
+    xor t6, a7, s10
+    and t6, t6, a6
+    slli s10, t6, 2
+    xor s10, t5, s10
+    xor a7, a7, t6
+    xor s6, s3, s6
+    and s6, s6, a6
+    slli t5, s6, 2
+    xor t4, t4, t5
+    xor s3, s3, s6
+    srli s6, t1, 4
+    srli t5, s1, 2
+    xor t5, s5, t5
+    and t5, t5, a6
+    slli t6, t5, 2
+    xor s1, s1, t6
+    xor s5, s5, t5
+    xor s6, s7, s6
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and s6, s6, a2
+    slli t5, s6, 4
+    xor t1, t1, t5
+    xor s6, s7, s6
+    srli s7, s9, 4
+    xor t5, t4, s7
+    srli s7, a0, 4
+    xor t6, s10, s7
+    and s7, t6, a2
+    slli t6, s7, 4
+    xor a0, a0, t6
+    xor s7, s10, s7
+    and s10, t5, a2
+    slli t5, s10, 4
+    xor s9, s9, t5
+    xor t4, t4, s10
+    srli s10, a3, 4
+    srli t5, a1, 4
+    xor t5, s1, t5
+    and t5, t5, a2
+    slli t6, t5, 4
+    xor a1, a1, t6
+    xor s1, s1, t5
+    xor s10, s2, s10
+    and s10, s10, a2
+    slli t5, s10, 4
+    xor a3, a3, t5
+    xor s2, s2, s10
+    srli s10, t2, 4
+    srli t5, a5, 4
+    xor t5, a7, t5
+    and t5, t5, a2
+    slli t6, t5, 4
+    xor a5, a5, t6
+    xor a7, a7, t5
+    xor s10, s3, s10
+    and s10, s10, a2
+    slli t5, s10, 4
+    xor t2, t2, t5
+    xor s3, s3, s10
+    or zero, zero, zero                 /* clear */
+    srli s10, a4, 4
+    xor t5, s5, s10
+    and t5, t5, a2
+    slli s10, t5, 4
+    xor a4, a4, s10
+    xor s5, s5, t5
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4366,9 +4621,9 @@ duo_transpose.12:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29830 modelled cycles, 448 stack bytes, 5924 code bytes
- * interrupts wait for at most 839 modelled cycles
- * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
+ * 33022 modelled cycles, 496 stack bytes, 6284 code bytes
+ * interrupts wait for at most 968 modelled cycles
+ * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
@@ -4376,22 +4631,22 @@ duo_transpose.12:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -448                   /* control duo_sm4.duo:49 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw s7, 412(sp)                      /* control */
-    sw s8, 416(sp)                      /* control */
-    sw s9, 420(sp)                      /* control */
-    sw s10, 424(sp)                     /* control */
-    sw s11, 428(sp)                     /* control */
-    sw ra, 432(sp)                      /* control */
+    addi sp, sp, -496                   /* control duo_sm4.duo:49 */
+    sw s0, 432(sp)                      /* control */
+    sw s1, 436(sp)                      /* control */
+    sw s2, 440(sp)                      /* control */
+    sw s3, 444(sp)                      /* control */
+    sw s4, 448(sp)                      /* control */
+    sw s5, 452(sp)                      /* control */
+    sw s6, 456(sp)                      /* control */
+    sw s7, 460(sp)                      /* control */
+    sw s8, 464(sp)                      /* control */
+    sw s9, 468(sp)                      /* control */
+    sw s10, 472(sp)                     /* control */
+    sw s11, 476(sp)                     /* control */
+    sw ra, 480(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4415,507 +4670,509 @@ duo_sm4_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a1, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a1, zero, 4                    /* control */
-    addi a2, sp, 128                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a1, 156(sp)                      /* spill */
+    sw a0, 160(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 3                    /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_1_group:
+    mv s1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_1:
-    lw t0, 4(a0)                        /* memory sliced.duo:47 */
+    lw t0, 0(a0)                        /* memory sliced.duo:47 */
     lw t2, 32(a0)                       /* memory */
-    lw s0, 64(a0)                       /* memory */
-    lui t1, 4080                        /* control words.duo:4 */
-    addi s1, t1, 255                    /* control */
-    lw t1, 0(a0)                        /* memory sliced.duo:47 */
-    lw a3, 36(a0)                       /* memory */
-    lw a4, 68(a0)                       /* memory */
-    lui a5, 0xff010                     /* control words.duo:4 */
-    and a6, t1, s1
-    rori a6, a6, 8
-    addi s2, a5, -256                   /* control */
-    and a5, t0, s1
-    and t0, t0, s2
-    lw a7, 96(a0)                       /* memory sliced.duo:47 */
-    rori a5, a5, 8                      /* words.duo:4 */
-    and t1, s2, t1
-    rori t1, t1, 24
-    xor t1, a6, t1
-    and a6, t2, s1
-    rori t0, t0, 24
-    and s3, a3, s1
-    rori s3, s3, 8
-    and t2, s2, t2
-    rori a6, a6, 8
-    rori t2, t2, 24
-    lw s4, 128(a0)                      /* memory sliced.duo:47 */
-    lw s5, 100(a0)                      /* memory */
-    xor t2, a6, t2                      /* words.duo:4 */
-    lw a6, 132(a0)                      /* memory sliced.duo:47 */
-    and a3, a3, s2                      /* words.duo:4 */
-    rori a3, a3, 24
-    and s6, s0, s1
-    xor t0, a5, t0
-    and a5, a4, s1
-    rori a5, a5, 8
-    and a4, s2, a4
-    rori s6, s6, 8
-    lw s7, 160(a0)                      /* memory sliced.duo:47 */
-    and s0, s2, s0                      /* words.duo:4 */
-    rori s0, s0, 24
-    and t3, a7, s1
-    rori a4, a4, 24
-    xor a4, a5, a4
-    and a5, s5, s1
-    xor a3, s3, a3
-    rori s3, t3, 8
-    and a7, s2, a7
-    rori a5, a5, 8
-    and s5, s5, s2
-    lw t5, 192(a0)                      /* memory sliced.duo:47 */
-    lw t4, 164(a0)                      /* memory */
-    rori s5, s5, 24                     /* words.duo:4 */
-    lw t6, 196(a0)                      /* memory sliced.duo:47 */
-    and t3, s4, s1                      /* words.duo:4 */
-    xor s0, s6, s0
-    rori a7, a7, 24
-    and s6, a6, s1
-    xor a5, a5, s5
-    rori s5, t3, 8
-    and s4, s2, s4
-    rori s6, s6, 8
-    and a6, a6, s2
-    rori t3, a6, 24
-    xor t3, s6, t3
-    and s6, t4, s1
-    lw a6, 224(a0)                      /* memory sliced.duo:47 */
-    xor a7, s3, a7                      /* words.duo:4 */
-    rori s3, s4, 24
-    and s4, s7, s1
-    rori s4, s4, 8
-    and s7, s2, s7
-    rori s7, s7, 24
-    rori s6, s6, 8
-    and t4, t4, s2
-    rori t4, t4, 24
-    xor t4, s6, t4
-    and s6, t5, s1
-    xor s3, s5, s3
-    and s5, t6, s1
+    lw s1, 4(a0)                        /* memory */
+    lw a3, 64(a0)                       /* memory */
+    lw a4, 36(a0)                       /* memory */
+    and a7, t0, a1                      /* words.duo:4 */
+    lw s2, 68(a0)                       /* memory sliced.duo:47 */
+    and s5, s1, a1                      /* words.duo:4 */
     rori s5, s5, 8
-    and t5, s2, t5
-    rori s6, s6, 8
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    lw s6, 96(a0)                       /* memory sliced.duo:47 */
+    rori a7, a7, 8                      /* words.duo:4 */
+    and t0, t3, t0
+    rori s9, t0, 24
+    xor t1, s9, a7
+    and s1, s1, t3
+    rori s1, s1, 24
+    and t0, t2, a1
+    rori t0, t0, 8
+    and a7, t3, t2
+    and s9, a4, a1
+    rori s9, s9, 8
+    lw s10, 128(a0)                     /* memory sliced.duo:47 */
+    lw t4, 100(a0)                      /* memory */
+    lw t5, 132(a0)                      /* memory */
+    and a4, a4, t3                      /* words.duo:4 */
+    rori a4, a4, 24
+    xor s1, s5, s1
+    rori a7, a7, 24
+    xor t2, t0, a7
+    and t0, a3, a1
+    rori t0, t0, 8
+    and a3, t3, a3
+    and a7, s2, a1
+    lw s3, 160(a0)                      /* memory sliced.duo:47 */
+    rori a7, a7, 8                      /* words.duo:4 */
+    and s2, s2, t3
+    rori s2, s2, 24
+    xor a5, a7, s2
+    and a7, s6, a1
+    rori a3, a3, 24
+    xor s5, s9, a4
+    and a4, t4, a1
+    xor a3, t0, a3
+    rori t0, a7, 8
+    and a7, s6, t3
+    lw s6, 192(a0)                      /* memory sliced.duo:47 */
+    lw s2, 164(a0)                      /* memory */
+    lw s7, 196(a0)                      /* memory */
+    rori t6, a4, 8                      /* words.duo:4 */
+    and s9, t4, t3
+    rori s9, s9, 24
+    and t4, s10, a1
+    rori a4, a7, 24
+    xor a4, t0, a4
+    and t0, a1, t5
+    xor a7, t6, s9
+    rori t4, t4, 8
+    and s10, t3, s10
+    lw s9, 224(a0)                      /* memory sliced.duo:47 */
+    and t5, t5, t3                      /* words.duo:4 */
+    rori t6, t0, 8
+    rori s10, s10, 24
+    xor t4, t4, s10
+    and t0, s3, a1
     rori t5, t5, 24
-    xor t5, s6, t5
-    and s6, t6, s2
-    lw t6, 0(sp)                        /* clear sliced.duo:47 */
-    lw t6, 228(a0)                      /* memory */
+    xor t6, t6, t5
+    and s10, s2, a1
+    rori s10, s10, 8
+    and s3, t3, s3
+    rori t0, t0, 8
+    rori s3, s3, 24
+    xor t5, t0, s3
+    and t0, s6, a1
+    and s2, s2, t3
+    rori s2, s2, 24
+    and s3, s7, a1
+    rori s3, s3, 8
+    and s6, t3, s6
+    xor s2, s10, s2
+    rori t0, t0, 8
+    and s7, t3, s7
+    rori s7, s7, 24
+    lw s10, 0(sp)                       /* clear sliced.duo:47 */
+    lw s10, 228(a0)                     /* memory */
     rori s6, s6, 24                     /* words.duo:4 */
-    xor s4, s4, s7
-    and s7, a6, s1
-    rori s7, s7, 8
-    xor s5, s5, s6
-    and s6, t6, s1
+    xor t0, s6, t0
+    and s6, s9, a1
     rori s6, s6, 8
-    and t6, t6, s2
-    rori s1, t6, 24
-    xor s1, s6, s1
-    and s6, s2, a6
-    rori s6, s6, 24
-    xor t6, s7, s6
-    sw a1, 116(sp)                      /* spill */
-    sw a2, 120(sp)                      /* spill */
-    sw a0, 124(sp)                      /* spill */
-    mv a0, t0                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a2, s0                           /* spill */
-    mv a3, a7                           /* spill */
-    mv a6, s3                           /* spill */
-    mv a7, s4                           /* spill */
-    mv s0, s5                           /* spill */
+    and s9, t3, s9
+    rori s9, s9, 24
+    xor s3, s3, s7
+    and s7, s10, a1
+    rori s7, s7, 8
+    and s10, s10, t3
+    rori s10, s10, 24
+    xor a1, s7, s10
+    or zero, zero, zero                 /* clear */
+    xor s9, s6, s9
+    sw a2, 164(sp)                      /* spill */
+    sw a6, 168(sp)                      /* spill */
+    sw a0, 172(sp)                      /* spill */
+    mv a0, s1                           /* spill */
+    mv s1, s2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s2, t0                           /* spill */
+    or s6, zero, zero                   /* clear */
+    mv s6, a1                           /* spill */
+    mv a1, s5                           /* spill */
+    mv s5, s3                           /* spill */
+    mv s3, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory sliced.duo:47 */
-    sw t2, 8(t0)                        /* memory */
-    sw a0, 4(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
-    sw a2, 16(t0)                       /* memory */
-    sw a3, 24(t0)                       /* memory */
-    sw a4, 20(t0)                       /* memory */
-    sw a5, 28(t0)                       /* memory */
-    sw a6, 32(t0)                       /* memory */
-    sw a7, 40(t0)                       /* memory */
-    sw s3, 36(t0)                       /* memory */
-    lw t1, 124(sp)                      /* spill */
-    sw s2, 44(t0)                       /* memory */
-    sw s4, 48(t0)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw s5, 56(t0)                       /* memory */
-    sw s0, 52(t0)                       /* memory */
-    sw s1, 60(t0)                       /* memory */
-    addi a0, t1, 8                      /* control sliced.duo:46 */
-    addi a2, t0, 64                     /* control */
-    addi a1, t2, -1                     /* control */
-    bnez a1, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    lw a2, 168(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory sliced.duo:47 */
+    sw s9, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 4(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a5, 20(a2)                       /* memory */
+    sw a4, 28(a2)                       /* memory */
+    sw s6, 32(a2)                       /* memory */
+    sw t4, 40(a2)                       /* memory */
+    sw s7, 36(a2)                       /* memory */
+    lw a6, 172(sp)                      /* spill */
+    sw s1, 44(a2)                       /* memory */
+    sw s2, 48(a2)                       /* memory */
+    lw t0, 164(sp)                      /* spill */
+    sw s3, 56(a2)                       /* memory */
+    sw a7, 52(a2)                       /* memory */
+    sw s5, 60(a2)                       /* memory */
+    addi a0, a6, 8                      /* control sliced.duo:46 */
+    addi a6, a2, 64                     /* control */
+    addi a2, t0, -1                     /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 2                    /* control */
+    addi a2, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi a2, zero, 32                   /* control */
+    lw a6, 156(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_shares_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    addi s1, sp, 128                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 0(t1)                        /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t1)                        /* memory */
-    andi s0, s0, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 0(a6)                        /* memory */
+    addi s4, sp, 176                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a6)                        /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 164(sp)                      /* spill */
+    sw t3, 168(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_encrypt_batch_shares_2 /* control */
+    lw s0, 168(sp)                      /* spill */
+    lw a2, 164(sp)                      /* spill */
+    lw a6, 156(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 128                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 160(sp)                      /* spill */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
 .Lduo_sm4_encrypt_batch_shares_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a6, 224(t2)                      /* memory */
-    lw a7, 232(t2)                      /* memory */
-    lw t5, 240(t2)                      /* memory */
-    lw t6, 248(t2)                      /* memory */
-    lw a2, 208(t2)                      /* memory */
-    lw a3, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a0, 196(t2)                      /* memory */
-    lw a1, 204(t2)                      /* memory */
-    lw a4, 212(t2)                      /* memory */
-    lw a5, 220(t2)                      /* memory */
-    lw t3, 228(t2)                      /* memory */
-    lw t4, 236(t2)                      /* memory */
-    lw s2, 244(t2)                      /* memory */
-    lw s3, 252(t2)                      /* memory */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, s2                           /* spill */
-    mv s1, s3                           /* spill */
+    lw t1, 192(a6)                      /* memory boundary.duo:10 */
+    lw t2, 200(a6)                      /* memory */
+    lw a0, 196(a6)                      /* memory */
+    lw a1, 204(a6)                      /* memory */
+    lw a3, 208(a6)                      /* memory */
+    lw a4, 216(a6)                      /* memory */
+    lw a5, 212(a6)                      /* memory */
+    lw a7, 220(a6)                      /* memory */
+    lw t4, 224(a6)                      /* memory */
+    lw t5, 232(a6)                      /* memory */
+    lw t6, 228(a6)                      /* memory */
+    lw s1, 236(a6)                      /* memory */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 248(a6)                      /* memory */
+    lw s5, 244(a6)                      /* memory */
+    lw s6, 252(a6)                      /* memory */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t0, 4080                        /* control words.duo:4 */
-    addi t0, t0, 255                    /* control */
-    and s6, t1, t0
-    lw s7, 112(sp)                      /* spill */
-    rori s6, s6, 8
-    lui s8, 0xff010                     /* control */
-    addi s8, s8, -256                   /* control */
-    and s9, a0, t0
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and t0, t1, a2
+    lw s4, 156(sp)                      /* spill */
+    and s10, a0, a2
+    rori s10, s10, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    rori t0, t0, 8
+    and t5, a6, t1
+    rori t1, t5, 24
+    xor t0, t0, t1
+    and t1, s9, a2
+    and a0, a6, a0
+    rori a0, a0, 24
+    xor s10, s10, a0
+    and a0, a1, a2
+    rori a0, a0, 8
+    and s9, a6, s9
+    rori t1, t1, 8
+    rori s9, s9, 24
+    xor s9, t1, s9
+    sw t0, 0(s4)                        /* memory sliced.duo:52 */
+    and t0, a1, a6                      /* words.duo:4 */
+    rori t0, t0, 24
+    xor t0, a0, t0
+    and t1, a3, a2
+    rori t1, t1, 8
+    and a3, a6, a3
+    and a0, a5, a2
+    rori a0, a0, 8
+    and a1, a5, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s10, 4(s4)                       /* memory */
+    rori a3, a3, 24                     /* words.duo:4 */
+    xor a3, t1, a3
+    sw s9, 32(s4)                       /* memory sliced.duo:52 */
+    rori s9, a1, 24                     /* words.duo:4 */
+    xor s9, s9, a0
+    and s10, t2, a2
+    rori t5, s10, 8
+    and t1, a6, t2
+    and a1, a4, a2
+    rori a0, a1, 8
+    and a1, a4, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t0, 36(s4)                       /* memory */
+    rori s10, t1, 24                    /* words.duo:4 */
+    xor t0, t5, s10
+    sw a3, 64(s4)                       /* memory sliced.duo:52 */
+    rori a3, a1, 24                     /* words.duo:4 */
+    xor t1, a0, a3
+    and s10, s6, a2
+    rori a3, s10, 8
+    and s10, a6, s6
+    and t2, s7, a2
+    rori t2, t2, 8
+    and a0, s7, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s9, 68(s4)                       /* memory */
+    rori s9, s10, 24                    /* words.duo:4 */
+    xor a3, a3, s9
+    sw t0, 96(s4)                       /* memory sliced.duo:52 */
+    rori t5, a0, 24                     /* words.duo:4 */
+    xor t0, t2, t5
+    and s9, t4, a2
     rori s9, s9, 8
-    and t1, s8, t1
-    rori t1, t1, 24
-    xor t1, s6, t1
-    and a0, a0, s8
-    rori a0, a0, 24
-    xor a0, s9, a0
-    sw t1, 0(s7)                        /* memory sliced.duo:52 */
-    and t1, t2, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, s8, t2
-    and s6, a1, t0
-    rori s6, s6, 8
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a1, a1, s8
-    rori a1, a1, 24
-    xor a1, s6, a1
-    sw t1, 32(s7)                       /* memory sliced.duo:52 */
-    and t1, a2, t0                      /* words.duo:4 */
-    sw a0, 4(s7)                        /* memory sliced.duo:52 */
-    rori t1, t1, 8                      /* words.duo:4 */
-    and t2, s8, a2
-    and a0, a4, t0
-    sw a1, 36(s7)                       /* memory sliced.duo:52 */
-    rori a0, a0, 8                      /* words.duo:4 */
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a1, a4, s8
-    rori a1, a1, 24
-    xor a0, a0, a1
-    sw t1, 64(s7)                       /* memory sliced.duo:52 */
-    and t1, a3, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, s8, a3
-    and a1, a5, t0
-    rori a1, a1, 8
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a2, a5, s8
-    rori a2, a2, 24
-    xor a1, a1, a2
-    sw t1, 96(s7)                       /* memory sliced.duo:52 */
-    and t1, a6, t0                      /* words.duo:4 */
-    sw a0, 68(s7)                       /* memory sliced.duo:52 */
-    rori t1, t1, 8                      /* words.duo:4 */
-    and t2, s8, a6
-    and a0, s3, t0
-    sw a1, 100(s7)                      /* memory sliced.duo:52 */
-    rori a0, a0, 8                      /* words.duo:4 */
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a1, s3, s8
-    rori a1, a1, 24
-    xor a0, a0, a1
-    sw t1, 128(s7)                      /* memory sliced.duo:52 */
-    and t1, a7, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, s8, a7
-    and a1, s2, t0
-    rori a1, a1, 8
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a2, s2, s8
-    rori a2, a2, 24
-    lw t2, 116(sp)                      /* spill */
-    xor a1, a1, a2
-    sw t1, 160(s7)                      /* memory sliced.duo:52 */
-    lw a2, 108(sp)                      /* spill words.duo:4 */
-    and t1, s4, t0
-    sw a0, 132(s7)                      /* memory sliced.duo:52 */
-    rori t1, t1, 8                      /* words.duo:4 */
-    sw a1, 164(s7)                      /* memory sliced.duo:52 */
-    and a0, s8, s4                      /* words.duo:4 */
-    and a1, s0, t0
-    rori a1, a1, 8
-    rori a0, a0, 24
-    xor t1, t1, a0
-    and s0, s0, s8
-    rori s0, s0, 24
-    xor s0, a1, s0
-    sw t1, 192(s7)                      /* memory sliced.duo:52 */
-    and t1, s5, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and a0, s8, s5
-    and a1, s1, t0
-    rori a1, a1, 8
-    rori a0, a0, 24
-    xor t1, t1, a0
-    and s1, s1, s8
-    rori s1, s1, 24
-    xor s1, a1, s1
-    sw t1, 224(s7)                      /* memory sliced.duo:52 */
-    addi t2, t2, -64                    /* control sliced.duo:50 */
-    sw s0, 196(s7)                      /* memory sliced.duo:52 */
-    sw s1, 228(s7)                      /* memory */
-    addi t1, s7, 8                      /* control sliced.duo:50 */
-    addi t0, a2, -1                     /* control */
-    bnez t0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
+    and s10, a6, t4
+    and t2, s1, a2
+    rori t4, t2, 8
+    and s1, s1, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t1, 100(s4)                      /* memory */
+    rori s10, s10, 24                   /* words.duo:4 */
+    xor s9, s9, s10
+    sw a3, 128(s4)                      /* memory sliced.duo:52 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    xor s1, t4, s1
+    and s10, s2, a2
+    rori a3, s10, 8
+    and s10, a6, s2
+    and t4, a7, a2
+    rori t4, t4, 8
+    and a7, a7, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t0, 132(s4)                      /* memory */
+    rori t0, s10, 24                    /* words.duo:4 */
+    xor t0, a3, t0
+    sw s9, 160(s4)                      /* memory sliced.duo:52 */
+    rori a3, a7, 24                     /* words.duo:4 */
+    xor a3, t4, a3
+    and s9, s3, a2
+    rori a7, s9, 8
+    and s9, a6, s3
+    and s10, s5, a2
+    rori s10, s10, 8
+    lw a2, 160(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s1, 164(s4)                      /* memory */
+    and s1, s5, a6                      /* words.duo:4 */
+    sw t0, 192(s4)                      /* memory sliced.duo:52 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    xor t0, s1, s10
+    addi a6, a2, -64                    /* control sliced.duo:50 */
+    rori s9, s9, 24                     /* words.duo:4 */
+    xor s9, a7, s9
+    sw s9, 224(s4)                      /* memory sliced.duo:52 */
+    sw a3, 196(s4)                      /* memory */
+    sw t0, 228(s4)                      /* memory */
+    addi a2, s4, 8                      /* control sliced.duo:50 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4936,20 +5193,20 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s11, 428(sp)                     /* control */
-    lw s10, 424(sp)                     /* control */
-    lw s9, 420(sp)                      /* control */
-    lw s8, 416(sp)                      /* control */
-    lw s7, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
+    lw ra, 480(sp)                      /* control */
+    lw s11, 476(sp)                     /* control */
+    lw s10, 472(sp)                     /* control */
+    lw s9, 468(sp)                      /* control */
+    lw s8, 464(sp)                      /* control */
+    lw s7, 460(sp)                      /* control */
+    lw s6, 456(sp)                      /* control */
+    lw s5, 452(sp)                      /* control */
+    lw s4, 448(sp)                      /* control */
+    lw s3, 444(sp)                      /* control */
+    lw s2, 440(sp)                      /* control */
+    lw s1, 436(sp)                      /* control */
+    lw s0, 432(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4959,9 +5216,9 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29830 modelled cycles, 448 stack bytes, 5924 code bytes
- * interrupts wait for at most 839 modelled cycles
- * 28954 instructions run: 21216 logic, 2880 memory, 2017 spill, 1440 clear, 1401 control
+ * 33022 modelled cycles, 496 stack bytes, 6284 code bytes
+ * interrupts wait for at most 968 modelled cycles
+ * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
@@ -4969,22 +5226,22 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -448                   /* control duo_sm4.duo:53 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw s7, 412(sp)                      /* control */
-    sw s8, 416(sp)                      /* control */
-    sw s9, 420(sp)                      /* control */
-    sw s10, 424(sp)                     /* control */
-    sw s11, 428(sp)                     /* control */
-    sw ra, 432(sp)                      /* control */
+    addi sp, sp, -496                   /* control duo_sm4.duo:53 */
+    sw s0, 432(sp)                      /* control */
+    sw s1, 436(sp)                      /* control */
+    sw s2, 440(sp)                      /* control */
+    sw s3, 444(sp)                      /* control */
+    sw s4, 448(sp)                      /* control */
+    sw s5, 452(sp)                      /* control */
+    sw s6, 456(sp)                      /* control */
+    sw s7, 460(sp)                      /* control */
+    sw s8, 464(sp)                      /* control */
+    sw s9, 468(sp)                      /* control */
+    sw s10, 472(sp)                     /* control */
+    sw s11, 476(sp)                     /* control */
+    sw ra, 480(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5008,507 +5265,509 @@ duo_sm4_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a1, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a1, zero, 4                    /* control */
-    addi a2, sp, 128                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a1, 156(sp)                      /* spill */
+    sw a0, 160(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 3                    /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_1_group:
+    mv s1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_1:
-    lw t0, 4(a0)                        /* memory sliced.duo:47 */
+    lw t0, 0(a0)                        /* memory sliced.duo:47 */
     lw t2, 32(a0)                       /* memory */
-    lw s0, 64(a0)                       /* memory */
-    lui t1, 4080                        /* control words.duo:4 */
-    addi s1, t1, 255                    /* control */
-    lw t1, 0(a0)                        /* memory sliced.duo:47 */
-    lw a3, 36(a0)                       /* memory */
-    lw a4, 68(a0)                       /* memory */
-    lui a5, 0xff010                     /* control words.duo:4 */
-    and a6, t1, s1
-    rori a6, a6, 8
-    addi s2, a5, -256                   /* control */
-    and a5, t0, s1
-    and t0, t0, s2
-    lw a7, 96(a0)                       /* memory sliced.duo:47 */
-    rori a5, a5, 8                      /* words.duo:4 */
-    and t1, s2, t1
-    rori t1, t1, 24
-    xor t1, a6, t1
-    and a6, t2, s1
-    rori t0, t0, 24
-    and s3, a3, s1
-    rori s3, s3, 8
-    and t2, s2, t2
-    rori a6, a6, 8
-    rori t2, t2, 24
-    lw s4, 128(a0)                      /* memory sliced.duo:47 */
-    lw s5, 100(a0)                      /* memory */
-    xor t2, a6, t2                      /* words.duo:4 */
-    lw a6, 132(a0)                      /* memory sliced.duo:47 */
-    and a3, a3, s2                      /* words.duo:4 */
-    rori a3, a3, 24
-    and s6, s0, s1
-    xor t0, a5, t0
-    and a5, a4, s1
-    rori a5, a5, 8
-    and a4, s2, a4
-    rori s6, s6, 8
-    lw s7, 160(a0)                      /* memory sliced.duo:47 */
-    and s0, s2, s0                      /* words.duo:4 */
-    rori s0, s0, 24
-    and t3, a7, s1
-    rori a4, a4, 24
-    xor a4, a5, a4
-    and a5, s5, s1
-    xor a3, s3, a3
-    rori s3, t3, 8
-    and a7, s2, a7
-    rori a5, a5, 8
-    and s5, s5, s2
-    lw t5, 192(a0)                      /* memory sliced.duo:47 */
-    lw t4, 164(a0)                      /* memory */
-    rori s5, s5, 24                     /* words.duo:4 */
-    lw t6, 196(a0)                      /* memory sliced.duo:47 */
-    and t3, s4, s1                      /* words.duo:4 */
-    xor s0, s6, s0
-    rori a7, a7, 24
-    and s6, a6, s1
-    xor a5, a5, s5
-    rori s5, t3, 8
-    and s4, s2, s4
-    rori s6, s6, 8
-    and a6, a6, s2
-    rori t3, a6, 24
-    xor t3, s6, t3
-    and s6, t4, s1
-    lw a6, 224(a0)                      /* memory sliced.duo:47 */
-    xor a7, s3, a7                      /* words.duo:4 */
-    rori s3, s4, 24
-    and s4, s7, s1
-    rori s4, s4, 8
-    and s7, s2, s7
-    rori s7, s7, 24
-    rori s6, s6, 8
-    and t4, t4, s2
-    rori t4, t4, 24
-    xor t4, s6, t4
-    and s6, t5, s1
-    xor s3, s5, s3
-    and s5, t6, s1
+    lw s1, 4(a0)                        /* memory */
+    lw a3, 64(a0)                       /* memory */
+    lw a4, 36(a0)                       /* memory */
+    and a7, t0, a1                      /* words.duo:4 */
+    lw s2, 68(a0)                       /* memory sliced.duo:47 */
+    and s5, s1, a1                      /* words.duo:4 */
     rori s5, s5, 8
-    and t5, s2, t5
-    rori s6, s6, 8
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    lw s6, 96(a0)                       /* memory sliced.duo:47 */
+    rori a7, a7, 8                      /* words.duo:4 */
+    and t0, t3, t0
+    rori s9, t0, 24
+    xor t1, s9, a7
+    and s1, s1, t3
+    rori s1, s1, 24
+    and t0, t2, a1
+    rori t0, t0, 8
+    and a7, t3, t2
+    and s9, a4, a1
+    rori s9, s9, 8
+    lw s10, 128(a0)                     /* memory sliced.duo:47 */
+    lw t4, 100(a0)                      /* memory */
+    lw t5, 132(a0)                      /* memory */
+    and a4, a4, t3                      /* words.duo:4 */
+    rori a4, a4, 24
+    xor s1, s5, s1
+    rori a7, a7, 24
+    xor t2, t0, a7
+    and t0, a3, a1
+    rori t0, t0, 8
+    and a3, t3, a3
+    and a7, s2, a1
+    lw s3, 160(a0)                      /* memory sliced.duo:47 */
+    rori a7, a7, 8                      /* words.duo:4 */
+    and s2, s2, t3
+    rori s2, s2, 24
+    xor a5, a7, s2
+    and a7, s6, a1
+    rori a3, a3, 24
+    xor s5, s9, a4
+    and a4, t4, a1
+    xor a3, t0, a3
+    rori t0, a7, 8
+    and a7, s6, t3
+    lw s6, 192(a0)                      /* memory sliced.duo:47 */
+    lw s2, 164(a0)                      /* memory */
+    lw s7, 196(a0)                      /* memory */
+    rori t6, a4, 8                      /* words.duo:4 */
+    and s9, t4, t3
+    rori s9, s9, 24
+    and t4, s10, a1
+    rori a4, a7, 24
+    xor a4, t0, a4
+    and t0, a1, t5
+    xor a7, t6, s9
+    rori t4, t4, 8
+    and s10, t3, s10
+    lw s9, 224(a0)                      /* memory sliced.duo:47 */
+    and t5, t5, t3                      /* words.duo:4 */
+    rori t6, t0, 8
+    rori s10, s10, 24
+    xor t4, t4, s10
+    and t0, s3, a1
     rori t5, t5, 24
-    xor t5, s6, t5
-    and s6, t6, s2
-    lw t6, 0(sp)                        /* clear sliced.duo:47 */
-    lw t6, 228(a0)                      /* memory */
+    xor t6, t6, t5
+    and s10, s2, a1
+    rori s10, s10, 8
+    and s3, t3, s3
+    rori t0, t0, 8
+    rori s3, s3, 24
+    xor t5, t0, s3
+    and t0, s6, a1
+    and s2, s2, t3
+    rori s2, s2, 24
+    and s3, s7, a1
+    rori s3, s3, 8
+    and s6, t3, s6
+    xor s2, s10, s2
+    rori t0, t0, 8
+    and s7, t3, s7
+    rori s7, s7, 24
+    lw s10, 0(sp)                       /* clear sliced.duo:47 */
+    lw s10, 228(a0)                     /* memory */
     rori s6, s6, 24                     /* words.duo:4 */
-    xor s4, s4, s7
-    and s7, a6, s1
-    rori s7, s7, 8
-    xor s5, s5, s6
-    and s6, t6, s1
+    xor t0, s6, t0
+    and s6, s9, a1
     rori s6, s6, 8
-    and t6, t6, s2
-    rori s1, t6, 24
-    xor s1, s6, s1
-    and s6, s2, a6
-    rori s6, s6, 24
-    xor t6, s7, s6
-    sw a1, 116(sp)                      /* spill */
-    sw a2, 120(sp)                      /* spill */
-    sw a0, 124(sp)                      /* spill */
-    mv a0, t0                           /* spill */
-    mv a1, a3                           /* spill */
-    mv a2, s0                           /* spill */
-    mv a3, a7                           /* spill */
-    mv a6, s3                           /* spill */
-    mv a7, s4                           /* spill */
-    mv s0, s5                           /* spill */
+    and s9, t3, s9
+    rori s9, s9, 24
+    xor s3, s3, s7
+    and s7, s10, a1
+    rori s7, s7, 8
+    and s10, s10, t3
+    rori s10, s10, 24
+    xor a1, s7, s10
+    or zero, zero, zero                 /* clear */
+    xor s9, s6, s9
+    sw a2, 164(sp)                      /* spill */
+    sw a6, 168(sp)                      /* spill */
+    sw a0, 172(sp)                      /* spill */
+    mv a0, s1                           /* spill */
+    mv s1, s2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s2, t0                           /* spill */
+    or s6, zero, zero                   /* clear */
+    mv s6, a1                           /* spill */
+    mv a1, s5                           /* spill */
+    mv s5, s3                           /* spill */
+    mv s3, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory sliced.duo:47 */
-    sw t2, 8(t0)                        /* memory */
-    sw a0, 4(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
-    sw a2, 16(t0)                       /* memory */
-    sw a3, 24(t0)                       /* memory */
-    sw a4, 20(t0)                       /* memory */
-    sw a5, 28(t0)                       /* memory */
-    sw a6, 32(t0)                       /* memory */
-    sw a7, 40(t0)                       /* memory */
-    sw s3, 36(t0)                       /* memory */
-    lw t1, 124(sp)                      /* spill */
-    sw s2, 44(t0)                       /* memory */
-    sw s4, 48(t0)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw s5, 56(t0)                       /* memory */
-    sw s0, 52(t0)                       /* memory */
-    sw s1, 60(t0)                       /* memory */
-    addi a0, t1, 8                      /* control sliced.duo:46 */
-    addi a2, t0, 64                     /* control */
-    addi a1, t2, -1                     /* control */
-    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    lw a2, 168(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory sliced.duo:47 */
+    sw s9, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 4(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a5, 20(a2)                       /* memory */
+    sw a4, 28(a2)                       /* memory */
+    sw s6, 32(a2)                       /* memory */
+    sw t4, 40(a2)                       /* memory */
+    sw s7, 36(a2)                       /* memory */
+    lw a6, 172(sp)                      /* spill */
+    sw s1, 44(a2)                       /* memory */
+    sw s2, 48(a2)                       /* memory */
+    lw t0, 164(sp)                      /* spill */
+    sw s3, 56(a2)                       /* memory */
+    sw a7, 52(a2)                       /* memory */
+    sw s5, 60(a2)                       /* memory */
+    addi a0, a6, 8                      /* control sliced.duo:46 */
+    addi a6, a2, 64                     /* control */
+    addi a2, t0, -1                     /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 2                    /* control */
+    addi a2, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi a2, zero, 32                   /* control */
+    lw a6, 156(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_shares_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    addi s1, sp, 128                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 248(t1)                      /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 252(t1)                      /* memory */
-    andi s0, s0, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 248(a6)                      /* memory */
+    addi s4, sp, 176                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 252(a6)                      /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 164(sp)                      /* spill */
+    sw t3, 168(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_decrypt_batch_shares_2 /* control */
+    lw s0, 168(sp)                      /* spill */
+    lw a2, 164(sp)                      /* spill */
+    lw a6, 156(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, -8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 128                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 160(sp)                      /* spill */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
 .Lduo_sm4_decrypt_batch_shares_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a6, 224(t2)                      /* memory */
-    lw a7, 232(t2)                      /* memory */
-    lw t5, 240(t2)                      /* memory */
-    lw t6, 248(t2)                      /* memory */
-    lw a2, 208(t2)                      /* memory */
-    lw a3, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a0, 196(t2)                      /* memory */
-    lw a1, 204(t2)                      /* memory */
-    lw a4, 212(t2)                      /* memory */
-    lw a5, 220(t2)                      /* memory */
-    lw t3, 228(t2)                      /* memory */
-    lw t4, 236(t2)                      /* memory */
-    lw s2, 244(t2)                      /* memory */
-    lw s3, 252(t2)                      /* memory */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, s2                           /* spill */
-    mv s1, s3                           /* spill */
+    lw t1, 192(a6)                      /* memory boundary.duo:10 */
+    lw t2, 200(a6)                      /* memory */
+    lw a0, 196(a6)                      /* memory */
+    lw a1, 204(a6)                      /* memory */
+    lw a3, 208(a6)                      /* memory */
+    lw a4, 216(a6)                      /* memory */
+    lw a5, 212(a6)                      /* memory */
+    lw a7, 220(a6)                      /* memory */
+    lw t4, 224(a6)                      /* memory */
+    lw t5, 232(a6)                      /* memory */
+    lw t6, 228(a6)                      /* memory */
+    lw s1, 236(a6)                      /* memory */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 248(a6)                      /* memory */
+    lw s5, 244(a6)                      /* memory */
+    lw s6, 252(a6)                      /* memory */
+    sw a2, 156(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t0, 4080                        /* control words.duo:4 */
-    addi t0, t0, 255                    /* control */
-    and s6, t1, t0
-    lw s7, 112(sp)                      /* spill */
-    rori s6, s6, 8
-    lui s8, 0xff010                     /* control */
-    addi s8, s8, -256                   /* control */
-    and s9, a0, t0
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and t0, t1, a2
+    lw s4, 156(sp)                      /* spill */
+    and s10, a0, a2
+    rori s10, s10, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    rori t0, t0, 8
+    and t5, a6, t1
+    rori t1, t5, 24
+    xor t0, t0, t1
+    and t1, s9, a2
+    and a0, a6, a0
+    rori a0, a0, 24
+    xor s10, s10, a0
+    and a0, a1, a2
+    rori a0, a0, 8
+    and s9, a6, s9
+    rori t1, t1, 8
+    rori s9, s9, 24
+    xor s9, t1, s9
+    sw t0, 0(s4)                        /* memory sliced.duo:52 */
+    and t0, a1, a6                      /* words.duo:4 */
+    rori t0, t0, 24
+    xor t0, a0, t0
+    and t1, a3, a2
+    rori t1, t1, 8
+    and a3, a6, a3
+    and a0, a5, a2
+    rori a0, a0, 8
+    and a1, a5, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s10, 4(s4)                       /* memory */
+    rori a3, a3, 24                     /* words.duo:4 */
+    xor a3, t1, a3
+    sw s9, 32(s4)                       /* memory sliced.duo:52 */
+    rori s9, a1, 24                     /* words.duo:4 */
+    xor s9, s9, a0
+    and s10, t2, a2
+    rori t5, s10, 8
+    and t1, a6, t2
+    and a1, a4, a2
+    rori a0, a1, 8
+    and a1, a4, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t0, 36(s4)                       /* memory */
+    rori s10, t1, 24                    /* words.duo:4 */
+    xor t0, t5, s10
+    sw a3, 64(s4)                       /* memory sliced.duo:52 */
+    rori a3, a1, 24                     /* words.duo:4 */
+    xor t1, a0, a3
+    and s10, s6, a2
+    rori a3, s10, 8
+    and s10, a6, s6
+    and t2, s7, a2
+    rori t2, t2, 8
+    and a0, s7, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s9, 68(s4)                       /* memory */
+    rori s9, s10, 24                    /* words.duo:4 */
+    xor a3, a3, s9
+    sw t0, 96(s4)                       /* memory sliced.duo:52 */
+    rori t5, a0, 24                     /* words.duo:4 */
+    xor t0, t2, t5
+    and s9, t4, a2
     rori s9, s9, 8
-    and t1, s8, t1
-    rori t1, t1, 24
-    xor t1, s6, t1
-    and a0, a0, s8
-    rori a0, a0, 24
-    xor a0, s9, a0
-    sw t1, 0(s7)                        /* memory sliced.duo:52 */
-    and t1, t2, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, s8, t2
-    and s6, a1, t0
-    rori s6, s6, 8
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a1, a1, s8
-    rori a1, a1, 24
-    xor a1, s6, a1
-    sw t1, 32(s7)                       /* memory sliced.duo:52 */
-    and t1, a2, t0                      /* words.duo:4 */
-    sw a0, 4(s7)                        /* memory sliced.duo:52 */
-    rori t1, t1, 8                      /* words.duo:4 */
-    and t2, s8, a2
-    and a0, a4, t0
-    sw a1, 36(s7)                       /* memory sliced.duo:52 */
-    rori a0, a0, 8                      /* words.duo:4 */
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a1, a4, s8
-    rori a1, a1, 24
-    xor a0, a0, a1
-    sw t1, 64(s7)                       /* memory sliced.duo:52 */
-    and t1, a3, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, s8, a3
-    and a1, a5, t0
-    rori a1, a1, 8
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a2, a5, s8
-    rori a2, a2, 24
-    xor a1, a1, a2
-    sw t1, 96(s7)                       /* memory sliced.duo:52 */
-    and t1, a6, t0                      /* words.duo:4 */
-    sw a0, 68(s7)                       /* memory sliced.duo:52 */
-    rori t1, t1, 8                      /* words.duo:4 */
-    and t2, s8, a6
-    and a0, s3, t0
-    sw a1, 100(s7)                      /* memory sliced.duo:52 */
-    rori a0, a0, 8                      /* words.duo:4 */
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a1, s3, s8
-    rori a1, a1, 24
-    xor a0, a0, a1
-    sw t1, 128(s7)                      /* memory sliced.duo:52 */
-    and t1, a7, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and t2, s8, a7
-    and a1, s2, t0
-    rori a1, a1, 8
-    rori t2, t2, 24
-    xor t1, t1, t2
-    and a2, s2, s8
-    rori a2, a2, 24
-    lw t2, 116(sp)                      /* spill */
-    xor a1, a1, a2
-    sw t1, 160(s7)                      /* memory sliced.duo:52 */
-    lw a2, 108(sp)                      /* spill words.duo:4 */
-    and t1, s4, t0
-    sw a0, 132(s7)                      /* memory sliced.duo:52 */
-    rori t1, t1, 8                      /* words.duo:4 */
-    sw a1, 164(s7)                      /* memory sliced.duo:52 */
-    and a0, s8, s4                      /* words.duo:4 */
-    and a1, s0, t0
-    rori a1, a1, 8
-    rori a0, a0, 24
-    xor t1, t1, a0
-    and s0, s0, s8
-    rori s0, s0, 24
-    xor s0, a1, s0
-    sw t1, 192(s7)                      /* memory sliced.duo:52 */
-    and t1, s5, t0                      /* words.duo:4 */
-    rori t1, t1, 8
-    and a0, s8, s5
-    and a1, s1, t0
-    rori a1, a1, 8
-    rori a0, a0, 24
-    xor t1, t1, a0
-    and s1, s1, s8
-    rori s1, s1, 24
-    xor s1, a1, s1
-    sw t1, 224(s7)                      /* memory sliced.duo:52 */
-    addi t2, t2, -64                    /* control sliced.duo:50 */
-    sw s0, 196(s7)                      /* memory sliced.duo:52 */
-    sw s1, 228(s7)                      /* memory */
-    addi t1, s7, 8                      /* control sliced.duo:50 */
-    addi t0, a2, -1                     /* control */
-    bnez t0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    and s10, a6, t4
+    and t2, s1, a2
+    rori t4, t2, 8
+    and s1, s1, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t1, 100(s4)                      /* memory */
+    rori s10, s10, 24                   /* words.duo:4 */
+    xor s9, s9, s10
+    sw a3, 128(s4)                      /* memory sliced.duo:52 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    xor s1, t4, s1
+    and s10, s2, a2
+    rori a3, s10, 8
+    and s10, a6, s2
+    and t4, a7, a2
+    rori t4, t4, 8
+    and a7, a7, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t0, 132(s4)                      /* memory */
+    rori t0, s10, 24                    /* words.duo:4 */
+    xor t0, a3, t0
+    sw s9, 160(s4)                      /* memory sliced.duo:52 */
+    rori a3, a7, 24                     /* words.duo:4 */
+    xor a3, t4, a3
+    and s9, s3, a2
+    rori a7, s9, 8
+    and s9, a6, s3
+    and s10, s5, a2
+    rori s10, s10, 8
+    lw a2, 160(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw s1, 164(s4)                      /* memory */
+    and s1, s5, a6                      /* words.duo:4 */
+    sw t0, 192(s4)                      /* memory sliced.duo:52 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    xor t0, s1, s10
+    addi a6, a2, -64                    /* control sliced.duo:50 */
+    rori s9, s9, 24                     /* words.duo:4 */
+    xor s9, a7, s9
+    sw s9, 224(s4)                      /* memory sliced.duo:52 */
+    sw a3, 196(s4)                      /* memory */
+    sw t0, 228(s4)                      /* memory */
+    addi a2, s4, 8                      /* control sliced.duo:50 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:53 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5529,20 +5788,20 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s11, 428(sp)                     /* control */
-    lw s10, 424(sp)                     /* control */
-    lw s9, 420(sp)                      /* control */
-    lw s8, 416(sp)                      /* control */
-    lw s7, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
+    lw ra, 480(sp)                      /* control */
+    lw s11, 476(sp)                     /* control */
+    lw s10, 472(sp)                     /* control */
+    lw s9, 468(sp)                      /* control */
+    lw s8, 464(sp)                      /* control */
+    lw s7, 460(sp)                      /* control */
+    lw s6, 456(sp)                      /* control */
+    lw s5, 452(sp)                      /* control */
+    lw s4, 448(sp)                      /* control */
+    lw s3, 444(sp)                      /* control */
+    lw s2, 440(sp)                      /* control */
+    lw s1, 436(sp)                      /* control */
+    lw s0, 432(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 854 modelled cycles, 80 stack bytes, 608 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 799 instructions run: 440 memory, 176 logic, 105 clear, 78 control
+ * 893 modelled cycles, 80 stack bytes, 772 code bytes
+ * interrupts wait for at most 702 modelled cycles
+ * 815 instructions run: 440 memory, 176 logic, 104 clear, 95 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_aes_remask, "ax", %progbits
@@ -117,126 +118,168 @@ duo_aes_remask:
     sw s11, 60(sp)                      /* control */
     sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a2, zero, 11                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 6                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes_remask_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes_remask_1_group:
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    addi t0, zero, 11                   /* control */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes_remask_1:
-    lw t1, 0(a0)                        /* memory stored.duo:18 */
-    lw t2, 0(a1)                        /* memory */
-    lw a2, 8(a0)                        /* memory */
-    lw a3, 4(a1)                        /* memory */
-    lw a4, 16(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a5, 4(a0)                        /* memory */
-    lw a6, 24(a0)                       /* memory */
-    lw a7, 12(a0)                       /* memory */
-    lw s0, 8(a1)                        /* memory */
+    lw t0, 0(a0)                        /* memory stored.duo:18 */
+    lw t1, 0(a1)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    lw a7, 4(a1)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 16(a0)                       /* memory */
+    lw t4, 8(a1)                        /* memory */
     lw s1, 20(a0)                       /* memory */
-    lw s2, 32(a0)                       /* memory */
-    nop                                 /* clear */
-    lw s3, 28(a0)                       /* memory */
-    lw s4, 12(a1)                       /* memory */
-    lw s5, 40(a0)                       /* memory */
-    lw s6, 16(a1)                       /* memory */
-    lw s7, 36(a0)                       /* memory */
-    lw s8, 20(a1)                       /* memory */
-    lw s9, 48(a0)                       /* memory */
-    nop                                 /* clear */
-    lw s10, 44(a0)                      /* memory */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    lw s11, 52(a0)                      /* memory stored.duo:18 */
-    lw t3, 24(a1)                       /* memory */
-    lw t4, 56(a0)                       /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor t2, a5, t2
-    xor a2, a2, a3
-    nop                                 /* clear */
-    xor a3, a7, a3
-    sw t1, 0(a0)                        /* memory stored.duo:18 */
-    lw a5, 28(a1)                       /* memory */
-    lw a7, 60(a0)                       /* memory */
-    sw a2, 8(a0)                        /* memory */
-    sw t2, 4(a0)                        /* memory */
-    sw a3, 12(a0)                       /* memory */
-    xor t1, a4, s0                      /* stored.duo:11 */
-    xor t2, a6, s4
-    xor s0, s1, s0
-    xor s1, s3, s4
-    sw t1, 16(a0)                       /* memory stored.duo:18 */
-    xor t1, s2, s6                      /* stored.duo:11 */
-    sw t2, 24(a0)                       /* memory stored.duo:18 */
-    xor t2, s5, s8                      /* stored.duo:11 */
-    sw s0, 20(a0)                       /* memory stored.duo:18 */
-    xor s0, s7, s6                      /* stored.duo:11 */
-    sw s1, 28(a0)                       /* memory stored.duo:18 */
-    xor s1, s10, s8                     /* stored.duo:11 */
-    sw t1, 32(a0)                       /* memory stored.duo:18 */
-    sw t2, 40(a0)                       /* memory */
-    xor t1, s9, t3                      /* stored.duo:11 */
-    sw s0, 36(a0)                       /* memory stored.duo:18 */
-    xor t2, t4, a5                      /* stored.duo:11 */
-    sw s1, 44(a0)                       /* memory stored.duo:18 */
-    xor s0, s11, t3                     /* stored.duo:11 */
-    xor s1, a7, a5
-    sw t1, 48(a0)                       /* memory stored.duo:18 */
-    sw t2, 56(a0)                       /* memory */
-    sw s0, 52(a0)                       /* memory */
-    sw s1, 60(a0)                       /* memory */
+    lw s2, 24(a0)                       /* memory */
+    lw s5, 12(a1)                       /* memory */
+    lw s6, 28(a0)                       /* memory */
+    lw s9, 32(a0)                       /* memory */
+    lw s10, 16(a1)                      /* memory */
+    lw t5, 36(a0)                       /* memory */
+    lw s3, 40(a0)                       /* memory */
+    lw s7, 20(a1)                       /* memory */
+    lw s11, 44(a0)                      /* memory */
+    xor t0, t0, t1                      /* stored.duo:11 */
+    lw t6, 48(a0)                       /* memory stored.duo:18 */
+    xor a4, a4, a7                      /* stored.duo:11 */
+    xor t1, a3, t1
+    xor a7, t2, a7
+    lw t2, 24(a1)                       /* memory stored.duo:18 */
+    lw a3, 52(a0)                       /* memory */
+    sw t0, 0(a0)                        /* memory */
+    xor t0, a5, t4                      /* stored.duo:11 */
+    lw a5, 56(a0)                       /* memory stored.duo:18 */
+    xor s1, s1, t4                      /* stored.duo:11 */
+    xor s2, s2, s5
+    sw zero, 0(sp)                      /* clear stored.duo:18 */
+    sw t1, 4(a0)                        /* memory */
+    lw t4, 28(a1)                       /* memory */
+    sw a4, 8(a0)                        /* memory */
+    lw t1, 60(a0)                       /* memory */
+    xor a4, s6, s5                      /* stored.duo:11 */
+    sw zero, 0(sp)                      /* clear stored.duo:18 */
+    sw a7, 12(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    xor t0, s9, s10                     /* stored.duo:11 */
+    xor a7, s3, s7
+    xor s5, t5, s10
+    xor s3, s11, s7
+    sw s2, 24(a0)                       /* memory stored.duo:18 */
+    sw s1, 20(a0)                       /* memory */
+    sw a4, 28(a0)                       /* memory */
+    sw t0, 32(a0)                       /* memory */
+    xor t0, t6, t2                      /* stored.duo:11 */
+    xor s1, a5, t4
+    xor a3, a3, t2
+    xor s9, t1, t4
+    sw a7, 40(a0)                       /* memory stored.duo:18 */
+    sw s5, 36(a0)                       /* memory */
+    sw s3, 44(a0)                       /* memory */
+    sw t0, 48(a0)                       /* memory */
+    sw s1, 56(a0)                       /* memory */
+    sw a3, 52(a0)                       /* memory */
+    sw s9, 60(a0)                       /* memory */
     addi a0, a0, 64                     /* control schedule.duo:18 */
     addi a1, a1, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes_remask_1         /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes_remask_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 6                    /* control */
+    bnez ra, .Lduo_aes_remask_1_group   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:12 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
     lw ra, 64(sp)                       /* control */
     lw s11, 60(sp)                      /* control */
     lw s10, 56(sp)                      /* control */
@@ -262,466 +305,528 @@ duo_aes_remask:
     .balign 4
     .type duo_sub_bytes.1, %function
 duo_sub_bytes.1:
-    mv t2, zero                         /* clear sbox.duo:18 */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 0(t1)                        /* memory */
-    lw s0, 48(t1)                       /* memory */
-    lw s1, 24(t1)                       /* memory */
-    lw a0, 16(t1)                       /* memory */
-    lw a1, 32(t1)                       /* memory */
-    nop                                 /* clear */
-    lw a2, 4(t1)                        /* memory */
-    lw a3, 52(t1)                       /* memory */
-    lw a4, 28(t1)                       /* memory */
-    lw a5, 20(t1)                       /* memory */
-    lw a6, 36(t1)                       /* memory */
-    lw a7, 40(t1)                       /* memory */
-    lw s2, 56(t1)                       /* memory */
-    xor t2, t2, s0                      /* sbox.duo:19 */
-    xor s1, s1, a0
-    lw s3, 44(t1)                       /* memory sbox.duo:18 */
-    lw s4, 60(t1)                       /* memory */
-    xor a2, a2, a3                      /* sbox.duo:19 */
-    xor a4, a4, a5
-    xor s5, s1, t2
-    xor s6, a6, a4                      /* sbox.duo:20 */
-    xor a4, a2, a4                      /* sbox.duo:19 */
-    xor s1, s1, a1                      /* sbox.duo:20 */
-    and s7, s5, s1                      /* circuits.duo:8 */
-    xor a1, a1, s7
-    and s8, s6, s5
-    xor a1, a1, s8
-    and s9, a4, s6
-    xor a1, a1, s9
-    and s10, s1, a4
-    xor a1, a1, s10
-    xor a7, s1, a7                      /* sbox.duo:20 */
-    xor a7, t2, a7                      /* sbox.duo:21 */
-    xor s3, s6, s3                      /* sbox.duo:20 */
-    xor s3, a2, s3                      /* sbox.duo:21 */
-    xor s7, a7, s2
-    xor s0, s7, s0
-    xor s8, s3, s4
-    xor a3, s8, a3
-    xor s9, s0, s1                      /* sbox.duo:22 */
-    xor s10, s5, s2
-    xor s11, a3, s6
-    xor t3, a4, s4
-    xor t4, s0, a0
-    xor t5, a0, s9                      /* sbox.duo:23 */
-    xor t6, a3, a5                      /* sbox.duo:22 */
-    xor a0, a0, s10                     /* sbox.duo:23 */
-    sw a4, 64(sp)                       /* spill circuits.duo:8 */
-    sw t0, 60(sp)                       /* spill sbox.duo:23 */
-    and a4, t5, s2                      /* circuits.duo:8 */
-    xor a0, a0, a4
-    xor t0, s11, a5                     /* sbox.duo:23 */
-    sw s5, 68(sp)                       /* spill circuits.duo:8 */
-    lw a4, 12(t1)                       /* memory sbox.duo:18 */
-    xor a5, a5, t3                      /* sbox.duo:23 */
-    and s5, s4, t5                      /* circuits.duo:8 */
-    xor a0, s5, a0
-    lw s5, 0(sp)                        /* clear sbox.duo:18 */
-    lw s5, 8(t1)                        /* memory */
-    and t1, t0, s4                      /* circuits.duo:8 */
-    xor t1, a0, t1
-    and a0, s2, t0
-    xor t1, t1, a0
-    sw s6, 72(sp)                       /* spill sbox.duo:24 */
-    xor s6, t5, s2
-    xor a0, s6, s5
-    xor s5, s4, t0
-    xor s6, s10, a0                     /* sbox.duo:25 */
-    xor a4, s5, a4                      /* sbox.duo:24 */
-    xor s5, a2, t0
-    xor s10, t3, a4                     /* sbox.duo:25 */
-    xor t3, t2, t5                      /* sbox.duo:24 */
-    sw s4, 80(sp)                       /* spill circuits.duo:8 */
-    sw s1, 76(sp)                       /* spill */
-    and s1, s7, t3
-    xor s1, s6, s1
-    and s4, s5, s7
-    xor s1, s1, s4
-    sw s2, 100(sp)                      /* spill */
-    and s2, s8, s5
-    xor s1, s2, s1
-    xor s2, s9, t3                      /* sbox.duo:25 */
-    sw t3, 84(sp)                       /* spill */
-    and t3, t3, s8                      /* circuits.duo:8 */
-    xor s1, s1, t3
-    xor s4, s7, a0                      /* sbox.duo:26 */
-    xor t3, s11, s5                     /* sbox.duo:25 */
-    sw s8, 96(sp)                       /* spill circuits.duo:8 */
-    sw s5, 88(sp)                       /* spill sbox.duo:26 */
-    xor s5, s8, a4
-    and s8, a0, s2                      /* circuits.duo:8 */
-    xor s8, s1, s8
-    sw s7, 92(sp)                       /* spill sbox.duo:26 */
-    and s7, a4, s2                      /* circuits.duo:8 */
-    xor s7, s8, s7
-    and s8, t3, a4
-    xor s7, s7, s8
-    sw s2, 104(sp)                      /* spill sbox.duo:27 */
-    xor s2, s2, t4
-    sw s5, 120(sp)                      /* spill circuits.duo:8 */
-    sw t3, 108(sp)                      /* spill sbox.duo:27 */
-    mv s8, zero                         /* clear circuits.duo:8 */
-    and s8, a0, t3
-    xor s7, s7, s8
-    and s8, s9, s4
-    xor s1, s1, s8
-    xor s8, t6, t3                      /* sbox.duo:27 */
-    and t3, s5, s9                      /* circuits.duo:8 */
-    xor s1, s1, t3
-    and s5, s11, s5
-    xor s1, s5, s1
-    xor s5, s10, a4                     /* sbox.duo:27 */
-    sw a4, 116(sp)                      /* spill circuits.duo:8 */
-    and a4, s4, s11
-    xor s1, a4, s1
-    xor a4, s6, a0                      /* sbox.duo:27 */
-    and t3, a4, t4                      /* circuits.duo:8 */
-    xor t3, s7, t3
-    sw s4, 124(sp)                      /* spill */
-    and s4, t6, a4
-    xor s4, t3, s4
-    and t3, s5, t6
-    xor s4, s4, t3
-    sw s2, 132(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill sbox.duo:27 */
-    and a0, t4, s5                      /* circuits.duo:8 */
-    and t3, s2, s6
-    xor t3, s0, t3
-    and s2, s10, s2
-    xor s2, t3, s2
-    and t3, s8, s10
-    xor s2, s2, t3
-    xor a0, s4, a0
-    sw s8, 128(sp)                      /* spill sbox.duo:28 */
-    xor s4, s3, s10
-    and s8, s6, s8                      /* circuits.duo:8 */
-    xor s2, s2, s8
-    xor s8, a7, s6                      /* sbox.duo:28 */
-    and t3, s0, s8                      /* circuits.duo:8 */
-    xor s7, s7, t3
-    mv t3, zero                         /* clear */
-    and t3, s4, s0
-    xor s7, s7, t3
-    mv t3, zero                         /* clear */
-    and t3, a3, s4
-    xor s7, s7, t3
-    sw s6, 136(sp)                      /* spill sbox.duo:30 */
-    and s6, s8, a3                      /* circuits.duo:8 */
-    xor s6, s7, s6
-    xor s6, s2, s6                      /* sbox.duo:29 */
-    xor s7, a7, s6
-    and t3, a7, t2                      /* circuits.duo:8 */
-    xor a0, a0, s6                      /* sbox.duo:30 */
-    and s6, a2, a7                      /* circuits.duo:8 */
-    xor t1, t1, a0                      /* sbox.duo:32 */
-    xor s2, s2, t3                      /* circuits.duo:8 */
-    xor s2, s6, s2
-    xor s6, a3, s10                     /* sbox.duo:29 */
-    mv t3, zero                         /* clear circuits.duo:8 */
-    and t3, s3, a2
-    xor s2, s2, t3
-    mv t3, zero                         /* clear */
-    and t3, t2, s3
-    xor s2, s2, t3
-    xor s2, t2, s2                      /* sbox.duo:30 */
-    xor s1, s1, s2
-    xor a1, s2, a1                      /* sbox.duo:31 */
-    xor a0, a1, a0
-    xor a1, s3, s6                      /* sbox.duo:29 */
-    xor t3, a2, a3                      /* sbox.duo:30 */
-    xor a6, t3, a6                      /* sbox.duo:31 */
-    xor s2, s10, t3                     /* sbox.duo:30 */
-    xor t3, s6, s10
-    xor a6, a6, t3                      /* sbox.duo:31 */
-    sw s6, 140(sp)                      /* spill */
-    xor s6, s2, a1
-    xor a5, t3, a5                      /* sbox.duo:32 */
-    xor t3, s1, s7                      /* sbox.duo:31 */
-    sw s3, 144(sp)                      /* spill circuits.duo:8 */
-    and s3, t3, a0
-    xor s3, a1, s3
-    and t3, a6, t3
-    xor s3, s3, t3
-    sw s4, 152(sp)                      /* spill */
-    and s4, s6, a6
-    xor s3, s3, s4
-    sw a7, 148(sp)                      /* spill */
-    and a7, a0, s6
-    and s4, t1, s6
-    xor a7, s3, a7
-    xor s3, a7, s1                      /* sbox.duo:32 */
-    mv t3, zero                         /* clear circuits.duo:8 */
-    and t3, t1, s3
-    xor t3, t3, a7
-    and s3, s3, a5
-    xor t1, t1, a0                      /* sbox.duo:33 */
-    xor s4, t3, s4                      /* circuits.duo:8 */
-    xor a7, a7, t1                      /* sbox.duo:33 */
-    and t3, a5, s6                      /* circuits.duo:8 */
-    xor s4, s4, t3
-    xor a5, a5, a6                      /* sbox.duo:33 */
-    xor s3, s3, s4                      /* circuits.duo:8 */
-    and t3, t1, s3
-    xor t3, a0, t3
-    and t1, a1, t1
-    xor t1, t1, t3
-    xor s4, a1, a5                      /* sbox.duo:33 */
-    and t3, a5, a1                      /* circuits.duo:8 */
-    xor t1, t1, t3
-    and a5, s3, a5
-    xor t1, t1, a5
-    xor a5, a7, t1                      /* sbox.duo:34 */
-    xor a0, a0, a5                      /* sbox.duo:35 */
-    xor a5, s3, a5
-    sw a5, 156(sp)                      /* spill circuits.duo:8 */
-    and a5, a7, s7
-    xor s1, a5, s1
-    xor s3, a7, s3                      /* sbox.duo:35 */
-    mv a5, zero                         /* clear circuits.duo:8 */
-    and a5, s7, s4
-    xor s1, s1, a5
-    xor a5, a6, s4                      /* sbox.duo:34 */
-    and t3, a1, s4                      /* circuits.duo:8 */
-    xor s1, t3, s1
-    and a7, a1, a7
-    xor s1, a7, s1
-    xor s4, a1, s4                      /* sbox.duo:35 */
-    xor t3, a6, a5
-    xor a5, a5, a1
-    and a7, s9, t1                      /* circuits.duo:8 */
-    xor a7, a5, a7
-    and s9, a6, s9
-    xor a7, a7, s9
+    or zero, zero, zero                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
-    and s9, s11, a6
-    xor a7, a7, s9
-    and s11, t1, s11
-    and s9, s1, a0
-    xor a7, a7, s11
-    and a0, a0, s2
-    xor s7, s9, s7
-    and s11, s1, t3
-    xor s7, s7, s11
-    and t3, s2, t3
-    xor s7, s7, t3
-    xor a0, a0, s7
-    xor s9, s3, s1                      /* sbox.duo:36 */
-    and s11, a4, a0                     /* circuits.duo:8 */
-    xor t3, s4, s2                      /* sbox.duo:36 */
-    xor s11, t3, s11                    /* circuits.duo:8 */
-    and a4, a1, a4
-    xor a4, s11, a4
-    and s11, s5, a1
-    xor a4, a4, s11
-    lw s7, 100(sp)                      /* spill */
-    and s5, a0, s5
-    xor a4, a4, s5
-    and s5, t4, a0
-    xor s5, s4, s5
-    and s11, a1, t4
-    xor s5, s5, s11
-    and a1, t6, a1
-    lw s11, 96(sp)                      /* spill */
-    xor a1, s5, a1
-    and s5, a0, t6
-    xor a1, a1, s5
-    lw t4, 80(sp)                       /* spill */
-    and s5, t5, s1
-    xor s5, a1, s5
-    and t5, s2, t5
-    xor s5, s5, t5
-    and t6, t0, s2
-    xor s5, s5, t6
-    and t0, s1, t0
-    xor a0, a0, s1                      /* sbox.duo:38 */
-    lw t5, 124(sp)                      /* spill circuits.duo:8 */
-    and t6, s2, s7
-    xor t0, s5, t0
-    and s7, s1, s7
-    xor s5, s7, s6
-    xor s5, s5, t6
-    and s2, t4, s2
-    lw s7, 76(sp)                       /* spill */
-    xor s2, s5, s2
-    and s1, s1, t4
-    lw s5, 120(sp)                      /* spill */
-    xor s1, s2, s1
-    lw s2, 68(sp)                       /* spill */
-    and t4, t2, s9
-    xor t4, s11, t4
-    and t2, t3, t2
-    xor t2, t4, t2
-    and t4, a2, t3
-    xor t2, t2, t4
-    and a2, s9, a2
-    lw t4, 72(sp)                       /* spill */
-    xor t2, t2, a2
-    and a2, t5, t1
-    xor a2, s10, a2
-    and t5, a6, t5
-    xor a2, a2, t5
-    and t6, s5, a6
-    xor a2, a2, t6
-    and s5, t1, s5
-    lw t5, 64(sp)                       /* spill */
-    xor a2, a2, s5
-    xor t1, a0, t1                      /* sbox.duo:39 */
-    and s5, s7, a0                      /* circuits.duo:8 */
-    xor a6, s6, a6                      /* sbox.duo:39 */
-    xor a1, a1, s5                      /* circuits.duo:8 */
-    and s7, s6, s7
-    xor a1, a1, s7
-    and t6, t4, s6
-    xor a1, a1, t6
-    and t4, a0, t4
-    lw s5, 152(sp)                      /* spill sbox.duo:41 */
-    xor a1, a1, t4                      /* circuits.duo:8 */
-    and t4, s2, a0
-    xor s7, a2, t4
-    and s2, s6, s2
-    xor s2, s7, s2
-    and s7, t5, s6
-    xor s2, s7, s2
-    and a0, t5, a0
-    lw s7, 148(sp)                      /* spill */
-    and t4, t1, s0
-    xor a0, a0, s2
-    and s0, s0, a6
-    xor s2, t4, a1
-    and t5, t1, a3
-    xor s2, s2, t5
-    and t6, a6, a3
-    xor s2, s2, t6
-    xor s0, s0, s2
-    xor s2, a0, s1                      /* sbox.duo:40 */
-    xor a0, a4, a0                      /* sbox.duo:43 */
-    lw t4, 140(sp)                      /* spill circuits.duo:8 */
-    and t5, s8, t1
-    xor t6, s10, s6                     /* sbox.duo:40 */
-    xor s6, a3, s6                      /* sbox.duo:41 */
-    xor s6, s6, t3                      /* sbox.duo:43 */
-    xor a3, a3, t5                      /* circuits.duo:8 */
-    and s8, a6, s8
-    xor a3, a3, s8
-    lw t5, 144(sp)                      /* spill */
-    xor s8, s4, t6                      /* sbox.duo:48 */
-    and t6, s5, a6                      /* circuits.duo:8 */
-    xor a3, a3, t6
-    and s5, t1, s5
-    lw t6, 136(sp)                      /* spill */
-    xor a3, s5, a3
-    lw s5, 132(sp)                      /* spill */
-    xor a2, a3, a2                      /* sbox.duo:41 */
-    xor t1, t1, s9                      /* sbox.duo:42 */
-    xor s1, a3, s1                      /* sbox.duo:41 */
-    xor a3, a6, t3                      /* sbox.duo:42 */
-    and a6, s9, s7                      /* circuits.duo:8 */
-    xor a2, a2, a6
-    and s7, t3, s7
-    xor a2, s7, a2
-    lw a6, 108(sp)                      /* spill */
-    and s9, t5, s9
-    lw s7, 128(sp)                      /* spill */
-    nop                                 /* clear */
-    and t5, t5, t3
-    xor a2, a2, t5
-    xor a2, s9, a2
-    lw s9, 112(sp)                      /* spill */
-    xor a0, a2, a0                      /* sbox.duo:43 */
-    xor t3, t3, s10
-    xor t3, t4, t3
-    xor t3, t3, t4                      /* sbox.duo:44 */
-    and t5, t6, t1                      /* circuits.duo:8 */
-    xor s1, t5, s1
-    lw t5, 156(sp)                      /* spill */
-    and t6, a3, t6
-    xor s1, s1, t6
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    and t6, s10, a3
-    xor s1, t6, s1
-    lw t6, 104(sp)                      /* spill */
-    and s10, t1, s10
-    xor s1, s1, s10
-    xor s1, s1, a4                      /* sbox.duo:43 */
-    and a4, s5, t1                      /* circuits.duo:8 */
-    xor a4, a6, a4
-    and s5, a3, s5
-    xor a4, a4, s5
-    and a3, s7, a3
-    lw s5, 116(sp)                      /* spill */
-    xor a3, a4, a3
-    and t1, t1, s7
-    xor t1, a3, t1
-    and a3, s9, t5
-    xor a2, a2, a3
-    lw a4, 84(sp)                       /* spill sbox.duo:45 */
-    and s7, a5, s9                      /* circuits.duo:8 */
-    xor a2, a2, s7
-    and s10, s5, a5
-    xor a2, a2, s10
-    and s5, t5, s5
-    xor a2, a2, s5
-    xor a0, a0, a2                      /* sbox.duo:44 */
-    and a3, t5, t6                      /* circuits.duo:8 */
-    xor a3, a0, a3
-    and s5, a6, t5
-    xor a3, a3, s5
-    and s7, a5, a6
-    xor a3, s7, a3
-    and s9, a5, t6
-    xor a3, s9, a3
-    lw s5, 92(sp)                       /* spill sbox.duo:48 */
-    xor a3, a3, a7                      /* sbox.duo:45 */
-    lw s7, 88(sp)                       /* spill circuits.duo:8 */
-    xor a3, a3, a1                      /* sbox.duo:46 */
-    xor a1, a1, t1                      /* sbox.duo:47 */
-    xor t1, t1, a7                      /* sbox.duo:46 */
-    xor t1, a2, t1
-    xor a2, a2, s1                      /* sbox.duo:45 */
-    xor a7, a5, t3
-    xor s9, t4, s6
-    xor a7, a7, s4                      /* sbox.duo:46 */
-    xor a5, a6, a5
-    xor a5, t4, a5
-    xor a6, s4, a6                      /* sbox.duo:47 */
-    and s10, a4, s3                     /* circuits.duo:8 */
-    xor t1, t1, s10
-    and a4, s4, a4
-    xor t1, t1, a4
-    and t4, s7, s4
-    xor t1, t1, t4
-    and s7, s3, s7
-    xor t1, t1, s7
-    xor t0, t0, t1                      /* sbox.duo:47 */
-    xor t0, t0, a1                      /* sbox.duo:48 */
-    xor a1, a5, s4                      /* sbox.duo:47 */
-    xor a1, a1, a6                      /* sbox.duo:48 */
-    xor a4, s8, a5                      /* sbox.duo:49 */
-    xor a5, s8, s11                     /* sbox.duo:50 */
-    xor a6, a7, a5
-    and a7, s5, s3                      /* circuits.duo:8 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 0(a2)                        /* memory sbox.duo:18 */
+    lw s1, 48(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 52(a2)                       /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw s2, 28(a2)                       /* memory */
+    lw s5, 32(a2)                       /* memory */
+    lw s6, 20(a2)                       /* memory */
+    lw s9, 36(a2)                       /* memory */
+    lw s10, 40(a2)                      /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lw t5, 44(a2)                       /* memory */
+    lw t2, 60(a2)                       /* memory */
+    xor t1, t1, s1                      /* sbox.duo:19 */
+    xor a1, a4, a7
+    xor a4, a0, a3
+    xor a0, s2, s6
+    xor a5, t1, a1
+    xor a1, a1, s5                      /* sbox.duo:20 */
+    xor s3, a4, a0                      /* sbox.duo:19 */
+    xor a0, s9, a0                      /* sbox.duo:20 */
+    and s2, a5, a0                      /* circuits.duo:8 */
+    xor s10, a1, s10                    /* sbox.duo:20 */
+    and s7, a5, a1                      /* circuits.duo:8 */
+    xor s5, s7, s5
+    xor s5, s5, s2
+    and s11, s3, a0
+    xor s2, s11, s5
+    and t6, s3, a1
+    xor s7, s10, t1                     /* sbox.duo:21 */
+    xor s2, s2, t6                      /* circuits.duo:8 */
+    xor s5, a0, t5                      /* sbox.duo:20 */
+    xor s5, a4, s5                      /* sbox.duo:21 */
+    xor s11, s7, t4
+    xor s1, s11, s1
+    xor t5, s5, t2
+    xor a3, t5, a3
+    xor s10, s1, a1                     /* sbox.duo:22 */
+    sw t0, 64(sp)                       /* spill */
+    xor t0, a3, a0
+    xor t6, a5, t4
+    sw a5, 68(sp)                       /* spill */
+    sw a0, 76(sp)                       /* spill */
+    xor a0, s3, t2
+    xor a5, s1, a7
+    sw s3, 72(sp)                       /* spill */
+    xor s3, a3, s6
+    sw a1, 80(sp)                       /* spill sbox.duo:23 */
+    xor a1, a7, s10
+    xor a7, a7, t6
+    sw s9, 84(sp)                       /* spill */
+    xor s9, t0, s6
+    xor s6, s6, a0
+    sw s6, 88(sp)                       /* spill circuits.duo:8 */
+    sw s2, 92(sp)                       /* spill */
+    and s2, a1, t4
+    lw s6, 8(a2)                        /* memory sbox.duo:18 */
+    xor s2, s2, a7                      /* circuits.duo:8 */
+    and a7, a1, t2
     xor a7, s2, a7
-    and s2, s4, s5
+    sw t2, 104(sp)                      /* spill */
+    and s2, s9, t2
+    xor t2, t2, s9                      /* sbox.duo:24 */
+    xor s2, a7, s2                      /* circuits.duo:8 */
+    and a7, t4, s9
+    xor s2, a7, s2
+    lw a7, 0(sp)                        /* clear sbox.duo:18 */
+    lw a7, 12(a2)                       /* memory */
+    sw s2, 96(sp)                       /* spill sbox.duo:24 */
+    xor s2, t4, a1
+    xor s6, s2, s6
+    xor s2, s6, t6                      /* sbox.duo:25 */
+    xor t2, t2, a7                      /* sbox.duo:24 */
+    xor a0, a0, t2                      /* sbox.duo:25 */
+    xor a7, t1, a1                      /* sbox.duo:24 */
+    and t6, s11, a7                     /* circuits.duo:8 */
+    xor t6, s2, t6
+    sw t4, 100(sp)                      /* spill sbox.duo:24 */
+    xor t4, a4, s9
+    sw s9, 108(sp)                      /* spill circuits.duo:8 */
+    and s9, s11, t4
+    xor s9, s9, t6
+    and t6, t4, t5
+    xor t6, s9, t6
+    sw t4, 116(sp)                      /* spill sbox.duo:26 */
+    xor t4, t4, t0                      /* sbox.duo:25 */
+    and s9, t5, a7                      /* circuits.duo:8 */
+    xor s9, t6, s9
+    xor t6, s10, a7                     /* sbox.duo:25 */
+    sw s11, 120(sp)                     /* spill sbox.duo:26 */
+    sw a7, 112(sp)                      /* spill sbox.duo:25 */
+    xor a7, s11, s6                     /* sbox.duo:26 */
+    sw t5, 124(sp)                      /* spill circuits.duo:8 */
+    xor t5, t5, t2                      /* sbox.duo:26 */
+    and s11, s6, t6                     /* circuits.duo:8 */
+    xor s11, s9, s11
+    sw a1, 128(sp)                      /* spill */
+    and a1, t6, t2
+    sw t6, 132(sp)                      /* spill sbox.duo:27 */
+    xor a1, s11, a1                     /* circuits.duo:8 */
+    and s11, t4, t2
+    xor s11, s11, a1
+    xor t6, a5, t6                      /* sbox.duo:27 */
+    and a1, t4, s6                      /* circuits.duo:8 */
+    xor a1, s11, a1
+    and s11, s10, a7
+    xor s11, s11, s9
+    and s9, s10, t5
+    xor s9, s11, s9
+    sw s6, 140(sp)                      /* spill sbox.duo:27 */
+    xor s6, s2, s6
+    and s11, t0, t5                     /* circuits.duo:8 */
+    xor s11, s11, s9
+    and s9, t0, a7
+    xor s9, s11, s9
+    xor s11, s3, t4                     /* sbox.duo:27 */
+    sw t4, 136(sp)                      /* spill */
+    xor t4, a0, t2
+    sw t2, 144(sp)                      /* spill circuits.duo:8 */
+    and t2, a5, s6
+    xor t2, a1, t2
+    sw t5, 148(sp)                      /* spill */
+    and t5, s3, s6
+    xor t5, t5, t2
+    sw s11, 156(sp)                     /* spill sbox.duo:28 */
+    and t2, t4, s3                      /* circuits.duo:8 */
+    sw a7, 152(sp)                      /* spill */
+    xor t2, t2, t5
+    and t5, t4, a5
+    xor t2, t2, t5
+    sw t6, 160(sp)                      /* spill */
+    and t5, s2, t6
+    xor a7, t5, s1
+    and t6, t6, a0
+    xor t5, t6, a7
+    sw s2, 164(sp)                      /* spill */
+    lw t6, 96(sp)                       /* spill */
+    and a7, a0, s11
+    sw s7, 96(sp)                       /* spill */
+    xor a7, a7, t5
+    and t5, s11, s2
+    xor a7, a7, t5
+    xor s11, s7, s2                     /* sbox.duo:28 */
+    and s2, s1, s11                     /* circuits.duo:8 */
+    xor a1, s2, a1
+    or s2, zero, zero                   /* clear sbox.duo:28 */
+    xor s2, a0, s5
+    and t5, s1, s2                      /* circuits.duo:8 */
+    xor a1, t5, a1
+    or t5, zero, zero                   /* clear */
+    and t5, s2, a3
+    xor a1, t5, a1
+    or t5, zero, zero                   /* clear */
+    and t5, a3, s11
+    xor a1, t5, a1
+    xor a1, a1, a7                      /* sbox.duo:29 */
+    sw s2, 168(sp)                      /* spill sbox.duo:30 */
+    lw t5, 92(sp)                       /* spill circuits.duo:8 */
+    xor s2, a1, t2                      /* sbox.duo:30 */
+    xor t2, s2, t6                      /* sbox.duo:32 */
+    xor a1, s7, a1                      /* sbox.duo:29 */
+    and t6, s7, t1                      /* circuits.duo:8 */
+    xor a7, t6, a7
+    and s7, s7, a4
+    xor s7, s7, a7
+    and a7, a4, s5
+    xor a7, s7, a7
+    lw t6, 88(sp)                       /* spill sbox.duo:29 */
+    and s7, t1, s5                      /* circuits.duo:8 */
+    xor a7, s7, a7
+    xor a7, t1, a7                      /* sbox.duo:30 */
+    xor s7, s9, a7
+    lw s9, 84(sp)                       /* spill sbox.duo:29 */
+    xor a7, a7, t5                      /* sbox.duo:31 */
     xor a7, a7, s2
-    and s8, s11, s4
-    xor a7, s8, a7
-    and s3, s11, s3
-    xor a7, s3, a7
-    xor a7, a7, s0                      /* sbox.duo:48 */
-    xor t1, a7, t1                      /* sbox.duo:49 */
-    xor a7, a7, t2                      /* sbox.duo:50 */
-    xor a3, a3, a7
-    xor t2, s0, t2                      /* sbox.duo:49 */
-    xor s0, a2, t2
-    xor a2, s4, s11
-    xor s2, s9, a2
-    lw s3, 60(sp)                       /* spill */
-    jr s3                               /* control */
+    xor s2, a3, a0                      /* sbox.duo:29 */
+    xor t5, s5, s2
+    sw s5, 92(sp)                       /* spill */
+    xor s5, a4, a3                      /* sbox.duo:30 */
+    xor s9, s5, s9                      /* sbox.duo:31 */
+    xor s5, a0, s5                      /* sbox.duo:30 */
+    sw s11, 84(sp)                      /* spill */
+    xor s11, s2, a0
+    xor s9, s9, s11                     /* sbox.duo:31 */
+    xor s11, s11, t6                    /* sbox.duo:32 */
+    xor t6, s7, a1                      /* sbox.duo:31 */
+    sw s2, 88(sp)                       /* spill */
+    sw a3, 172(sp)                      /* spill circuits.duo:8 */
+    and a3, t6, a7
+    xor s2, a3, t5
+    and t6, t6, s9
+    xor a3, t6, s2
+    xor s2, s5, t5                      /* sbox.duo:31 */
+    sw a0, 180(sp)                      /* spill circuits.duo:8 */
+    and a0, s2, s9
+    xor a0, a0, a3
+    and a3, s2, a7
+    xor a3, a0, a3
+    sw s1, 176(sp)                      /* spill */
+    xor s1, a3, s7                      /* sbox.duo:32 */
+    and a0, t2, s1                      /* circuits.duo:8 */
+    xor t6, a0, a3
+    and s1, s1, s11
+    or a0, zero, zero                   /* clear */
+    and a0, s2, t2
+    xor a0, t6, a0
+    xor t2, t2, a7                      /* sbox.duo:33 */
+    xor a3, a3, t2
+    and t6, s11, s2                     /* circuits.duo:8 */
+    xor a0, a0, t6
+    xor s11, s11, s9                    /* sbox.duo:33 */
+    xor a0, s1, a0                      /* circuits.duo:8 */
+    and s1, t2, a0
+    xor s1, s1, a7
+    and t6, t2, t5
+    xor t2, s1, t6
+    or t6, zero, zero                   /* clear sbox.duo:33 */
+    xor t6, s11, t5
+    and s1, s11, t5                     /* circuits.duo:8 */
+    xor t2, s1, t2
+    and s11, s11, a0
+    xor s1, s11, t2
+    or t2, zero, zero                   /* clear sbox.duo:34 */
+    xor t2, s1, a3
+    xor a7, t2, a7                      /* sbox.duo:35 */
+    xor t2, t2, a0
+    xor a0, a3, a0
+    sw t2, 184(sp)                      /* spill circuits.duo:8 */
+    and t2, a3, a1
+    xor t2, t2, s7
+    and a3, a3, t5
+    xor s11, s9, t6                     /* sbox.duo:34 */
+    and s7, a1, t6                      /* circuits.duo:8 */
+    xor s7, s7, t2
+    and t2, t6, t5
+    xor t2, s7, t2
+    xor s7, t6, t5                      /* sbox.duo:35 */
+    xor t6, s9, s11
+    xor t2, a3, t2                      /* circuits.duo:8 */
+    xor a3, s11, t5                     /* sbox.duo:35 */
+    and s11, s10, s1                    /* circuits.duo:8 */
+    xor s11, s11, a3
+    and s10, s10, s9
+    or zero, zero, zero                 /* clear */
+    xor s11, s11, s10
+    or s10, zero, zero                  /* clear */
+    and s10, t0, s9
+    xor s11, s11, s10
+    and s10, t2, a7
+    and t0, s1, t0
+    xor t0, s11, t0
+    xor a1, s10, a1
+    lw s10, 128(sp)                     /* spill */
+    and s11, t2, t6
+    xor a1, s11, a1
+    and t6, t6, s5
+    xor a1, t6, a1
+    and a7, s5, a7
+    xor a1, a7, a1
+    and a7, s6, a1
+    xor t6, s7, s5                      /* sbox.duo:36 */
+    xor a7, t6, a7                      /* circuits.duo:8 */
+    or zero, zero, zero                 /* clear sbox.duo:36 */
+    xor s11, a0, t2
+    and s6, s6, t5                      /* circuits.duo:8 */
+    xor s6, s6, a7
+    and a7, t5, t4
+    xor s6, s6, a7
+    and a7, s10, t2
+    and t4, a1, t4
+    xor s6, s6, t4
+    and t4, a5, a1
+    xor t4, t4, s7
+    and a5, a5, t5
+    and s10, s10, s5
+    xor t4, a5, t4
+    lw a5, 100(sp)                      /* spill */
+    and t5, s3, t5
+    xor t4, t5, t4
+    and s3, s3, a1
+    xor s3, t4, s3
+    lw t4, 108(sp)                      /* spill */
+    lw t5, 104(sp)                      /* spill */
+    xor a1, a1, t2                      /* sbox.duo:38 */
+    xor a7, a7, s3                      /* circuits.duo:8 */
+    xor s10, a7, s10
+    or zero, zero, zero                 /* clear */
+    and a7, t4, s5
+    xor s10, a7, s10
+    lw a7, 124(sp)                      /* spill */
+    and t4, t2, t4
+    xor s10, s10, t4
+    and t4, t2, a5
+    xor t4, t4, s2
+    and a5, a5, s5
+    or zero, zero, zero                 /* clear */
+    xor t4, a5, t4
+    lw a5, 152(sp)                      /* spill */
+    and s5, t5, s5
+    xor t4, s5, t4
+    lw s5, 180(sp)                      /* spill */
+    and t2, t5, t2
+    xor t2, t4, t2
+    lw t5, 148(sp)                      /* spill */
+    and t4, t1, s11
+    xor a7, t4, a7
+    lw t4, 80(sp)                       /* spill */
+    and t1, t1, t6
+    xor a7, a7, t1
+    or t1, zero, zero                   /* clear */
+    and t1, a4, t6
+    xor a7, a7, t1
+    and t1, a5, s1
+    and a4, s11, a4
+    xor a4, a7, a4
+    xor a7, t1, s5
+    lw t1, 68(sp)                       /* spill */
+    and a5, a5, s9
+    xor a5, a5, a7
+    and a7, s9, t5
+    xor a5, a5, a7
+    xor a7, s2, s9                      /* sbox.duo:39 */
+    and t5, s1, t5                      /* circuits.duo:8 */
+    xor a5, a5, t5
+    lw s9, 76(sp)                       /* spill */
+    xor s1, a1, s1                      /* sbox.duo:39 */
+    and t5, t4, a1                      /* circuits.duo:8 */
+    xor t5, t5, s3
+    and s3, t4, s2
+    xor s3, t5, s3
+    lw t4, 72(sp)                       /* spill */
+    and t5, s9, s2
+    xor s3, t5, s3
+    lw t5, 176(sp)                      /* spill */
+    and s9, s9, a1
+    xor s3, s9, s3
+    and s9, a1, t1
+    xor s9, s9, a5
+    and a1, a1, t4
+    sw a4, 68(sp)                       /* spill sbox.duo:40 */
+    and t1, s2, t1                      /* circuits.duo:8 */
+    xor s9, s9, t1
+    lw a4, 84(sp)                       /* spill sbox.duo:40 */
+    and t4, t4, s2                      /* circuits.duo:8 */
+    xor s9, s9, t4
+    lw t1, 172(sp)                      /* spill */
+    xor t4, a1, s9
+    and a1, s1, t5
+    xor a1, a1, s3
+    and t5, t5, a7
+    or zero, zero, zero                 /* clear */
+    and s9, s1, t1
+    xor s9, s9, a1
+    and a1, t1, a7
+    xor a1, s9, a1
+    xor s9, t4, t2                      /* sbox.duo:40 */
+    xor a1, t5, a1                      /* circuits.duo:8 */
+    xor t4, s6, t4                      /* sbox.duo:43 */
+    xor t5, s5, s2                      /* sbox.duo:40 */
+    xor t5, s7, t5                      /* sbox.duo:48 */
+    xor s2, t1, s2                      /* sbox.duo:41 */
+    xor s2, s2, t6                      /* sbox.duo:43 */
+    sw a1, 72(sp)                       /* spill circuits.duo:8 */
+    and a1, a4, s1
+    xor t1, a1, t1
+    and a4, a4, a7
+    xor a1, t1, a4
+    lw t1, 168(sp)                      /* spill */
+    or a4, zero, zero                   /* clear */
+    and a4, a7, t1
+    xor a1, a4, a1
+    lw a4, 96(sp)                       /* spill */
+    and t1, t1, s1
+    xor t1, a1, t1
+    lw a1, 88(sp)                       /* spill */
+    xor t2, t1, t2                      /* sbox.duo:41 */
+    xor a5, t1, a5
+    xor s1, s1, s11                     /* sbox.duo:42 */
+    and t1, s11, a4                     /* circuits.duo:8 */
+    xor a7, a7, t6                      /* sbox.duo:42 */
+    xor t1, t1, a5                      /* circuits.duo:8 */
+    and a4, a4, t6
+    lw a5, 164(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t1, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s11, t1, s11
+    sw s9, 76(sp)                       /* spill */
+    and t1, t1, t6
+    xor t1, t1, a4
+    lw s9, 160(sp)                      /* spill */
+    xor t1, t1, s11
+    lw a4, 136(sp)                      /* spill */
+    xor s11, t1, t4                     /* sbox.duo:43 */
+    xor t6, t6, s5
+    xor t4, a1, t6
+    xor t4, t4, a1                      /* sbox.duo:44 */
+    and t6, a5, s1                      /* circuits.duo:8 */
+    xor t2, t6, t2
+    lw t6, 156(sp)                      /* spill */
+    and a5, a5, a7
+    xor a5, a5, t2
+    and t2, a7, s5
+    xor a5, a5, t2
+    or t2, zero, zero                   /* clear */
+    and t2, s1, s5
+    xor t2, a5, t2
+    lw a5, 140(sp)                      /* spill */
+    xor t2, t2, s6                      /* sbox.duo:43 */
+    lw s5, 184(sp)                      /* spill circuits.duo:8 */
+    and s6, s9, s1
+    xor s6, s6, a4
+    and s9, s9, a7
+    or zero, zero, zero                 /* clear */
+    xor s6, s9, s6
+    lw s9, 144(sp)                      /* spill */
+    and a7, t6, a7
+    xor a7, a7, s6
+    and s1, t6, s1
+    and s6, a5, s5
+    lw t6, 132(sp)                      /* spill */
+    xor t1, t1, s6
+    xor s1, a7, s1
+    lw s6, 112(sp)                      /* spill sbox.duo:45 */
+    and a5, a3, a5                      /* circuits.duo:8 */
+    xor t1, a5, t1
+    and a7, a3, s9
+    xor t1, a7, t1
+    and s9, s9, s5
+    xor s9, t1, s9
+    xor t1, s11, s9                     /* sbox.duo:44 */
+    and s11, s5, t6                     /* circuits.duo:8 */
+    xor a5, s11, t1
+    and s5, s5, a4
+    xor a7, s5, a5
+    xor s5, s3, s1                      /* sbox.duo:47 */
+    and t6, t6, a3                      /* circuits.duo:8 */
+    lw s11, 124(sp)                     /* spill */
+    and a5, a3, a4
+    xor a5, a7, a5
+    xor a5, t6, a5
+    lw a7, 116(sp)                      /* spill */
+    xor a5, t0, a5                      /* sbox.duo:45 */
+    xor a5, a5, s3                      /* sbox.duo:46 */
+    xor t0, s1, t0
+    xor t0, s9, t0
+    xor s1, s9, t2                      /* sbox.duo:45 */
+    xor s3, a3, t4
+    xor s9, s2, a1
+    xor t6, s3, s7                      /* sbox.duo:46 */
+    xor a3, a4, a3
+    lw s3, 76(sp)                       /* spill sbox.duo:47 */
+    xor a3, a1, a3                      /* sbox.duo:46 */
+    xor a1, s7, a4                      /* sbox.duo:47 */
+    and a4, s6, a0                      /* circuits.duo:8 */
+    xor t0, a4, t0
+    and s6, s6, s7
+    xor a4, s6, t0
+    and t0, s7, a7
+    lw s6, 120(sp)                      /* spill sbox.duo:47 */
+    xor a4, a4, t0                      /* circuits.duo:8 */
+    and a7, a0, a7
+    xor a7, a4, a7
+    xor s10, s10, a7                    /* sbox.duo:47 */
+    xor t0, s10, s5                     /* sbox.duo:48 */
+    lw a4, 72(sp)                       /* spill circuits.duo:8 */
+    xor s5, a3, s7                      /* sbox.duo:47 */
+    xor a1, s5, a1                      /* sbox.duo:48 */
+    lw s5, 68(sp)                       /* spill circuits.duo:8 */
+    xor a3, t5, a3                      /* sbox.duo:49 */
+    xor s10, t5, s11                    /* sbox.duo:50 */
+    xor t6, t6, s10
+    and t5, s6, a0                      /* circuits.duo:8 */
+    xor s3, t5, s3
+    and s6, s6, s7
+    xor s6, s6, s3
+    and s3, s7, s11
+    xor s3, s6, s3
+    xor s6, s7, s11                     /* sbox.duo:49 */
+    xor s7, s6, s9
+    and a0, s11, a0                     /* circuits.duo:8 */
+    xor a0, s3, a0
+    xor s9, a4, a0                      /* sbox.duo:48 */
+    xor a0, s9, a7                      /* sbox.duo:49 */
+    xor a7, s9, s5                      /* sbox.duo:50 */
+    xor a5, a5, a7
+    xor s5, a4, s5                      /* sbox.duo:49 */
+    xor s1, s1, s5
+    lw a2, 64(sp)                       /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -732,138 +837,147 @@ duo_sub_bytes.1:
     .balign 4
     .type duo_sub_word.2, %function
 duo_sub_word.2:
-    srli s0, t1, 1                      /* circuits.duo:19 */
-    slli s1, t1, 31
-    or s0, s0, s1
-    srli s1, t2, 2
-    srli a0, t2, 1
-    slli a1, t2, 31
-    or a0, a0, a1
-    srli a1, t1, 2
-    slli a2, t1, 30
-    or a1, a1, a2
-    srli a2, t1, 3
-    slli a3, t1, 29
-    or a2, a2, a3
-    slli a3, t2, 30
-    or s1, s1, a3
-    srli a3, t2, 3
-    mv a4, zero                         /* clear */
-    slli a4, t2, 29
-    or a3, a3, a4
-    srli a4, t1, 4
-    mv a5, zero                         /* clear */
-    slli a5, t1, 28
-    or a4, a4, a5
+    or zero, zero, zero                 /* clear circuits.duo:19 */
+    srli s1, t1, 1
+    slli a0, t1, 31
+    or zero, zero, zero                 /* clear */
+    or a0, s1, a0
+    or zero, zero, zero                 /* clear */
+    srli s1, t1, 2
+    or a3, zero, zero                   /* clear */
+    slli a3, t1, 30
+    or zero, zero, zero                 /* clear */
+    or s1, a3, s1
+    srli a4, t2, 1
+    slli a7, t2, 31
+    or a3, a4, a7
+    srli a4, t2, 2
+    slli a7, t2, 30
+    or a7, a4, a7
+    srli a4, t1, 3
+    slli s2, t1, 29
+    or a4, a4, s2
+    srli s2, t1, 4
+    slli s5, t1, 28
+    or s5, s2, s5
+    slli s2, t2, 29
+    srli s6, t2, 3
+    or s2, s6, s2
+    srli s6, t2, 4
+    slli t4, t2, 28
+    or t4, s6, t4
+    srli s6, t1, 5
+    slli t5, t1, 27
+    or zero, zero, zero                 /* clear */
+    or s6, s6, t5
+    srli t5, t1, 6
+    slli a1, t1, 26
+    or a1, t5, a1
+    slli t5, t2, 27
     srli a5, t2, 5
-    srli a6, t2, 4
-    slli a7, t2, 28
-    or a6, a6, a7
-    srli a7, t1, 5
-    slli s2, t1, 27
-    or a7, a7, s2
-    srli s2, t2, 6
-    slli t3, t2, 27
-    or a5, a5, t3
-    srli t3, t1, 6
-    slli t4, t1, 26
-    or t3, t3, t4
-    srli t4, t1, 7
-    slli t5, t1, 25
-    or t4, t4, t5
-    slli t5, t2, 26
-    or s2, s2, t5
-    srli t5, t2, 7
-    slli t6, t2, 25
-    or t5, t5, t6
-    lui t6, 0x1010                      /* control circuits.duo:20 */
-    addi t6, t6, 257                    /* control */
-    and t1, t1, t6
-    and s0, t6, s0
-    and t2, t2, t6
-    and a0, a0, t6
-    and a1, t6, a1
-    and a2, t6, a2
-    and s1, s1, t6
-    and a3, a3, t6
-    and a4, t6, a4
-    and a7, t6, a7
-    and a6, a6, t6
-    and a5, a5, t6
-    and t3, t6, t3
-    and t4, t6, t4
-    and s2, s2, t6
-    and t5, t5, t6
-    sw t1, 164(sp)                      /* memory fixsliced.duo:64 */
-    sw s0, 172(sp)                      /* memory */
-    sw t2, 168(sp)                      /* memory */
-    sw a0, 176(sp)                      /* memory */
-    sw a1, 180(sp)                      /* memory */
-    sw a2, 188(sp)                      /* memory */
-    sw s1, 184(sp)                      /* memory */
-    sw a3, 192(sp)                      /* memory */
-    sw a4, 196(sp)                      /* memory */
-    sw a7, 204(sp)                      /* memory */
-    sw a6, 200(sp)                      /* memory */
-    sw a5, 208(sp)                      /* memory */
-    sw t3, 212(sp)                      /* memory */
-    sw t4, 220(sp)                      /* memory */
-    sw s2, 216(sp)                      /* memory */
-    sw t5, 224(sp)                      /* memory */
-    sw t0, 160(sp)                      /* spill */
-    addi t1, sp, 164                    /* control */
+    or a5, a5, t5
+    srli t5, t2, 6
+    slli s3, t2, 26
+    or s3, t5, s3
+    srli s7, t1, 7
+    slli t6, t1, 25
+    or t5, s7, t6
+    lui a2, 0x1010                      /* control circuits.duo:20 */
+    srli t6, t2, 7                      /* circuits.duo:19 */
+    slli s7, t2, 25
+    or s7, s7, t6
+    addi a2, a2, 257                    /* control circuits.duo:20 */
+    and t1, a2, t1
+    and a3, a3, a2
+    and t2, t2, a2
+    and a7, a7, a2
+    and a4, a2, a4
+    or zero, zero, zero                 /* clear */
+    and a0, a2, a0
+    and s1, a2, s1
+    and s2, s2, a2
+    and s5, a2, s5
+    and s6, s6, a2
+    and t4, a2, t4
+    and a5, a5, a2
+    and a1, a2, a1
+    and t5, a2, t5
+    and s3, s3, a2
+    and s7, s7, a2
+    sw t1, 192(sp)                      /* memory fixsliced.duo:64 */
+    sw a0, 200(sp)                      /* memory */
+    sw t2, 196(sp)                      /* memory */
+    sw a3, 204(sp)                      /* memory */
+    sw s1, 208(sp)                      /* memory */
+    sw a4, 216(sp)                      /* memory */
+    sw a7, 212(sp)                      /* memory */
+    sw s2, 220(sp)                      /* memory */
+    sw s5, 224(sp)                      /* memory */
+    sw s6, 232(sp)                      /* memory */
+    sw t4, 228(sp)                      /* memory */
+    sw a5, 236(sp)                      /* memory */
+    sw a1, 240(sp)                      /* memory */
+    sw t5, 248(sp)                      /* memory */
+    sw s3, 244(sp)                      /* memory */
+    sw s7, 252(sp)                      /* memory */
+    sw t0, 188(sp)                      /* spill */
+    addi a2, sp, 192                    /* control */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui s3, 0x1010                      /* control circuits.duo:24 */
-    addi s3, s3, 257                    /* control */
-    and a7, a7, s3
-    and a0, a0, s3                      /* circuits.duo:25 */
-    and a5, a5, s3                      /* circuits.duo:24 */
-    slli a0, a0, 1                      /* circuits.duo:25 */
-    xor a0, a7, a0
-    and a7, t3, s3
-    slli a7, a7, 1
-    xor a5, a5, a7
-    and s1, s1, s3
-    slli s1, s1, 2
-    xor s1, a0, s1
-    and a0, s6, s3
-    slli a0, a0, 2
-    xor a0, a5, a0
-    and t0, t0, s3
+    lui a2, 0x1010                      /* control circuits.duo:24 */
+    addi a2, a2, 257                    /* control */
+    and a7, a7, a2
+    and s9, t4, a2                      /* circuits.duo:25 */
+    and s10, s10, a2                    /* circuits.duo:24 */
+    and t1, t1, a2                      /* circuits.duo:25 */
+    slli t1, t1, 1
+    xor a7, a7, t1
+    and t1, t2, a2
+    slli s9, s9, 1
+    xor s9, s10, s9
+    and s2, s2, a2
+    slli s2, s2, 2
+    or zero, zero, zero                 /* clear */
+    xor s2, s9, s2
+    and t0, t0, a2
+    slli s9, t1, 2
+    xor a7, a7, s9
+    and s10, a1, a2
+    slli s9, s10, 3
+    xor s2, s2, s9
+    and s1, s1, a2
     slli t0, t0, 3
-    xor t0, s1, t0
-    and s1, a1, s3
-    slli s1, s1, 3
-    xor s1, a0, s1
-    and s0, s0, s3
-    slli s0, s0, 4
-    xor t0, t0, s0
-    and a0, s2, s3
-    slli a0, a0, 4
-    xor s1, s1, a0
-    and t2, t2, s3
-    slli t2, t2, 5
-    xor t0, t0, t2
-    and s0, a2, s3
-    slli s0, s0, 5
-    xor s0, s1, s0
-    and t2, a3, s3
-    slli t2, t2, 6
-    xor t0, t0, t2
-    and s1, a6, s3
-    slli s1, s1, 6
-    xor s0, s0, s1
-    and t1, t1, s3
-    slli t1, t1, 7
-    xor t0, t0, t1
-    and t2, a4, s3
-    slli t2, t2, 7
-    xor t2, s0, t2
-    lw t1, 160(sp)                      /* spill */
-    jr t1                               /* control */
+    xor t0, a7, t0
+    and s9, s7, a2
+    slli a7, s9, 4
+    xor a7, s2, a7
+    and s2, s5, a2
+    slli s1, s1, 4
+    xor t0, t0, s1
+    and s9, s6, a2
+    slli s1, s9, 5
+    and a5, a5, a2
+    slli s2, s2, 5
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s2
+    and s2, t6, a2
+    xor s1, a7, s1
+    slli a5, a5, 6
+    xor t0, t0, a5
+    and a5, a0, a2
+    slli a7, s2, 6
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a7
+    and a3, a3, a2
+    slli a3, a3, 7
+    xor s1, s1, a3
+    or a3, zero, zero                   /* clear */
+    slli a3, a5, 7
+    xor t0, t0, a3
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -874,157 +988,159 @@ duo_sub_word.2:
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    nop                                 /* clear fixsliced.duo:20 */
-    srli s2, t1, 1
-    xor s2, t2, s2
-    lui s3, 0x55555                     /* control */
-    addi s3, s3, 1365                   /* control */
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor t1, t1, s4
-    xor t2, t2, s2
-    srli s2, a2, 1
-    srli s4, a0, 1
-    xor s4, a1, s4
-    and s4, s4, s3
-    slli s5, s4, 1
-    xor a0, a0, s5
-    xor s2, a3, s2
-    and s2, s2, s3
-    slli s5, s2, 1
-    xor a2, a2, s5
-    xor a3, a3, s2
-    xor a1, a1, s4
-    srli s4, a4, 1
-    xor s4, a5, s4
-    and s4, s4, s3
-    slli s6, s4, 1
-    xor a4, a4, s6
-    xor a5, a5, s4
-    srli s2, t1, 2
-    xor s2, a2, s2
-    lui s4, 0x33333                     /* control */
-    addi s5, s4, 819                    /* control */
-    and s2, s2, s5
-    slli s6, s2, 2
-    xor a2, a2, s2
-    xor t1, s6, t1
-    srli s2, a0, 2
-    xor s2, a4, s2
-    and s2, s2, s5
-    slli s4, s2, 2
-    xor a0, a0, s4
-    xor a4, a4, s2
-    srli s2, t2, 2
-    xor s2, a3, s2
-    and s2, s2, s5
-    slli s4, s2, 2
-    xor a3, a3, s2
-    xor t2, s4, t2
-    srli s2, a1, 2
-    xor s2, a5, s2
-    and s2, s2, s5
-    slli s6, s2, 2
-    xor a1, a1, s6
-    xor a5, a5, s2
-    srli s2, a6, 1
-    xor s2, a7, s2
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor a6, a6, s4
-    xor a7, a7, s2
-    srli s2, t5, 1
-    srli s4, t3, 1
-    xor s4, t4, s4
-    and s4, s4, s3
-    slli s6, s4, 1
-    xor s6, t3, s6
-    xor s2, t6, s2
-    and s2, s2, s3
-    slli t3, s2, 1
-    xor t3, t5, t3
-    xor s2, t6, s2
-    xor s4, t4, s4
-    srli t4, s0, 1
-    xor t4, s1, t4
-    and t4, t4, s3
-    slli s3, t4, 1
-    xor s0, s0, s3
-    xor s1, s1, t4
-    srli s3, a6, 2
-    xor s3, t3, s3
-    and s3, s3, s5
-    slli t4, s3, 2
-    xor s3, t3, s3
-    xor a6, t4, a6
-    srli t3, s6, 2
-    xor t3, s0, t3
-    and t3, t3, s5
-    slli t5, t3, 2
+    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    srli s9, t1, 1
+    xor s10, s9, t2
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s9, s10, a2
+    slli s7, s9, 1
+    xor t1, t1, s7
+    xor s9, t2, s9
+    srli s10, a3, 1
+    srli t2, a0, 1
+    xor s7, a4, s10
+    xor s10, a1, t2
+    and s10, s10, a2
+    slli s11, s10, 1
+    xor t2, a0, s11
+    xor a0, a1, s10
+    and s7, s7, a2
+    slli s10, s7, 1
+    xor a3, a3, s10
+    xor a1, s7, a4
+    srli a4, t1, 2
+    srli s10, a5, 1
+    xor s11, a7, s10
+    and s11, s11, a2
+    slli s10, s11, 1
+    xor a5, a5, s10
+    xor a7, a7, s11
+    xor s7, a4, a3
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a4, a6, s7
+    slli s10, a4, 2
+    xor t1, t1, s10
+    xor a3, a3, a4
+    srli a4, s9, 2
+    srli s10, t2, 2
+    xor s11, a5, s10
+    and s10, s11, a6
+    slli s11, s10, 2
+    xor t2, t2, s11
+    xor a5, a5, s10
+    xor s7, a1, a4
+    and s7, s7, a6
+    slli a4, s7, 2
+    xor s9, s9, a4
+    xor a4, a1, s7
+    srli s7, t4, 1
+    srli a1, a0, 2
+    xor a1, a1, a7
+    and s10, a1, a6
+    slli a1, s10, 2
+    xor a1, a0, a1
+    xor a7, a7, s10
+    xor a0, t5, s7
+    and a0, a0, a2
+    slli s10, a0, 1
+    xor s7, t4, s10
+    xor t4, a0, t5
+    srli s10, s2, 1
+    srli t5, t6, 1
+    xor s11, s1, t5
+    and s11, s11, a2
+    slli t5, s11, 1
+    xor a0, t6, t5
+    xor s1, s1, s11
+    xor s10, s3, s10
+    and s10, s10, a2
+    slli s11, s10, 1
+    xor s2, s2, s11
+    xor s3, s3, s10
+    srli s10, a0, 2
+    srli s11, s5, 1
+    srli t6, s7, 2
+    or zero, zero, zero                 /* clear */
+    xor s11, s6, s11
+    and t5, s11, a2
+    slli s11, t5, 1
+    xor s5, s5, s11
     xor s6, s6, t5
-    xor s0, s0, t3
-    srli t3, a7, 2
-    xor t3, s2, t3
-    and t3, t3, s5
-    slli t4, t3, 2
-    xor s2, s2, t3
-    xor a7, t4, a7
-    srli t3, s4, 2
-    xor t3, s1, t3
-    and t3, t3, s5
-    slli t5, t3, 2
-    xor s4, s4, t5
-    xor s1, s1, t3
-    srli t3, t1, 4
-    xor t3, a6, t3
-    lui t4, 0xf0f1                      /* control */
-    addi t5, t4, -241                   /* control */
-    and t3, t3, t5
-    slli t6, t3, 4
-    xor a6, a6, t3
-    xor t1, t6, t1
-    srli t3, a0, 4
-    xor t3, s6, t3
-    and t3, t3, t5
-    slli s5, t3, 4
-    xor a0, a0, s5
-    xor s5, s6, t3
-    srli s6, t2, 4
-    xor s6, a7, s6
-    and s6, s6, t5
-    slli t3, s6, 4
-    xor a7, a7, s6
-    xor t2, t3, t2
-    srli s6, a1, 4
-    xor s6, s4, s6
-    and s6, s6, t5
-    slli t6, s6, 4
-    xor a1, a1, t6
-    xor s4, s4, s6
-    srli s6, a2, 4
-    xor s6, s3, s6
-    and s6, s6, t5
-    slli t3, s6, 4
-    xor s3, s3, s6
-    xor a2, t3, a2
-    srli s6, a4, 4
-    xor s6, s0, s6
-    and s6, s6, t5
-    slli t6, s6, 4
-    xor a4, a4, t6
-    xor s0, s0, s6
-    srli s6, a3, 4
-    xor s6, s2, s6
-    and s6, s6, t5
-    slli t3, s6, 4
-    xor s2, s2, s6
-    xor a3, t3, a3
-    srli s6, a5, 4
-    xor s6, s1, s6
-    and s6, s6, t5
-    slli t6, s6, 4
-    xor a5, a5, t6
-    xor s1, s1, s6
+    xor s11, t6, s2
+    and s11, s11, a6
+    slli t5, s11, 2
+    xor s7, s7, t5
+    xor s2, s2, s11
+    srli s11, t4, 2
+    xor t5, s5, s10
+    and t5, t5, a6
+    slli s10, t5, 2
+    xor a0, a0, s10
+    xor s5, s5, t5
+    xor s10, s3, s11
+    and s10, s10, a6
+    slli s11, s10, 2
+    xor s11, t4, s11
+    xor s3, s3, s10
+    srli s10, t1, 4
+    srli t4, s1, 2
+    xor t4, s6, t4
+    and t5, t4, a6
+    slli t4, t5, 2
+    xor s1, s1, t4
+    xor s6, s6, t5
+    xor s10, s7, s10
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and s10, s10, a2
+    slli t4, s10, 4
+    xor t1, t1, t4
+    xor s7, s7, s10
+    srli s10, s9, 4
+    srli t4, t2, 4
+    xor t4, a0, t4
+    and t4, t4, a2
+    slli t5, t4, 4
+    xor t2, t2, t5
+    xor a0, a0, t4
+    xor s10, s11, s10
+    and s10, s10, a2
+    slli t4, s10, 4
+    xor s9, s9, t4
+    xor t4, s11, s10
+    srli s10, a3, 4
+    srli s11, a1, 4
+    xor t5, s1, s11
+    and t5, t5, a2
+    slli s11, t5, 4
+    xor a1, a1, s11
+    xor s1, s1, t5
+    xor s10, s2, s10
+    and s10, s10, a2
+    slli s11, s10, 4
+    xor a3, a3, s11
+    xor s2, s2, s10
+    srli s11, a4, 4
+    srli s10, a5, 4
+    xor s10, s5, s10
+    and t5, a2, s10
+    slli s10, t5, 4
+    xor a5, a5, s10
+    xor s5, s5, t5
+    xor s10, s3, s11
+    and s10, s10, a2
+    slli s11, s10, 4
+    xor a4, a4, s11
+    xor s3, s3, s10
+    or zero, zero, zero                 /* clear */
+    srli s10, a7, 4
+    xor s10, s6, s10
+    and s10, s10, a2
+    slli t5, s10, 4
+    xor a7, a7, t5
+    xor s6, s6, s10
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1036,173 +1152,171 @@ duo_transpose.3:
     .balign 4
     .type duo_store.4, %function
 duo_store.4:
-    slli a2, t1, 2                      /* control schedule.duo:14 */
-    lui a3, %hi(duo_table.1)            /* control */
-    addi a3, a3, %lo(duo_table.1)       /* control */
-    add a2, a3, a2                      /* control */
-    addi a3, zero, 4                    /* control */
-    mv a4, t2                           /* spill */
-    mv a5, zero                         /* spill */
-    lui a6, 16                          /* control */
-    addi a6, a6, -256                   /* control */
-    lui a7, 4080                        /* control */
-    lui t3, 0xff000                     /* control */
-    addi t4, sp, 72                     /* control */
+    slli s4, a2, 2                      /* control schedule.duo:14 */
+    lui s8, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, %lo(duo_table.1)       /* control */
+    add s4, s8, s4                      /* control */
+    addi s8, zero, 4                    /* control */
+    mv t1, a6                           /* spill */
+    mv t2, zero                         /* spill */
+    lui a0, 16                          /* control */
+    addi a0, a0, -256                   /* control */
+    lui a1, 4080                        /* control */
+    lui a3, 0xff000                     /* control */
+    addi a4, sp, 68                     /* control */
 .Lduo_store.4_1:
-    lw s0, 0(t2)                        /* memory fixsliced.duo:46 */
-    sub s1, a5, t1                      /* control fixsliced.duo:47 */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 3                      /* control */
-    andi s0, s0, 255                    /* fixsliced.duo:46 */
-    add s1, a4, s1                      /* control fixsliced.duo:47 */
-    lw s2, 0(s1)                        /* memory */
-    slli s3, t1, 1                      /* control */
-    sub t5, a5, s3                      /* control */
-    lw t6, 0(a2)                        /* memory fixsliced.duo:48 */
-    lw s4, 4(s1)                        /* memory fixsliced.duo:47 */
-    lw s1, 4(t2)                        /* memory fixsliced.duo:46 */
-    andi t5, t5, 3                      /* control fixsliced.duo:47 */
-    and s2, s2, a6
-    xor s0, s0, s2
-    slli s2, t5, 3                      /* control */
-    add s2, a4, s2                      /* control */
-    lw t5, 4(s2)                        /* memory */
+    or s1, zero, zero                   /* clear fixsliced.duo:46 */
+    lw s1, 0(a6)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a6)                        /* memory */
+    sub a7, t2, a2                      /* control fixsliced.duo:47 */
     andi s1, s1, 255                    /* fixsliced.duo:46 */
-    and s4, s4, a6                      /* fixsliced.duo:47 */
-    xor s1, s1, s4
-    and s4, t5, a7
-    xor s1, s1, s4
-    add s4, t1, s3                      /* control */
-    sub t5, a5, s4                      /* control */
-    andi s3, t5, 3                      /* control */
-    slli s3, s3, 3                      /* control */
-    add s3, a4, s3                      /* control */
-    lw s4, 4(s3)                        /* memory */
-    addi a5, a5, 1                      /* control fixsliced.duo:45 */
-    lw t5, 0(sp)                        /* clear fixsliced.duo:47 */
-    lw t5, 0(s2)                        /* memory */
-    lw s2, 0(s3)                        /* memory */
-    addi t2, t2, 8                      /* control fixsliced.duo:45 */
-    and s4, t3, s4                      /* fixsliced.duo:47 */
-    and t5, t5, a7
-    xor s0, s0, t5
-    and s2, s2, t3
-    xor s0, s0, s2
-    xor s0, s0, t6                      /* fixsliced.duo:48 */
-    addi a3, a3, -1                     /* control */
-    xor s1, s1, s4                      /* fixsliced.duo:47 */
-    sw s0, 0(t4)                        /* memory fixsliced.duo:48 */
+    andi a7, a7, 3                      /* control fixsliced.duo:47 */
+    slli a7, a7, 3                      /* control */
+    add a7, t1, a7                      /* control */
+    lw t4, 4(a7)                        /* memory */
+    andi a5, a5, 255                    /* fixsliced.duo:46 */
+    lw t5, 0(s4)                        /* memory fixsliced.duo:48 */
+    lw t6, 0(a7)                        /* memory fixsliced.duo:47 */
+    slli a7, a2, 1                      /* control */
+    and t4, t4, a0
+    xor a5, a5, t4
+    sub t4, t2, a7                      /* control */
+    and t6, t6, a0
+    xor t6, s1, t6
+    andi s1, t4, 3                      /* control */
+    slli s1, s1, 3                      /* control */
+    add s1, t1, s1                      /* control */
+    lw t4, 0(s1)                        /* memory */
+    lw s2, 0(sp)                        /* clear */
+    lw s2, 4(s1)                        /* memory */
+    add s1, a2, a7                      /* control */
+    and t4, t4, a1
+    xor t6, t6, t4
+    sub t4, t2, s1                      /* control */
+    and s1, s2, a1
+    xor s1, a5, s1
+    andi a5, t4, 3                      /* control */
+    slli a5, a5, 3                      /* control */
+    add a5, t1, a5                      /* control */
+    lw s2, 4(a5)                        /* memory */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 0(a5)                        /* memory */
+    addi t2, t2, 1                      /* control fixsliced.duo:45 */
+    and s2, s2, a3                      /* fixsliced.duo:47 */
+    xor s1, s2, s1
+    addi a6, a6, 8                      /* control fixsliced.duo:45 */
+    and a5, a7, a3                      /* fixsliced.duo:47 */
+    xor a5, t6, a5
+    xor a5, a5, t5                      /* fixsliced.duo:48 */
+    sw a5, 0(a4)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 4(t4)                        /* memory */
-    addi t4, t4, 8                      /* control fixsliced.duo:45 */
-    bnez a3, .Lduo_store.4_1            /* control */
+    sw s1, 4(a4)                        /* memory */
+    addi a4, a4, 8                      /* control fixsliced.duo:45 */
+    addi s8, s8, -1                     /* control */
+    bnez s8, .Lduo_store.4_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t2, 72(sp)                       /* memory fixsliced.duo:50 */
-    lw a3, 80(sp)                       /* memory */
-    lw a7, 88(sp)                       /* memory */
-    lw t6, 96(sp)                       /* memory */
-    nop                                 /* clear */
-    lw t1, 76(sp)                       /* memory */
-    lw a5, 84(sp)                       /* memory */
-    lw t4, 92(sp)                       /* memory */
-    lw s1, 100(sp)                      /* memory */
-    sw t0, 60(sp)                       /* spill */
-    sw a1, 64(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    mv a0, t1                           /* spill */
-    mv a1, t1                           /* spill */
-    mv a2, a3                           /* spill */
-    mv t1, zero                         /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 68(sp)                       /* memory fixsliced.duo:50 */
+    lw a4, 76(sp)                       /* memory */
+    lw a1, 72(sp)                       /* memory */
+    lw a7, 80(sp)                       /* memory */
+    lw t5, 84(sp)                       /* memory */
+    lw s3, 92(sp)                       /* memory */
+    lw s1, 88(sp)                       /* memory */
+    lw s6, 96(sp)                       /* memory */
+    sw t0, 64(sp)                       /* spill */
     mv t1, t2                           /* spill */
-    mv a4, a5                           /* spill */
-    mv a6, a7                           /* spill */
-    mv t5, t6                           /* spill */
-    mv t3, t4                           /* spill */
-    mv s0, s1                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a0, a1                           /* spill */
+    mv a5, a7                           /* spill */
+    mv t4, t5                           /* spill */
+    mv s2, s3                           /* spill */
+    mv t6, s1                           /* spill */
+    mv s5, s6                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 68(sp)                       /* spill */
-    lw s6, 64(sp)                       /* spill stored.duo:11 */
-    lw t3, 0(t0)                        /* memory schedule.duo:14 */
-    lw t4, 4(t0)                        /* memory */
-    lw t5, 8(t0)                        /* memory */
-    lw t6, 12(t0)                       /* memory */
-    lw s7, 16(t0)                       /* memory */
-    lw s8, 20(t0)                       /* memory */
-    lw s9, 24(t0)                       /* memory */
-    xor t1, t1, t3                      /* stored.duo:11 */
-    lw s10, 28(t0)                      /* memory schedule.duo:14 */
-    xor t2, t2, t4                      /* stored.duo:11 */
-    xor a0, a0, t3
-    xor a1, a1, t4
-    xor a2, a2, t5
-    xor a3, a3, t6
-    xor a4, a4, t5
-    xor a5, a5, t6
-    xor a6, a6, s7
-    xor a7, a7, s8
-    xor s5, s5, s7
-    xor s4, s4, s8
-    xor s3, s3, s9
-    xor s2, s2, s10
-    xor s0, s0, s9
-    xor s1, s1, s10
-    sw zero, 0(s6)                      /* clear schedule.duo:14 */
-    sw t1, 0(s6)                        /* memory */
-    sw zero, 4(s6)                      /* clear */
-    sw a0, 4(s6)                        /* memory */
-    sw zero, 8(s6)                      /* clear */
-    sw t2, 8(s6)                        /* memory */
-    sw zero, 12(s6)                     /* clear */
-    sw a1, 12(s6)                       /* memory */
-    sw zero, 16(s6)                     /* clear */
-    sw a2, 16(s6)                       /* memory */
-    sw zero, 20(s6)                     /* clear */
-    sw a4, 20(s6)                       /* memory */
-    sw zero, 24(s6)                     /* clear */
-    sw a3, 24(s6)                       /* memory */
-    sw zero, 28(s6)                     /* clear */
-    sw a5, 28(s6)                       /* memory */
-    sw zero, 32(s6)                     /* clear */
-    sw a6, 32(s6)                       /* memory */
-    sw zero, 36(s6)                     /* clear */
-    sw s5, 36(s6)                       /* memory */
-    sw zero, 40(s6)                     /* clear */
-    sw a7, 40(s6)                       /* memory */
-    sw zero, 44(s6)                     /* clear */
-    sw s4, 44(s6)                       /* memory */
-    sw zero, 48(s6)                     /* clear */
-    sw s3, 48(s6)                       /* memory */
-    sw zero, 52(s6)                     /* clear */
-    sw s0, 52(s6)                       /* memory */
-    sw zero, 56(s6)                     /* clear */
-    sw s2, 56(s6)                       /* memory */
-    sw zero, 60(s6)                     /* clear */
-    sw s1, 60(s6)                       /* memory */
-    lw t0, 60(sp)                       /* spill */
+    lw t0, 0(t3)                        /* memory schedule.duo:14 */
+    lw s10, 4(t3)                       /* memory */
+    lw t5, 8(t3)                        /* memory */
+    lw s11, 12(t3)                      /* memory */
+    lw t6, 16(t3)                       /* memory */
+    xor t1, t1, t0                      /* stored.duo:11 */
+    xor s9, s9, s10
+    xor t0, t2, t0
+    xor t2, a1, s10
+    lw a1, 20(t3)                       /* memory schedule.duo:14 */
+    xor a3, a3, t5                      /* stored.duo:11 */
+    lw s10, 24(t3)                      /* memory schedule.duo:14 */
+    xor a5, a5, t5                      /* stored.duo:11 */
+    xor a4, a4, s11
+    lw t5, 28(t3)                       /* memory schedule.duo:14 */
+    xor a7, a7, s11                     /* stored.duo:11 */
+    xor s7, s7, t6
+    xor s11, t4, a1
+    xor a0, a0, t6
+    xor s1, s1, a1
+    xor a1, s2, s10
+    xor s2, s3, t5
+    xor s5, s5, s10
+    xor s3, s6, t5
+    sw zero, 0(s0)                      /* clear schedule.duo:14 */
+    sw t1, 0(s0)                        /* memory */
+    sw zero, 4(s0)                      /* clear */
+    sw t0, 4(s0)                        /* memory */
+    sw zero, 8(s0)                      /* clear */
+    sw s9, 8(s0)                        /* memory */
+    sw zero, 12(s0)                     /* clear */
+    sw t2, 12(s0)                       /* memory */
+    sw zero, 16(s0)                     /* clear */
+    sw a3, 16(s0)                       /* memory */
+    sw zero, 20(s0)                     /* clear */
+    sw a5, 20(s0)                       /* memory */
+    sw zero, 24(s0)                     /* clear */
+    sw a4, 24(s0)                       /* memory */
+    sw zero, 28(s0)                     /* clear */
+    sw a7, 28(s0)                       /* memory */
+    sw zero, 32(s0)                     /* clear */
+    sw s7, 32(s0)                       /* memory */
+    sw zero, 36(s0)                     /* clear */
+    sw a0, 36(s0)                       /* memory */
+    sw zero, 40(s0)                     /* clear */
+    sw s11, 40(s0)                      /* memory */
+    sw zero, 44(s0)                     /* clear */
+    sw s1, 44(s0)                       /* memory */
+    sw zero, 48(s0)                     /* clear */
+    sw a1, 48(s0)                       /* memory */
+    sw zero, 52(s0)                     /* clear */
+    sw s5, 52(s0)                       /* memory */
+    sw zero, 56(s0)                     /* clear */
+    sw s2, 56(s0)                       /* memory */
+    sw zero, 60(s0)                     /* clear */
+    sw s3, 60(s0)                       /* memory */
+    lw t0, 64(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1212,9 +1326,9 @@ duo_store.4:
 
 /* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14097 modelled cycles, 672 stack bytes, 4776 code bytes
- * interrupts wait for at most 845 modelled cycles
- * 12951 instructions run: 7380 logic, 1597 clear, 1581 control, 1362 memory, 1031 spill
+ * 15077 modelled cycles, 704 stack bytes, 5012 code bytes
+ * interrupts wait for at most 814 modelled cycles
+ * 13669 instructions run: 7380 logic, 2155 clear, 1607 control, 1362 memory, 1165 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1222,23 +1336,4940 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -672                   /* control duo_aes.duo:16 */
-    sw s0, 608(sp)                      /* control */
-    sw s1, 612(sp)                      /* control */
-    sw s2, 616(sp)                      /* control */
-    sw s3, 620(sp)                      /* control */
-    sw s4, 624(sp)                      /* control */
-    sw s5, 628(sp)                      /* control */
-    sw s6, 632(sp)                      /* control */
-    sw s7, 636(sp)                      /* control */
-    sw s8, 640(sp)                      /* control */
-    sw s9, 644(sp)                      /* control */
-    sw s10, 648(sp)                     /* control */
-    sw s11, 652(sp)                     /* control */
-    sw ra, 656(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 10                   /* control */
+    addi sp, sp, -704                   /* control duo_aes.duo:16 */
+    sw s0, 640(sp)                      /* control */
+    sw s1, 644(sp)                      /* control */
+    sw s2, 648(sp)                      /* control */
+    sw s3, 652(sp)                      /* control */
+    sw s4, 656(sp)                      /* control */
+    sw s5, 660(sp)                      /* control */
+    sw s6, 664(sp)                      /* control */
+    sw s7, 668(sp)                      /* control */
+    sw s8, 672(sp)                      /* control */
+    sw s9, 676(sp)                      /* control */
+    sw s10, 680(sp)                     /* control */
+    sw s11, 684(sp)                     /* control */
+    sw ra, 688(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes128_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, zero, 4                    /* control */
+    addi t3, sp, 276                    /* control */
+.Lduo_aes128_expand_1:
+    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    addi a6, a6, -1                     /* control */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    sw t0, 0(t3)                        /* memory */
+    addi a1, a1, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 4(t3)                        /* memory */
+    addi t3, t3, 8                      /* control */
+    bnez a6, .Lduo_aes128_expand_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, zero, 10                   /* control */
+    addi t3, sp, 276                    /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
+.Lduo_aes128_expand_2:
+    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 24(t3)                       /* memory */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 28(t3)                       /* memory */
+    srli t2, t1, 8
+    slli t1, t1, 24
+    or t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    srli a3, a1, 8
+    slli t2, a1, 24
+    or t2, a3, t2
+    sw a0, 256(sp)                      /* spill */
+    sw a2, 260(sp)                      /* spill */
+    sw t0, 264(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_word.2              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 264(sp)                      /* spill */
+    lw s0, 0(a2)                        /* memory */
+    lui s4, 0x63636                     /* control */
+    addi s4, s4, 867                    /* control */
+    xor s0, s0, s4                      /* control */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s0
+    addi s0, zero, 4                    /* control */
+    mv s4, t3                           /* spill */
+    lw s8, 256(sp)                      /* spill */
+    lw t1, 260(sp)                      /* spill */
+.Lduo_aes128_expand_3:
+    lw t2, 0(t3)                        /* memory schedule.duo:25 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 4(t3)                        /* memory */
+    xor t0, t0, t2
+    sw t0, 32(t3)                       /* memory schedule.duo:26 */
+    addi s0, s0, -1                     /* control */
+    xor s1, s1, a0                      /* schedule.duo:25 */
+    sw zero, 0(sp)                      /* clear schedule.duo:26 */
+    sw s1, 36(t3)                       /* memory */
+    addi t3, t3, 8                      /* control schedule.duo:24 */
+    bnez s0, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t3, s4, 32                     /* control schedule.duo:35 */
+    addi t0, a2, 4                      /* control */
+    addi a6, a6, -1                     /* control */
+    mv a0, s8                           /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a2, t1                           /* spill */
+    bnez a6, .Lduo_aes128_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 11                   /* control */
+    mv a2, zero                         /* spill */
+    addi a6, sp, 276                    /* control */
+.Lduo_aes128_expand_4:
+    sw s0, 256(sp)                      /* spill */
+    sw t1, 260(sp)                      /* spill */
+    sw a6, 264(sp)                      /* spill */
+    sw a0, 268(sp)                      /* spill */
+    sw a2, 272(sp)                      /* spill */
+    mv s0, a0                           /* spill */
+    mv t3, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_store.4                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 272(sp)                      /* spill */
+    lw s0, 268(sp)                      /* spill */
+    lw a6, 264(sp)                      /* spill */
+    lw t3, 260(sp)                      /* spill */
+    lw s4, 256(sp)                      /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:41 */
+    addi a0, s0, 64                     /* control */
+    addi a6, a6, 32                     /* control */
+    addi t1, t3, 32                     /* control */
+    addi s0, s4, -1                     /* control */
+    bnez s0, .Lduo_aes128_expand_4      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:16 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes128_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 688(sp)                      /* control */
+    lw s11, 684(sp)                     /* control */
+    lw s10, 680(sp)                     /* control */
+    lw s9, 676(sp)                      /* control */
+    lw s8, 672(sp)                      /* control */
+    lw s7, 668(sp)                      /* control */
+    lw s6, 664(sp)                      /* control */
+    lw s5, 660(sp)                      /* control */
+    lw s4, 656(sp)                      /* control */
+    lw s3, 652(sp)                      /* control */
+    lw s2, 648(sp)                      /* control */
+    lw s1, 644(sp)                      /* control */
+    lw s0, 640(sp)                      /* control */
+    addi sp, sp, 704                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_expand, . - duo_aes128_expand
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
+    .balign 4
+    .type duo_transpose.6, %function
+duo_transpose.6:
+    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    srli t4, t1, 1
+    xor t4, t2, t4
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and t4, t4, a2
+    slli t5, t4, 1
+    xor t1, t1, t5
+    xor t2, t2, t4
+    srli t4, a0, 1
+    xor t4, a1, t4
+    and t4, t4, a2
+    slli t5, t4, 1
+    xor a0, a0, t5
+    xor a1, a1, t4
+    srli t4, t1, 2
+    xor t4, a0, t4
+    lui t5, 0x33333                     /* control */
+    addi t5, t5, 819                    /* control */
+    and t4, t4, t5
+    slli t6, t4, 2
+    xor t1, t1, t6
+    xor a0, a0, t4
+    srli t4, t2, 2
+    xor t4, a1, t4
+    and t4, t4, t5
+    slli t6, t4, 2
+    xor t2, t2, t6
+    xor a1, a1, t4
+    srli t4, a3, 1
+    xor t4, a4, t4
+    and t4, t4, a2
+    slli t6, t4, 1
+    xor a3, a3, t6
+    xor a4, a4, t4
+    srli t4, a5, 1
+    xor t4, a7, t4
+    and t4, t4, a2
+    slli t6, t4, 1
+    xor a5, a5, t6
+    xor a7, a7, t4
+    srli t4, a3, 2
+    xor t4, a5, t4
+    and t4, t4, t5
+    slli t6, t4, 2
+    xor a3, a3, t6
+    xor a5, a5, t4
+    srli t4, a4, 2
+    xor t4, a7, t4
+    and t4, t4, t5
+    slli t5, t4, 2
+    xor a4, a4, t5
+    xor a7, a7, t4
+    srli t4, t1, 4
+    xor t4, a3, t4
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and t4, t4, a2
+    slli t5, t4, 4
+    xor t1, t1, t5
+    xor a3, a3, t4
+    srli t4, t2, 4
+    xor t4, a4, t4
+    and t4, t4, a2
+    slli t5, t4, 4
+    xor t2, t2, t5
+    xor a4, a4, t4
+    srli t4, a0, 4
+    xor t4, a5, t4
+    and t4, t4, a2
+    slli t5, t4, 4
+    xor a0, a0, t5
+    xor a5, a5, t4
+    srli t4, a1, 4
+    xor t4, a7, t4
+    and t4, t4, a2
+    slli t5, t4, 4
+    xor a1, a1, t5
+    xor a7, a7, t4
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose.6, . - duo_transpose.6
+    duo_record duo_transpose.6, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
+    .balign 4
+    .type duo_start.7, %function
+duo_start.7:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw t2, 16(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 20(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    sw t0, 64(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 0(a6)                        /* memory boundary.duo:5 */
+    lw t4, 4(a6)                        /* memory */
+    lw t5, 8(a6)                        /* memory */
+    lw t6, 12(a6)                       /* memory */
+    lw s1, 16(a6)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(a6)                       /* memory */
+    xor t2, t2, t4
+    lw s3, 24(a6)                       /* memory */
+    xor a0, a0, t5
+    lw s5, 28(a6)                       /* memory */
+    xor a1, a1, t6
+    lw s6, 0(t3)                        /* memory fixsliced.duo:107 */
+    xor a3, a3, s1                      /* boundary.duo:5 */
+    xor a4, a4, s2
+    xor a5, a5, s3
+    xor a7, a7, s5
+    lw s7, 8(t3)                        /* memory fixsliced.duo:107 */
+    lw s9, 4(t3)                        /* memory */
+    xor t1, t1, s6
+    sw t1, 0(s0)                        /* memory */
+    lw t1, 12(t3)                       /* memory */
+    xor t0, t0, s9
+    lw s6, 16(t3)                       /* memory */
+    xor t2, t2, s7
+    sw t2, 8(s0)                        /* memory */
+    sw t0, 4(s0)                        /* memory */
+    xor t0, t4, t1
+    or zero, zero, zero                 /* clear */
+    sw t0, 12(s0)                       /* memory */
+    lw t0, 24(t3)                       /* memory */
+    lw t1, 20(t3)                       /* memory */
+    xor t2, a0, s6
+    or zero, zero, zero                 /* clear */
+    sw t2, 16(s0)                       /* memory */
+    lw t2, 28(t3)                       /* memory */
+    xor t1, t5, t1
+    lw a0, 32(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, a1, t0
+    sw t0, 24(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 20(s0)                       /* memory */
+    xor t1, t6, t2
+    sw t1, 28(s0)                       /* memory */
+    lw t0, 40(t3)                       /* memory */
+    lw t1, 36(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t2, a3, a0
+    or zero, zero, zero                 /* clear */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 44(t3)                       /* memory */
+    xor t1, s1, t1
+    lw s1, 48(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, a4, t0
+    sw t0, 40(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 36(s0)                       /* memory */
+    xor t1, s2, t2
+    sw t1, 44(s0)                       /* memory */
+    lw t0, 56(t3)                       /* memory */
+    lw t1, 52(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t2, a5, s1
+    sw t2, 48(s0)                       /* memory */
+    lw t2, 60(t3)                       /* memory */
+    xor t1, s3, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, a7, t0
+    sw t0, 56(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 52(s0)                       /* memory */
+    xor t1, s5, t2
+    sw t1, 60(s0)                       /* memory */
+    lw s0, 64(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_round.8, %function
+duo_round.8:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    sw a2, 192(sp)                      /* spill */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui a2, 0xfcfd0                     /* control fixsliced.duo:72 */
+    addi a2, a2, -772                   /* control */
+    and a4, a2, a0
+    lui t3, 0x3030                      /* control */
+    and s3, a3, a2
+    addi t3, t3, 771                    /* control */
+    and s9, a0, t3
+    srli s11, s9, 24
+    and t5, t3, a3
+    slli s9, s9, 8
+    or s9, s9, s11
+    xor a4, a4, s9
+    srli s9, a4, 10
+    slli a4, a4, 22
+    or a4, s9, a4
+    xor a0, a0, a4                      /* fixsliced.duo:84 */
+    and s11, a7, a2                     /* fixsliced.duo:72 */
+    srli s9, t5, 24
+    slli t5, t5, 8
+    or s9, t5, s9
+    xor s3, s3, s9
+    srli s9, s3, 10
+    slli s3, s3, 22
+    or s3, s9, s3
+    xor a3, a3, s3                      /* fixsliced.duo:84 */
+    and s9, s10, a2                     /* fixsliced.duo:72 */
+    and t5, t3, a7
+    sw s3, 196(sp)                      /* spill */
+    and s3, s10, t3
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 200(sp)                      /* spill */
+    srli a4, t5, 24
+    slli t5, t5, 8
+    or t5, t5, a4
+    xor a4, t5, s11
+    lw t5, 0(a6)                        /* memory fixsliced.duo:90 */
+    lui s0, 0xf0f1                      /* control fixsliced.duo:72 */
+    addi s0, s0, -241                   /* control */
+    srli s11, s3, 24
+    slli s3, s3, 8
+    or s3, s3, s11
+    xor s3, s9, s3
+    srli s9, s3, 10
+    slli s3, s3, 22
+    or s3, s9, s3
+    xor s9, s10, s3                     /* fixsliced.duo:88 */
+    lw s11, 0(sp)                       /* clear fixsliced.duo:90 */
+    lw s11, 4(a6)                       /* memory */
+    srli s10, a4, 10                    /* fixsliced.duo:72 */
+    slli a4, a4, 22
+    sw t6, 204(sp)                      /* spill */
+    or s10, a4, s10
+    xor a4, a7, s10                     /* fixsliced.duo:88 */
+    xor a7, s10, t5                     /* fixsliced.duo:90 */
+    xor a7, a7, a0
+    lui s10, 0xf0f0f                    /* control fixsliced.duo:72 */
+    xor s11, s11, s3                    /* fixsliced.duo:90 */
+    xor s3, s11, a3
+    addi s11, s10, 240                  /* control fixsliced.duo:72 */
+    and s10, a4, s11
+    and t5, a4, s0
+    or zero, zero, zero                 /* clear */
+    and t6, s9, s11
+    sw s6, 212(sp)                      /* spill */
+    srli s6, t5, 24
+    slli t5, t5, 8
+    or s6, s6, t5
+    sw a5, 208(sp)                      /* spill */
+    and a5, s9, s0
+    srli t5, a5, 24
+    slli a5, a5, 8
+    or t5, a5, t5
+    lw a5, 192(sp)                      /* spill */
+    xor t5, t6, t5
+    and t6, t1, a2
+    xor s6, s10, s6
+    srli s10, s6, 20
+    slli s6, s6, 12
+    or s6, s10, s6
+    xor s10, s6, a7                     /* fixsliced.duo:90 */
+    lw s6, 8(a6)                        /* memory */
+    srli a7, t5, 20                     /* fixsliced.duo:72 */
+    slli t5, t5, 12
+    or a7, t5, a7
+    xor s3, s3, a7                      /* fixsliced.duo:90 */
+    and t5, t4, a2                      /* fixsliced.duo:72 */
+    and a7, t3, t1
+    sw s10, 0(a5)                       /* memory fixsliced.duo:90 */
+    srli s10, a7, 24                    /* fixsliced.duo:72 */
+    slli a7, a7, 8
+    or a7, s10, a7
+    xor a7, t6, a7
+    srli s10, a7, 10
+    slli a7, a7, 22
+    or a7, s10, a7
+    xor t1, t1, a7                      /* fixsliced.duo:88 */
+    xor a4, a4, a0                      /* fixsliced.duo:89 */
+    and s10, t4, t3                     /* fixsliced.duo:72 */
+    srli t6, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s3, 4(a5)                        /* memory */
+    or s3, t6, s10                      /* fixsliced.duo:72 */
+    xor s3, t5, s3
+    srli s10, s3, 10
+    slli s3, s3, 22
+    or s3, s10, s3
+    xor s10, t4, s3                     /* fixsliced.duo:88 */
+    xor s9, s9, a3                      /* fixsliced.duo:89 */
+    xor a7, a7, s6                      /* fixsliced.duo:90 */
+    xor a4, a7, a4
+    and a7, t1, s11                     /* fixsliced.duo:72 */
+    and t6, t1, s0
+    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 12(a6)                       /* memory */
+    and s6, s11, s10                    /* fixsliced.duo:72 */
+    srli t5, t6, 24
+    slli t6, t6, 8
+    xor s3, t4, s3                      /* fixsliced.duo:90 */
+    xor s9, s3, s9
+    and s3, s10, s0                     /* fixsliced.duo:72 */
+    srli t4, s3, 24
+    slli s3, s3, 8
+    or s3, t4, s3
+    xor s3, s6, s3
+    srli s6, s3, 20
+    slli s3, s3, 12
+    or s3, s6, s3
+    xor s9, s9, s3                      /* fixsliced.duo:90 */
+    and s3, t2, a2                      /* fixsliced.duo:72 */
+    lw s6, 16(a6)                       /* memory fixsliced.duo:90 */
+    or t5, t5, t6                       /* fixsliced.duo:72 */
+    xor a7, a7, t5
+    srli t5, a7, 20
+    slli a7, a7, 12
+    or a7, t5, a7
+    xor a4, a4, a7                      /* fixsliced.duo:90 */
+    and a7, s2, a2                      /* fixsliced.duo:72 */
+    and t4, t3, t2
+    srli t5, t4, 24
+    slli t4, t4, 8
+    or t4, t5, t4
+    sw a4, 8(a5)                        /* memory fixsliced.duo:90 */
+    and a4, s2, t3                      /* fixsliced.duo:72 */
+    srli t6, a4, 24
+    slli a4, a4, 8
+    or a4, t6, a4
+    xor a7, a7, a4
+    srli a4, a7, 10
+    slli a7, a7, 22
+    or a4, a4, a7
+    xor a7, s2, a4                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s9, 12(a5)                       /* memory */
+    xor s9, s3, t4                      /* fixsliced.duo:72 */
+    srli t4, s9, 10
+    slli s9, s9, 22
+    or s9, t4, s9
+    xor t2, t2, s9                      /* fixsliced.duo:88 */
+    xor s9, s9, s6                      /* fixsliced.duo:90 */
+    xor s9, s9, t1
+    and t1, s11, t2                     /* fixsliced.duo:72 */
+    and s3, s0, t2
+    lw s2, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s2, 20(a6)                       /* memory */
+    and s6, a7, s0                      /* fixsliced.duo:72 */
+    and t5, s11, a7
+    srli t4, s3, 24
+    xor s2, s2, a4                      /* fixsliced.duo:90 */
+    xor a4, s2, s10
+    slli s2, s3, 8                      /* fixsliced.duo:72 */
+    or s10, t4, s2
+    xor s10, t1, s10
+    srli t1, s10, 20
+    slli s10, s10, 12
+    or s10, t1, s10
+    xor s10, s9, s10                    /* fixsliced.duo:90 */
+    and t4, t0, a2                      /* fixsliced.duo:72 */
+    srli s9, s6, 24
+    slli s3, s6, 8
+    or s3, s9, s3
+    xor s3, t5, s3
+    lw t1, 24(a6)                       /* memory fixsliced.duo:90 */
+    srli s9, s3, 20                     /* fixsliced.duo:72 */
+    slli s3, s3, 12
+    or s3, s9, s3
+    xor a4, a4, s3                      /* fixsliced.duo:90 */
+    and s2, a1, a2                      /* fixsliced.duo:72 */
+    and s3, a1, t3
+    sw s10, 16(a5)                      /* memory fixsliced.duo:90 */
+    and s9, t3, t0                      /* fixsliced.duo:72 */
+    srli s6, s9, 24
+    slli s9, s9, 8
+    or s9, s6, s9
+    xor s9, t4, s9
+    srli s10, s9, 10
+    slli s9, s9, 22
+    or s10, s10, s9
+    xor t0, t0, s10                     /* fixsliced.duo:88 */
+    xor s9, t2, a0                      /* fixsliced.duo:89 */
+    srli t2, s3, 24                     /* fixsliced.duo:72 */
+    slli s3, s3, 8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a4, 20(a5)                       /* memory */
+    or a4, t2, s3                       /* fixsliced.duo:72 */
+    xor t2, s2, a4
+    srli s2, t2, 10
+    slli t2, t2, 22
+    or a4, t2, s2
+    xor t2, a1, a4                      /* fixsliced.duo:88 */
+    xor a7, a7, a3                      /* fixsliced.duo:89 */
+    xor s10, s10, t1                    /* fixsliced.duo:90 */
+    xor s9, s10, s9
+    and s10, t0, s11                    /* fixsliced.duo:72 */
+    and t4, t0, s0
+    lw a1, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a1, 28(a6)                       /* memory */
+    and t1, t2, s11                     /* fixsliced.duo:72 */
+    and s2, t2, s0
+    srli s3, s2, 24
+    xor a1, a4, a1                      /* fixsliced.duo:90 */
+    xor a4, a1, a7
+    srli a1, t4, 24                     /* fixsliced.duo:72 */
+    slli a7, t4, 8
+    or a7, a1, a7
+    xor a7, s10, a7
+    srli s10, a7, 20
+    slli a7, a7, 12
+    or a7, s10, a7
+    xor a7, s9, a7                      /* fixsliced.duo:90 */
+    and s9, s1, a2                      /* fixsliced.duo:72 */
+    slli a1, s2, 8
+    or a1, s3, a1
+    xor t1, t1, a1
+    lw s10, 32(a6)                      /* memory fixsliced.duo:90 */
+    srli a1, t1, 20                     /* fixsliced.duo:72 */
+    slli t1, t1, 12
+    or t1, a1, t1
+    xor a4, a4, t1                      /* fixsliced.duo:90 */
+    and t1, s7, a2                      /* fixsliced.duo:72 */
+    and t4, t3, s1
+    srli a1, t4, 24
+    slli t4, t4, 8
+    or a1, t4, a1
+    sw a7, 24(a5)                       /* memory fixsliced.duo:90 */
+    and a7, s7, t3                      /* fixsliced.duo:72 */
+    srli t4, a7, 24
+    slli s2, a7, 8
+    or a7, t4, s2
+    xor a7, t1, a7
+    srli t1, a7, 10
+    slli a7, a7, 22
+    or a7, t1, a7
+    xor t1, s7, a7                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a4, 28(a5)                       /* memory */
+    xor a4, s9, a1                      /* fixsliced.duo:72 */
+    srli s9, a4, 10
+    slli a1, a4, 22
+    or a4, s9, a1
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    xor t0, t0, a0                      /* fixsliced.duo:89 */
+    xor a4, a4, s10                     /* fixsliced.duo:90 */
+    lw s9, 212(sp)                      /* spill fixsliced.duo:72 */
+    lw a1, 36(a6)                       /* memory fixsliced.duo:90 */
+    xor s10, t2, a3                     /* fixsliced.duo:89 */
+    xor t0, a4, t0                      /* fixsliced.duo:90 */
+    and a4, s1, s11                     /* fixsliced.duo:72 */
+    xor a7, a7, a1                      /* fixsliced.duo:90 */
+    xor a7, a7, s10
+    sw zero, 12(sp)                     /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw s1, 16(sp)                       /* spill */
+    sw zero, 20(sp)                     /* clear */
+    sw a0, 20(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+    lw s9, 0(sp)                        /* clear */
+    lw s9, 212(sp)                      /* spill */
+    and t4, t1, s11                     /* fixsliced.duo:72 */
+    and s10, t1, s0
+    srli t2, s10, 24
+    and a1, s0, s1
+    srli s2, a1, 24
+    slli a1, a1, 8
+    or a1, s2, a1
+    xor a1, a4, a1
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    and a1, s5, a2                      /* fixsliced.duo:72 */
+    slli s2, s10, 8
+    lw s10, 40(a6)                      /* memory fixsliced.duo:90 */
+    or s2, t2, s2                       /* fixsliced.duo:72 */
+    xor t2, t4, s2
+    srli s2, t2, 20
+    slli t2, t2, 12
+    or t2, s2, t2
+    xor a4, a7, t2                      /* fixsliced.duo:90 */
+    and a7, s9, a2                      /* fixsliced.duo:72 */
+    and t2, t3, s5
+    srli s2, t2, 24
+    slli t2, t2, 8
+    or t2, s2, t2
+    sw t0, 32(a5)                       /* memory fixsliced.duo:90 */
+    and t0, s9, t3                      /* fixsliced.duo:72 */
+    srli s3, t0, 24
+    slli t0, t0, 8
+    or t0, s3, t0
+    xor t0, a7, t0
+    srli a7, t0, 10
+    slli t0, t0, 22
+    or t0, a7, t0
+    xor a7, s9, t0                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a4, 36(a5)                       /* memory */
+    xor a4, a1, t2                      /* fixsliced.duo:72 */
+    srli t4, a4, 10
+    slli a4, a4, 22
+    or a4, t4, a4
+    lw s9, 208(sp)                      /* spill */
+    lw t4, 44(a6)                       /* memory fixsliced.duo:90 */
+    xor t2, s5, a4                      /* fixsliced.duo:88 */
+    xor a4, a4, s10                     /* fixsliced.duo:90 */
+    xor s1, a4, s1
+    and a4, t2, s11                     /* fixsliced.duo:72 */
+    xor t0, t0, t4                      /* fixsliced.duo:90 */
+    lw s5, 204(sp)                      /* spill fixsliced.duo:72 */
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    and s10, a7, s11                    /* fixsliced.duo:72 */
+    and t4, a7, s0
+    srli t1, t4, 24
+    and a1, s0, t2
+    srli s2, a1, 24
+    slli a1, a1, 8
+    or a1, s2, a1
+    xor a1, a4, a1
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor s1, s1, a1                      /* fixsliced.duo:90 */
+    and a1, s9, a2                      /* fixsliced.duo:72 */
+    slli s2, t4, 8
+    lw a4, 48(a6)                       /* memory fixsliced.duo:90 */
+    or t1, s2, t1                       /* fixsliced.duo:72 */
+    xor s10, s10, t1
+    srli t1, s10, 20
+    slli s10, s10, 12
+    or s10, t1, s10
+    xor t0, t0, s10                     /* fixsliced.duo:90 */
+    and s10, s5, a2                     /* fixsliced.duo:72 */
+    and t4, t3, s9
+    srli s2, t4, 24
+    slli t1, t4, 8
+    or t1, s2, t1
+    sw s1, 40(a5)                       /* memory fixsliced.duo:90 */
+    and s1, s5, t3                      /* fixsliced.duo:72 */
+    srli s3, s1, 24
+    slli t4, s1, 8
+    or t4, s3, t4
+    xor s1, s10, t4
+    srli s10, s1, 10
+    slli s1, s1, 22
+    or s1, s10, s1
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 44(a5)                       /* memory */
+    xor t0, a1, t1                      /* fixsliced.duo:72 */
+    srli t1, t0, 10
+    slli t0, t0, 22
+    or t0, t1, t0
+    xor s9, s9, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a4                      /* fixsliced.duo:90 */
+    lw s10, 56(a6)                      /* memory */
+    lw t1, 52(a6)                       /* memory */
+    lw a1, 200(sp)                      /* spill */
+    lw s2, 60(a6)                       /* memory */
+    lw s3, 196(sp)                      /* spill */
+    xor a4, s5, s1                      /* fixsliced.duo:88 */
+    xor s1, s1, t1                      /* fixsliced.duo:90 */
+    xor s1, a7, s1
+    and a7, s9, s11                     /* fixsliced.duo:72 */
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    and s5, a4, s11                     /* fixsliced.duo:72 */
+    and t1, a4, s0
+    srli t2, t1, 24
+    and s6, s0, s9
+    srli s7, s6, 24
+    slli s6, s6, 8
+    or s6, s7, s6
+    xor a7, a7, s6
+    srli s6, a7, 20
+    slli a7, a7, 12
+    or a7, s6, a7
+    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor a7, a1, s10
+    slli s10, t1, 8                     /* fixsliced.duo:72 */
+    or s10, t2, s10
+    xor s5, s5, s10
+    srli s10, s5, 20
+    slli s5, s5, 12
+    or s5, s10, s5
+    xor s1, s1, s5                      /* fixsliced.duo:90 */
+    xor s5, s3, s2
+    xor a4, s5, a4
+    and s5, a0, s11                     /* fixsliced.duo:72 */
+    xor a7, a7, s9                      /* fixsliced.duo:90 */
+    and s9, a3, s11                     /* fixsliced.duo:72 */
+    and a3, a3, s0
+    sw s1, 52(a5)                       /* memory fixsliced.duo:90 */
+    and s1, a0, s0                      /* fixsliced.duo:72 */
+    srli s10, s1, 24
+    slli s1, s1, 8
+    or s1, s10, s1
+    xor s1, s5, s1
+    srli s5, s1, 20
+    slli s1, s1, 12
+    or s1, s5, s1
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 48(a5)                       /* memory */
+    srli t0, a3, 24                     /* fixsliced.duo:72 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, s9, t0
+    srli a3, t0, 20
+    slli t0, t0, 12
+    or t0, a3, t0
+    xor t0, a4, t0                      /* fixsliced.duo:90 */
+    or zero, zero, zero                 /* clear */
+    xor s1, a7, s1
+    sw s1, 56(a5)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 60(a5)                       /* memory */
+    lw s0, 188(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_round.9, %function
+duo_round.9:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    sw a2, 192(sp)                      /* spill */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
+    addi a2, a2, 240                    /* control */
+    and a4, a2, a0
+    lui t3, 0xf0f1                      /* control */
+    and s3, a3, a2
+    addi t3, t3, -241                   /* control */
+    and s9, a0, t3
+    srli s11, s9, 24
+    and t5, t3, a3
+    slli s9, s9, 8
+    or s9, s9, s11
+    xor a4, a4, s9
+    srli s9, a4, 12
+    slli a4, a4, 20
+    or a4, s9, a4
+    xor a0, a0, a4                      /* fixsliced.duo:84 */
+    and s11, a7, a2                     /* fixsliced.duo:72 */
+    srli s9, t5, 24
+    slli t5, t5, 8
+    or s9, t5, s9
+    xor s3, s3, s9
+    srli s9, s3, 12
+    slli s3, s3, 20
+    or s3, s9, s3
+    xor a3, a3, s3                      /* fixsliced.duo:84 */
+    and s9, s10, a2                     /* fixsliced.duo:72 */
+    and t5, t3, a7
+    sw s3, 196(sp)                      /* spill */
+    and s3, s10, t3
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 200(sp)                      /* spill */
+    srli a4, t5, 24
+    slli t5, t5, 8
+    or t5, t5, a4
+    xor s11, t5, s11
+    lw t5, 0(a6)                        /* memory fixsliced.duo:90 */
+    or a4, zero, zero                   /* clear fixsliced.duo:72 */
+    srli a4, s3, 24
+    slli s3, s3, 8
+    or a4, a4, s3
+    xor a4, s9, a4
+    srli s3, a4, 12
+    slli s9, a4, 20
+    or a4, s3, s9
+    lw s3, 192(sp)                      /* spill fixsliced.duo:70 */
+    srli s9, s11, 12                    /* fixsliced.duo:72 */
+    slli s11, s11, 20
+    or s9, s11, s9
+    lw s11, 4(a6)                       /* memory fixsliced.duo:90 */
+    xor a7, a7, s9                      /* fixsliced.duo:88 */
+    xor t5, s9, t5                      /* fixsliced.duo:90 */
+    xor s9, t5, a0
+    xor t5, s10, a4                     /* fixsliced.duo:88 */
+    xor a4, a4, s11                     /* fixsliced.duo:90 */
+    xor s10, a4, a3
+    srli s11, a7, 16                    /* fixsliced.duo:70 */
+    slli a4, a7, 16
+    or s11, s11, a4
+    xor a4, s9, s11                     /* fixsliced.duo:90 */
+    sw t6, 204(sp)                      /* spill fixsliced.duo:70 */
+    srli s9, t5, 16
+    slli t6, t5, 16
+    or s9, s9, t6
+    and t6, t1, a2                      /* fixsliced.duo:72 */
+    xor s9, s10, s9                     /* fixsliced.duo:90 */
+    and s10, t4, a2                     /* fixsliced.duo:72 */
+    and s11, t3, t1
+    sw a4, 0(s3)                        /* memory fixsliced.duo:90 */
+    and a4, t4, t3                      /* fixsliced.duo:72 */
+    xor a7, a7, a0                      /* fixsliced.duo:89 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s9, 4(s3)                        /* memory */
+    srli s9, s11, 24                    /* fixsliced.duo:72 */
+    slli s11, s11, 8
+    or s9, s9, s11
+    xor s9, s9, t6
+    lw s11, 8(a6)                       /* memory fixsliced.duo:90 */
+    srli t6, a4, 24                     /* fixsliced.duo:72 */
+    slli a4, a4, 8
+    or a4, a4, t6
+    xor a4, s10, a4
+    srli t6, a4, 12
+    slli a4, a4, 20
+    or a4, t6, a4
+    xor s10, t4, a4                     /* fixsliced.duo:88 */
+    xor t4, t5, a3                      /* fixsliced.duo:89 */
+    srli t5, s9, 12                     /* fixsliced.duo:72 */
+    slli s9, s9, 20
+    or s9, t5, s9
+    xor t1, t1, s9                      /* fixsliced.duo:88 */
+    xor s9, s9, s11                     /* fixsliced.duo:90 */
+    xor a7, s9, a7
+    srli s9, t1, 16                     /* fixsliced.duo:70 */
+    slli s11, t1, 16
+    or s9, s9, s11
+    lw t6, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t6, 12(a6)                       /* memory */
+    srli t5, s10, 16                    /* fixsliced.duo:70 */
+    xor a7, a7, s9                      /* fixsliced.duo:90 */
+    lw s11, 16(a6)                      /* memory */
+    xor a4, a4, t6
+    xor t4, a4, t4
+    slli a4, s10, 16                    /* fixsliced.duo:70 */
+    or a4, t5, a4
+    xor s9, t4, a4                      /* fixsliced.duo:90 */
+    and a4, t2, a2                      /* fixsliced.duo:72 */
+    and t4, t3, t2
+    and t5, s2, a2
+    and t6, s2, t3
+    sw s9, 12(s3)                       /* memory fixsliced.duo:90 */
+    srli s9, t4, 24                     /* fixsliced.duo:72 */
+    slli t4, t4, 8
+    or s9, s9, t4
+    xor s9, a4, s9
+    srli a4, s9, 12
+    slli s9, s9, 20
+    or t4, a4, s9
+    xor t2, t2, t4                      /* fixsliced.duo:88 */
+    xor s9, t4, s11                     /* fixsliced.duo:90 */
+    srli a4, t6, 24                     /* fixsliced.duo:72 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a7, 8(s3)                        /* memory */
+    slli a7, t6, 8                      /* fixsliced.duo:72 */
+    or a7, a4, a7
+    xor a4, t5, a7
+    srli a7, a4, 12
+    slli a4, a4, 20
+    or a4, a7, a4
+    xor a7, s2, a4                      /* fixsliced.duo:88 */
+    xor s9, s9, t1                      /* fixsliced.duo:90 */
+    srli s2, t2, 16                     /* fixsliced.duo:70 */
+    slli t1, t2, 16
+    or s2, s2, t1
+    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 20(a6)                       /* memory */
+    srli s11, a7, 16                    /* fixsliced.duo:70 */
+    slli t5, a7, 16
+    xor s2, s9, s2                      /* fixsliced.duo:90 */
+    and t1, t0, a2                      /* fixsliced.duo:72 */
+    lw s9, 24(a6)                       /* memory fixsliced.duo:90 */
+    xor a4, a4, t4
+    xor a4, a4, s10
+    or s10, s11, t5                     /* fixsliced.duo:70 */
+    xor a4, a4, s10                     /* fixsliced.duo:90 */
+    and s10, a1, a2                     /* fixsliced.duo:72 */
+    and s11, t3, t0
+    srli t4, s11, 24
+    slli s11, s11, 8
+    or s11, t4, s11
+    sw s2, 16(s3)                       /* memory fixsliced.duo:90 */
+    and s2, a1, t3                      /* fixsliced.duo:72 */
+    srli t5, s2, 24
+    slli s2, s2, 8
+    or s2, t5, s2
+    xor s10, s10, s2
+    srli s2, s10, 12
+    slli s10, s10, 20
+    or s2, s2, s10
+    xor a1, a1, s2                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a4, 20(s3)                       /* memory */
+    xor t4, s11, t1                     /* fixsliced.duo:72 */
+    srli t1, t4, 12
+    slli a4, t4, 20
+    or t4, t1, a4
+    xor t0, t0, t4                      /* fixsliced.duo:88 */
+    xor t1, t2, a0                      /* fixsliced.duo:89 */
+    xor s9, t4, s9                      /* fixsliced.duo:90 */
+    xor a7, a7, a3                      /* fixsliced.duo:89 */
+    xor s9, s9, t1                      /* fixsliced.duo:90 */
+    srli t1, t0, 16                     /* fixsliced.duo:70 */
+    slli t2, t0, 16
+    or t1, t1, t2
+    lw a4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a4, 28(a6)                       /* memory */
+    srli s10, a1, 16                    /* fixsliced.duo:70 */
+    slli s11, a1, 16
+    xor s9, s9, t1                      /* fixsliced.duo:90 */
+    and t1, s1, a2                      /* fixsliced.duo:72 */
+    lw t2, 32(a6)                       /* memory fixsliced.duo:90 */
+    xor s2, s2, a4
+    xor a7, s2, a7
+    or s2, s10, s11                     /* fixsliced.duo:70 */
+    xor a7, a7, s2                      /* fixsliced.duo:90 */
+    and s2, s7, a2                      /* fixsliced.duo:72 */
+    and a4, t3, s1
+    srli s10, a4, 24
+    slli a4, a4, 8
+    or a4, s10, a4
+    sw s9, 24(s3)                       /* memory fixsliced.duo:90 */
+    and s9, s7, t3                      /* fixsliced.duo:72 */
+    srli s11, s9, 24
+    slli s9, s9, 8
+    or s9, s11, s9
+    xor s2, s2, s9
+    srli s9, s2, 12
+    slli s2, s2, 20
+    or s2, s9, s2
+    xor s9, s7, s2                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a7, 28(s3)                       /* memory */
+    xor t0, t0, a0                      /* fixsliced.duo:89 */
+    xor a7, t1, a4                      /* fixsliced.duo:72 */
+    srli t1, a7, 12
+    slli a7, a7, 20
+    or a7, t1, a7
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    xor t1, a1, a3                      /* fixsliced.duo:89 */
+    xor a7, a7, t2                      /* fixsliced.duo:90 */
+    xor t0, a7, t0
+    srli t4, s1, 16                     /* fixsliced.duo:70 */
+    slli t2, s1, 16
+    or t4, t4, t2
+    lw a1, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a1, 36(a6)                       /* memory */
+    srli a7, s9, 16                     /* fixsliced.duo:70 */
+    slli a4, s9, 16
+    lw s7, 40(a6)                       /* memory fixsliced.duo:90 */
+    xor s2, s2, a1
+    xor s2, s2, t1
+    or t1, a7, a4                       /* fixsliced.duo:70 */
+    xor a7, s2, t1                      /* fixsliced.duo:90 */
+    and t1, s5, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, t4                      /* fixsliced.duo:90 */
+    and s2, s6, a2                      /* fixsliced.duo:72 */
+    and t2, t3, s5
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    sw t0, 32(s3)                       /* memory fixsliced.duo:90 */
+    and t0, s6, t3                      /* fixsliced.duo:72 */
+    srli a4, t0, 24
+    slli t0, t0, 8
+    lw a1, 204(sp)                      /* spill fixsliced.duo:70 */
+    lw s10, 44(a6)                      /* memory fixsliced.duo:90 */
+    or t0, a4, t0                       /* fixsliced.duo:72 */
+    xor t0, s2, t0
+    srli s2, t0, 12
+    slli t0, t0, 20
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a7, 36(s3)                       /* memory */
+    or a7, s2, t0                       /* fixsliced.duo:72 */
+    xor t0, s6, a7                      /* fixsliced.duo:88 */
+    xor a7, a7, s10                     /* fixsliced.duo:90 */
+    xor t4, t1, t2                      /* fixsliced.duo:72 */
+    srli t1, t4, 12
+    slli t4, t4, 20
+    or t4, t1, t4
+    xor s2, s5, t4                      /* fixsliced.duo:88 */
+    xor s5, t4, s7                      /* fixsliced.duo:90 */
+    xor s5, s5, s1
+    srli s1, s2, 16                     /* fixsliced.duo:70 */
+    xor a7, s9, a7                      /* fixsliced.duo:90 */
+    slli s9, s2, 16                     /* fixsliced.duo:70 */
+    or s1, s1, s9
+    sw zero, 12(sp)                     /* clear */
+    sw s1, 12(sp)                       /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 16(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw zero, 20(sp)                     /* clear */
+    sw a3, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw s2, 32(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a1, 204(sp)                      /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw s2, 32(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+    lw t1, 48(a6)                       /* memory fixsliced.duo:90 */
+    srli t2, t0, 16                     /* fixsliced.duo:70 */
+    slli a4, t0, 16
+    xor s1, s5, s1                      /* fixsliced.duo:90 */
+    and s5, a5, a2                      /* fixsliced.duo:72 */
+    or t2, t2, a4                       /* fixsliced.duo:70 */
+    xor a7, a7, t2                      /* fixsliced.duo:90 */
+    and s9, a1, a2                      /* fixsliced.duo:72 */
+    and t2, t3, a5
+    srli t4, t2, 24
+    slli t2, t2, 8
+    or t2, t4, t2
+    sw s1, 40(s3)                       /* memory fixsliced.duo:90 */
+    and t4, a1, t3                      /* fixsliced.duo:72 */
+    srli s1, t4, 24
+    slli a4, t4, 8
+    lw t4, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw s6, 52(a6)                       /* memory */
+    lw s7, 200(sp)                      /* spill */
+    lw s10, 60(a6)                      /* memory */
+    lw s11, 196(sp)                     /* spill */
+    or s1, s1, a4                       /* fixsliced.duo:72 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a7, 44(s3)                       /* memory */
+    xor a7, s5, t2                      /* fixsliced.duo:72 */
+    srli t2, a7, 12
+    slli a7, a7, 20
+    or a7, t2, a7
+    xor t2, a5, a7                      /* fixsliced.duo:88 */
+    xor s5, a7, t1                      /* fixsliced.duo:90 */
+    xor a7, s5, s2
+    xor s1, s1, s9                      /* fixsliced.duo:72 */
+    srli s2, s1, 12
+    slli s1, s1, 20
+    or s1, s2, s1
+    xor s2, a1, s1                      /* fixsliced.duo:88 */
+    xor s1, s1, s6                      /* fixsliced.duo:90 */
+    xor t0, s1, t0
+    srli s5, t2, 16                     /* fixsliced.duo:70 */
+    slli t1, t2, 16
+    or s1, s5, t1
+    xor s1, a7, s1                      /* fixsliced.duo:90 */
+    xor a7, s7, t4
+    srli t4, s2, 16                     /* fixsliced.duo:70 */
+    slli s9, s2, 16
+    or s9, t4, s9
+    xor t0, t0, s9                      /* fixsliced.duo:90 */
+    xor s5, s11, s10
+    xor s5, s5, s2
+    srli s2, a0, 16                     /* fixsliced.duo:70 */
+    xor a7, t2, a7                      /* fixsliced.duo:90 */
+    slli s9, a0, 16                     /* fixsliced.duo:70 */
+    or s2, s2, s9
+    sw s1, 48(s3)                       /* memory fixsliced.duo:90 */
+    srli s1, a3, 16                     /* fixsliced.duo:70 */
+    slli a3, a3, 16
+    or s1, s1, a3
+    xor s1, s5, s1                      /* fixsliced.duo:90 */
+    sw s1, 60(s3)                       /* memory */
+    sw t0, 52(s3)                       /* memory */
+    xor t0, a7, s2
+    sw t0, 56(s3)                       /* memory */
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .balign 4
+    .type duo_round.10, %function
+duo_round.10:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    sw a2, 192(sp)                      /* spill */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui a2, 0xc0c0c                     /* control fixsliced.duo:72 */
+    addi a2, a2, 192                    /* control */
+    and a4, a2, a0
+    lui t3, 0x3f3f4                     /* control */
+    and s3, a3, a2
+    addi t3, t3, -193                   /* control */
+    and s9, a0, t3
+    srli s11, s9, 24
+    and t5, t3, a3
+    slli s9, s9, 8
+    or s9, s9, s11
+    xor a4, a4, s9
+    srli s9, a4, 14
+    slli a4, a4, 18
+    or a4, s9, a4
+    xor a0, a0, a4                      /* fixsliced.duo:84 */
+    and s11, a7, a2                     /* fixsliced.duo:72 */
+    srli s9, t5, 24
+    slli t5, t5, 8
+    or s9, t5, s9
+    xor s3, s3, s9
+    srli s9, s3, 14
+    slli s3, s3, 18
+    or s3, s9, s3
+    xor a3, a3, s3                      /* fixsliced.duo:84 */
+    and s9, s10, a2                     /* fixsliced.duo:72 */
+    and t5, t3, a7
+    sw s3, 196(sp)                      /* spill */
+    and s3, s10, t3
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 200(sp)                      /* spill */
+    srli a4, t5, 24
+    slli t5, t5, 8
+    or t5, t5, a4
+    xor a4, t5, s11
+    lw t5, 0(a6)                        /* memory fixsliced.duo:90 */
+    lui s0, 0xf0f1                      /* control fixsliced.duo:72 */
+    addi s0, s0, -241                   /* control */
+    srli s11, s3, 24
+    slli s3, s3, 8
+    or s3, s3, s11
+    xor s3, s9, s3
+    slli s9, s3, 18
+    srli s11, s3, 14
+    sw t6, 204(sp)                      /* spill */
+    srli s3, a4, 14
+    slli a4, a4, 18
+    or s3, a4, s3
+    xor a4, a7, s3                      /* fixsliced.duo:88 */
+    xor a7, s3, t5                      /* fixsliced.duo:90 */
+    xor s3, a7, a0
+    or a7, s11, s9                      /* fixsliced.duo:72 */
+    xor s9, s10, a7                     /* fixsliced.duo:88 */
+    lui s10, 0xf0f0f                    /* control fixsliced.duo:72 */
+    addi s11, s10, 240                  /* control */
+    and s10, a4, s11
+    and t5, a4, s0
+    lw t6, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t6, 4(a6)                        /* memory */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:72 */
+    sw a5, 208(sp)                      /* spill */
+    and a5, s9, s11
+    xor a7, a7, t6                      /* fixsliced.duo:90 */
+    xor a7, a7, a3
+    and t6, s0, s9                      /* fixsliced.duo:72 */
+    sw s6, 212(sp)                      /* spill */
+    srli s6, t5, 24
+    slli t5, t5, 8
+    or s6, s6, t5
+    xor s6, s6, s10
+    lw t5, 192(sp)                      /* spill */
+    srli s10, t6, 24
+    slli t6, t6, 8
+    or s10, t6, s10
+    xor t6, a5, s10
+    srli a5, t6, 20
+    slli s10, t6, 12
+    or s10, a5, s10
+    xor s10, a7, s10                    /* fixsliced.duo:90 */
+    and t6, t1, a2                      /* fixsliced.duo:72 */
+    lw a5, 8(a6)                        /* memory fixsliced.duo:90 */
+    srli a7, s6, 20                     /* fixsliced.duo:72 */
+    slli s6, s6, 12
+    or a7, s6, a7
+    xor a7, s3, a7                      /* fixsliced.duo:90 */
+    and s3, a2, t4                      /* fixsliced.duo:72 */
+    and s6, t1, t3
+    sw a7, 0(t5)                        /* memory fixsliced.duo:90 */
+    srli a7, s6, 24                     /* fixsliced.duo:72 */
+    slli s6, s6, 8
+    or a7, a7, s6
+    xor a7, t6, a7
+    srli s6, a7, 14
+    slli a7, a7, 18
+    or a7, s6, a7
+    xor t1, t1, a7                      /* fixsliced.duo:88 */
+    xor t6, a4, a0                      /* fixsliced.duo:89 */
+    and a4, t4, t3                      /* fixsliced.duo:72 */
+    srli s6, a4, 24
+    slli a4, a4, 8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s10, 4(t5)                       /* memory */
+    or a4, s6, a4                       /* fixsliced.duo:72 */
+    xor a4, s3, a4
+    srli s3, a4, 14
+    slli a4, a4, 18
+    or a4, s3, a4
+    xor s10, t4, a4                     /* fixsliced.duo:88 */
+    xor s9, s9, a3                      /* fixsliced.duo:89 */
+    xor a7, a7, a5                      /* fixsliced.duo:90 */
+    xor a7, a7, t6
+    and a5, t1, s11                     /* fixsliced.duo:72 */
+    and s6, t1, s0
+    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 12(a6)                       /* memory */
+    and s3, s10, s11                    /* fixsliced.duo:72 */
+    and t6, s10, s0
+    xor t4, a4, t4                      /* fixsliced.duo:90 */
+    xor s9, t4, s9
+    srli t4, s6, 24                     /* fixsliced.duo:72 */
+    slli a4, s6, 8
+    or a4, t4, a4
+    xor t4, a5, a4
+    srli a4, t4, 20
+    slli a5, t4, 12
+    or a4, a4, a5
+    xor t4, a7, a4                      /* fixsliced.duo:90 */
+    and a4, t2, a2                      /* fixsliced.duo:72 */
+    srli a7, t6, 24
+    slli s6, t6, 8
+    lw t6, 16(a6)                       /* memory fixsliced.duo:90 */
+    or s6, a7, s6                       /* fixsliced.duo:72 */
+    xor a7, s3, s6
+    srli s3, a7, 20
+    slli a7, a7, 12
+    or a7, s3, a7
+    xor a7, s9, a7                      /* fixsliced.duo:90 */
+    and a5, s2, a2                      /* fixsliced.duo:72 */
+    and s3, t3, t2
+    srli s9, s3, 24
+    slli s3, s3, 8
+    or s9, s9, s3
+    sw t4, 8(t5)                        /* memory fixsliced.duo:90 */
+    and s3, s2, t3                      /* fixsliced.duo:72 */
+    srli s6, s3, 24
+    slli t4, s3, 8
+    or t4, s6, t4
+    xor a5, a5, t4
+    srli s3, a5, 14
+    lw s6, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s6, 20(a6)                       /* memory */
+    xor s9, s9, a4                      /* fixsliced.duo:72 */
+    srli a4, s9, 14
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a7, 12(t5)                       /* memory */
+    slli a7, s9, 18                     /* fixsliced.duo:72 */
+    or s9, a7, a4
+    xor a7, s9, t6                      /* fixsliced.duo:90 */
+    xor s9, t2, s9                      /* fixsliced.duo:88 */
+    xor a7, a7, t1                      /* fixsliced.duo:90 */
+    slli t6, a5, 18                     /* fixsliced.duo:72 */
+    or t4, s3, t6
+    xor t1, s2, t4                      /* fixsliced.duo:88 */
+    xor t4, t4, s6                      /* fixsliced.duo:90 */
+    xor s10, t4, s10
+    and t4, s9, s11                     /* fixsliced.duo:72 */
+    and a4, s9, s0
+    srli t2, a4, 24
+    and a5, s11, t1
+    and s2, t1, s0
+    srli t6, s2, 24
+    slli s2, s2, 8
+    or s2, t6, s2
+    xor a5, a5, s2
+    srli t6, a5, 20
+    slli s2, a5, 12
+    or t6, t6, s2
+    xor t6, s10, t6                     /* fixsliced.duo:90 */
+    and a5, t0, a2                      /* fixsliced.duo:72 */
+    slli s10, a4, 8
+    or t2, s10, t2
+    xor s10, t4, t2
+    srli t4, s10, 20
+    lw a4, 24(a6)                       /* memory fixsliced.duo:90 */
+    slli t2, s10, 12                    /* fixsliced.duo:72 */
+    or t4, t4, t2
+    xor a7, a7, t4                      /* fixsliced.duo:90 */
+    and s10, a1, a2                     /* fixsliced.duo:72 */
+    and t2, t3, t0
+    srli t4, t2, 24
+    slli t2, t2, 8
+    or t2, t4, t2
+    sw a7, 16(t5)                       /* memory fixsliced.duo:90 */
+    and a7, a1, t3                      /* fixsliced.duo:72 */
+    srli s2, a7, 24
+    slli a7, a7, 8
+    or a7, s2, a7
+    xor a7, s10, a7
+    srli s10, a7, 14
+    slli a7, a7, 18
+    or a7, s10, a7
+    xor s10, a1, a7                     /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t6, 20(t5)                       /* memory */
+    xor t4, a5, t2                      /* fixsliced.duo:72 */
+    srli t6, t4, 14
+    slli t2, t4, 18
+    or t4, t2, t6
+    xor t0, t0, t4                      /* fixsliced.duo:88 */
+    xor t1, t1, a3                      /* fixsliced.duo:89 */
+    xor t4, t4, a4                      /* fixsliced.duo:90 */
+    and t2, t0, s11                     /* fixsliced.duo:72 */
+    xor s9, s9, a0                      /* fixsliced.duo:89 */
+    xor s9, t4, s9                      /* fixsliced.duo:90 */
+    and a1, s10, s11                    /* fixsliced.duo:72 */
+    and a4, s10, s0
+    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 28(a6)                       /* memory */
+    and a5, t0, s0                      /* fixsliced.duo:72 */
+    srli s2, a5, 24
+    slli a5, a5, 8
+    xor t4, t4, a7                      /* fixsliced.duo:90 */
+    xor a7, t1, t4
+    or t4, s2, a5                       /* fixsliced.duo:72 */
+    xor t4, t2, t4
+    srli t1, t4, 20
+    slli t4, t4, 12
+    or t4, t1, t4
+    xor t4, s9, t4                      /* fixsliced.duo:90 */
+    and t6, s1, a2                      /* fixsliced.duo:72 */
+    srli s9, a4, 24
+    slli a4, a4, 8
+    or a4, s9, a4
+    xor a1, a1, a4
+    lw s9, 32(a6)                       /* memory fixsliced.duo:90 */
+    srli a4, a1, 20                     /* fixsliced.duo:72 */
+    slli a1, a1, 12
+    or a4, a1, a4
+    xor t1, a7, a4                      /* fixsliced.duo:90 */
+    and t2, s7, a2                      /* fixsliced.duo:72 */
+    and a1, t3, s1
+    srli a7, a1, 24
+    slli a1, a1, 8
+    or a7, a7, a1
+    sw t4, 24(t5)                       /* memory fixsliced.duo:90 */
+    and a1, t3, s7                      /* fixsliced.duo:72 */
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t2, t2, a1
+    srli t4, t2, 14
+    slli t2, t2, 18
+    or t2, t4, t2
+    xor a1, s7, t2                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t1, 28(t5)                       /* memory */
+    xor t0, t0, a0                      /* fixsliced.duo:89 */
+    xor a7, a7, t6                      /* fixsliced.duo:72 */
+    srli t6, a7, 14
+    slli a7, a7, 18
+    or a7, t6, a7
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    xor s10, s10, a3                    /* fixsliced.duo:89 */
+    lw t4, 212(sp)                      /* spill fixsliced.duo:72 */
+    lw t1, 36(a6)                       /* memory fixsliced.duo:90 */
+    xor a7, a7, s9
+    xor t0, a7, t0
+    and a7, s1, s11                     /* fixsliced.duo:72 */
+    xor s9, t2, t1                      /* fixsliced.duo:90 */
+    xor s9, s9, s10
+    sw zero, 12(sp)                     /* clear */
+    sw s1, 12(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw s5, 32(sp)                       /* spill */
+    sw s9, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw s5, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw t4, 212(sp)                      /* spill */
+    and t1, a1, s11                     /* fixsliced.duo:72 */
+    and s10, a1, s0
+    srli t2, s10, 24
+    and a4, s0, s1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a7, a7, a4
+    srli a4, a7, 20
+    slli a7, a7, 12
+    or a7, a4, a7
+    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    and a7, s5, a2                      /* fixsliced.duo:72 */
+    slli s10, s10, 8
+    lw a4, 40(a6)                       /* memory fixsliced.duo:90 */
+    or s10, s10, t2                     /* fixsliced.duo:72 */
+    xor t1, t1, s10
+    srli s10, t1, 20
+    slli t1, t1, 12
+    or t1, s10, t1
+    xor s9, s9, t1                      /* fixsliced.duo:90 */
+    and s10, t4, a2                     /* fixsliced.duo:72 */
+    and t1, t3, s5
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    sw t0, 32(t5)                       /* memory fixsliced.duo:90 */
+    and t0, t4, t3                      /* fixsliced.duo:72 */
+    srli a5, t0, 24
+    slli t0, t0, 8
+    or t0, a5, t0
+    xor t0, s10, t0
+    srli s10, t0, 14
+    slli t0, t0, 18
+    or t0, s10, t0
+    xor s10, t4, t0                     /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s9, 36(t5)                       /* memory */
+    xor a7, a7, t1                      /* fixsliced.duo:72 */
+    srli s9, a7, 14
+    slli a7, a7, 18
+    or s9, s9, a7
+    lw t4, 208(sp)                      /* spill */
+    lw t1, 44(a6)                       /* memory fixsliced.duo:90 */
+    xor a7, s5, s9                      /* fixsliced.duo:88 */
+    xor s5, s9, a4                      /* fixsliced.duo:90 */
+    xor s1, s5, s1
+    and s5, s11, a7                     /* fixsliced.duo:72 */
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    lw s9, 204(sp)                      /* spill fixsliced.duo:72 */
+    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    and t1, s10, s11                    /* fixsliced.duo:72 */
+    and t2, s10, s0
+    srli a1, t2, 24
+    and a4, s0, a7
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor s5, s5, a4
+    srli a4, s5, 20
+    slli s5, s5, 12
+    or s5, a4, s5
+    xor s1, s1, s5                      /* fixsliced.duo:90 */
+    and s5, t4, a2                      /* fixsliced.duo:72 */
+    slli t2, t2, 8
+    or t2, a1, t2
+    xor t1, t1, t2
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t1, t2, t1
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    lw t2, 48(a6)                       /* memory */
+    and t1, s9, a2                      /* fixsliced.duo:72 */
+    and a1, s9, t3
+    sw s1, 40(t5)                       /* memory fixsliced.duo:90 */
+    and s1, t3, t4                      /* fixsliced.duo:72 */
+    srli a4, s1, 24
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s1, s5, s1
+    srli t6, s1, 14
+    slli s1, s1, 18
+    or s5, t6, s1
+    xor s1, t4, s5                      /* fixsliced.duo:88 */
+    xor s5, s5, t2                      /* fixsliced.duo:90 */
+    srli t4, a1, 24                     /* fixsliced.duo:72 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 44(t5)                       /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 52(a6)                       /* memory */
+    slli t0, a1, 8                      /* fixsliced.duo:72 */
+    or t0, t4, t0
+    xor t0, t1, t0
+    srli t1, t0, 14
+    slli t0, t0, 18
+    lw t4, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw t2, 200(sp)                      /* spill */
+    lw a1, 60(a6)                       /* memory */
+    lw a5, 196(sp)                      /* spill */
+    or t0, t1, t0                       /* fixsliced.duo:72 */
+    xor s9, s9, t0                      /* fixsliced.duo:88 */
+    xor t0, t0, a4                      /* fixsliced.duo:90 */
+    xor t0, t0, s10
+    and s10, s1, s11                    /* fixsliced.duo:72 */
+    xor a7, s5, a7                      /* fixsliced.duo:90 */
+    and t1, s9, s11                     /* fixsliced.duo:72 */
+    and a4, s9, s0
+    srli s5, a4, 24
+    and s2, s0, s1
+    srli s3, s2, 24
+    slli s2, s2, 8
+    or s2, s3, s2
+    xor s10, s10, s2
+    srli s2, s10, 20
+    slli s10, s10, 12
+    or s10, s2, s10
+    xor a7, a7, s10                     /* fixsliced.duo:90 */
+    xor t4, t2, t4
+    xor s1, t4, s1
+    slli t4, a4, 8                      /* fixsliced.duo:72 */
+    xor s10, a5, a1                     /* fixsliced.duo:90 */
+    or s5, s5, t4                       /* fixsliced.duo:72 */
+    xor s5, t1, s5
+    srli t4, s5, 20
+    slli t1, s5, 12
+    or s5, t4, t1
+    xor t0, t0, s5                      /* fixsliced.duo:90 */
+    xor s5, s10, s9
+    and s9, a0, s11                     /* fixsliced.duo:72 */
+    and s10, a0, s0
+    srli t4, s10, 24
+    and t1, s11, a3
+    and a3, a3, s0
+    srli t6, a3, 24
+    slli t2, a3, 8
+    or a3, t6, t2
+    sw a7, 48(t5)                       /* memory fixsliced.duo:90 */
+    slli a7, s10, 8                     /* fixsliced.duo:72 */
+    or a7, t4, a7
+    xor a7, s9, a7
+    srli s9, a7, 20
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 52(t5)                       /* memory */
+    xor t0, t1, a3                      /* fixsliced.duo:72 */
+    srli a3, t0, 20
+    slli t0, t0, 12
+    or t0, a3, t0
+    xor t0, s5, t0                      /* fixsliced.duo:90 */
+    or a3, zero, zero                   /* clear fixsliced.duo:72 */
+    slli a3, a7, 12
+    or a3, s9, a3
+    xor s1, s1, a3                      /* fixsliced.duo:90 */
+    sw s1, 56(t5)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 60(t5)                       /* memory */
+    lw s0, 188(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_round.11, %function
+duo_round.11:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    sw a2, 192(sp)                      /* spill */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli a4, a0, 8                      /* fixsliced.duo:70 */
+    lw s3, 0(a6)                        /* memory fixsliced.duo:90 */
+    slli s9, a0, 24                     /* fixsliced.duo:70 */
+    or s9, s9, a4
+    lw a2, 192(sp)                      /* spill */
+    srli s11, a3, 8
+    slli a4, a3, 24
+    or a4, s11, a4
+    xor a3, a3, a4                      /* fixsliced.duo:84 */
+    srli t5, a7, 8                      /* fixsliced.duo:70 */
+    slli s11, a7, 24
+    or s11, t5, s11
+    sw a4, 196(sp)                      /* spill fixsliced.duo:90 */
+    lw t5, 4(a6)                        /* memory */
+    xor a4, a7, s11                     /* fixsliced.duo:88 */
+    xor a7, a0, s9                      /* fixsliced.duo:84 */
+    srli a0, s10, 8                     /* fixsliced.duo:70 */
+    xor s3, s3, s11                     /* fixsliced.duo:90 */
+    xor s11, s3, a7
+    slli s3, s10, 24                    /* fixsliced.duo:70 */
+    or a0, a0, s3
+    xor s3, s10, a0                     /* fixsliced.duo:88 */
+    xor a0, a0, t5                      /* fixsliced.duo:90 */
+    xor a0, a0, a3
+    srli s10, a4, 16                    /* fixsliced.duo:70 */
+    slli t5, a4, 16
+    or s10, s10, t5
+    xor s10, s11, s10                   /* fixsliced.duo:90 */
+    lw t5, 8(a6)                        /* memory */
+    srli s11, s3, 16                    /* fixsliced.duo:70 */
+    sw s10, 0(a2)                       /* memory fixsliced.duo:90 */
+    sw s9, 200(sp)                      /* spill fixsliced.duo:70 */
+    slli s9, s3, 16
+    or s9, s9, s11
+    xor a0, a0, s9                      /* fixsliced.duo:90 */
+    srli s10, t1, 8                     /* fixsliced.duo:70 */
+    slli s9, t1, 24
+    or s9, s10, s9
+    sw a0, 4(a2)                        /* memory fixsliced.duo:90 */
+    srli s11, t4, 8                     /* fixsliced.duo:70 */
+    slli a0, t4, 24
+    or a0, s11, a0
+    lw s10, 16(a6)                      /* memory fixsliced.duo:90 */
+    lw s11, 12(a6)                      /* memory */
+    xor t4, t4, a0                      /* fixsliced.duo:88 */
+    xor a4, a4, a7                      /* fixsliced.duo:89 */
+    xor t1, t1, s9                      /* fixsliced.duo:88 */
+    xor s3, s3, a3                      /* fixsliced.duo:89 */
+    xor s9, t5, s9                      /* fixsliced.duo:90 */
+    lw t5, 20(a6)                       /* memory */
+    xor a0, a0, s11
+    xor a0, a0, s3
+    srli s3, t1, 16                     /* fixsliced.duo:70 */
+    xor s9, a4, s9                      /* fixsliced.duo:90 */
+    slli a4, t1, 16                     /* fixsliced.duo:70 */
+    or a4, s3, a4
+    xor a4, s9, a4                      /* fixsliced.duo:90 */
+    srli s3, t2, 8                      /* fixsliced.duo:70 */
+    srli s11, t4, 16
+    slli s9, t4, 16
+    sw a4, 8(a2)                        /* memory fixsliced.duo:90 */
+    or a4, s11, s9                      /* fixsliced.duo:70 */
+    xor a0, a0, a4                      /* fixsliced.duo:90 */
+    slli a4, t2, 24                     /* fixsliced.duo:70 */
+    or s9, s3, a4
+    xor t2, t2, s9                      /* fixsliced.duo:88 */
+    xor a4, s9, s10                     /* fixsliced.duo:90 */
+    xor t1, a4, t1
+    lw a4, 24(a6)                       /* memory */
+    srli s10, s2, 8                     /* fixsliced.duo:70 */
+    slli s3, s2, 24
+    or s3, s10, s3
+    xor s2, s2, s3                      /* fixsliced.duo:88 */
+    xor s3, s3, t5                      /* fixsliced.duo:90 */
+    xor s9, s3, t4
+    srli s3, t2, 16                     /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a0, 12(a2)                       /* memory */
+    slli a0, t2, 16                     /* fixsliced.duo:70 */
+    or a0, s3, a0
+    xor t1, t1, a0                      /* fixsliced.duo:90 */
+    srli t4, t0, 8                      /* fixsliced.duo:70 */
+    srli s10, s2, 16
+    slli t5, s2, 16
+    slli a0, t0, 24
+    or a0, t4, a0
+    sw t1, 16(a2)                       /* memory fixsliced.duo:90 */
+    or t1, s10, t5                      /* fixsliced.duo:70 */
+    xor s9, s9, t1                      /* fixsliced.duo:90 */
+    srli s3, a1, 8                      /* fixsliced.duo:70 */
+    slli t4, a1, 24
+    or t4, s3, t4
+    xor t1, a1, t4                      /* fixsliced.duo:88 */
+    xor t2, t2, a7                      /* fixsliced.duo:89 */
+    xor t0, t0, a0                      /* fixsliced.duo:88 */
+    lw a1, 32(a6)                       /* memory fixsliced.duo:90 */
+    lw s3, 28(a6)                       /* memory */
+    lw s10, 36(a6)                      /* memory */
+    xor s2, s2, a3                      /* fixsliced.duo:89 */
+    xor a0, a0, a4                      /* fixsliced.duo:90 */
+    xor t2, a0, t2
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 20(a2)                       /* memory */
+    xor s9, t4, s3
+    xor s9, s9, s2
+    srli a0, t0, 16                     /* fixsliced.duo:70 */
+    slli a4, t0, 16
+    or a0, a0, a4
+    srli a4, s1, 8
+    srli s2, t1, 16
+    slli s3, t1, 16
+    xor t2, t2, a0                      /* fixsliced.duo:90 */
+    slli t4, s1, 24                     /* fixsliced.duo:70 */
+    or a0, a4, t4
+    or a4, s2, s3
+    xor s9, s9, a4                      /* fixsliced.duo:90 */
+    srli a4, s7, 8                      /* fixsliced.duo:70 */
+    slli s2, s7, 24
+    or a4, a4, s2
+    xor s2, s7, a4                      /* fixsliced.duo:88 */
+    lw s3, 40(a6)                       /* memory fixsliced.duo:90 */
+    xor t0, t0, a7                      /* fixsliced.duo:89 */
+    xor s1, s1, a0                      /* fixsliced.duo:88 */
+    xor t1, t1, a3                      /* fixsliced.duo:89 */
+    xor a0, a0, a1                      /* fixsliced.duo:90 */
+    xor t0, a0, t0
+    srli a0, s1, 16                     /* fixsliced.duo:70 */
+    sw t2, 24(a2)                       /* memory fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 28(a2)                       /* memory */
+    xor s9, a4, s10
+    xor s9, s9, t1
+    slli t1, s1, 16                     /* fixsliced.duo:70 */
+    or t1, a0, t1
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    srli t1, s5, 8                      /* fixsliced.duo:70 */
+    srli t2, s2, 16
+    slli a1, s2, 16
+    slli t4, s5, 24
+    or t1, t1, t4
+    or t2, t2, a1
+    xor s9, s9, t2                      /* fixsliced.duo:90 */
+    srli t4, s6, 8                      /* fixsliced.duo:70 */
+    slli t2, s6, 24
+    or t4, t4, t2
+    lw a0, 48(a6)                       /* memory fixsliced.duo:90 */
+    lw a1, 44(a6)                       /* memory */
+    lw a4, 52(a6)                       /* memory */
+    xor t2, t1, s5                      /* fixsliced.duo:88 */
+    xor t1, t1, s3                      /* fixsliced.duo:90 */
+    xor s1, t1, s1
+    sw t0, 32(a2)                       /* memory */
+    xor t0, s6, t4                      /* fixsliced.duo:88 */
+    xor s5, a1, t4                      /* fixsliced.duo:90 */
+    xor s5, s5, s2
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 36(a2)                       /* memory */
+    srli s9, t2, 16                     /* fixsliced.duo:70 */
+    slli t1, t2, 16
+    or s9, s9, t1
+    xor s1, s1, s9                      /* fixsliced.duo:90 */
+    srli s9, a5, 8                      /* fixsliced.duo:70 */
+    lw t1, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw a1, 200(sp)                      /* spill */
+    lw s2, 60(a6)                       /* memory */
+    lw s3, 196(sp)                      /* spill */
+    srli s6, t0, 16                     /* fixsliced.duo:70 */
+    slli s7, t0, 16
+    or s6, s6, s7
+    xor s5, s5, s6                      /* fixsliced.duo:90 */
+    slli s6, a5, 24                     /* fixsliced.duo:70 */
+    or s9, s9, s6
+    sw s1, 40(a2)                       /* memory fixsliced.duo:90 */
+    srli s1, t6, 8                      /* fixsliced.duo:70 */
+    slli s7, t6, 24
+    or s1, s1, s7
+    xor t4, t6, s1                      /* fixsliced.duo:88 */
+    srli s6, t4, 16                     /* fixsliced.duo:70 */
+    xor a0, s9, a0                      /* fixsliced.duo:90 */
+    xor a5, a5, s9                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s5, 44(a2)                       /* memory */
+    xor s5, s1, a4
+    xor t0, t0, s5
+    srli s1, a5, 16                     /* fixsliced.duo:70 */
+    xor t2, a0, t2                      /* fixsliced.duo:90 */
+    slli s9, a5, 16                     /* fixsliced.duo:70 */
+    or s1, s1, s9
+    xor s1, t2, s1                      /* fixsliced.duo:90 */
+    xor s5, a1, t1
+    slli t1, t4, 16                     /* fixsliced.duo:70 */
+    or t1, s6, t1
+    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    xor s5, a5, s5
+    srli t1, a7, 16                     /* fixsliced.duo:70 */
+    xor t2, s3, s2                      /* fixsliced.duo:90 */
+    xor s9, t2, t4
+    slli a7, a7, 16                     /* fixsliced.duo:70 */
+    or a7, t1, a7
+    sw s1, 48(a2)                       /* memory fixsliced.duo:90 */
+    srli s1, a3, 16                     /* fixsliced.duo:70 */
+    slli a3, a3, 16
+    or s1, s1, a3
+    xor s1, s9, s1                      /* fixsliced.duo:90 */
+    sw s1, 60(a2)                       /* memory */
+    sw t0, 52(a2)                       /* memory */
+    xor t0, s5, a7
+    sw t0, 56(a2)                       /* memory */
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .balign 4
+    .type duo_finish.12, %function
+duo_finish.12:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s3, 8(a6)                        /* memory */
+    lw s9, 4(a6)                        /* memory */
+    lw s11, 12(a6)                      /* memory */
+    lw t5, 16(a6)                       /* memory */
+    xor a4, a7, a4
+    lw a7, 24(a6)                       /* memory */
+    sw a4, 192(sp)                      /* spill */
+    lw a4, 20(a6)                       /* memory */
+    sw a3, 196(sp)                      /* spill */
+    lw a3, 28(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 200(sp)                      /* spill */
+    lw a0, 32(a6)                       /* memory */
+    xor s9, s10, s9
+    lw s10, 40(a6)                      /* memory */
+    sw s9, 204(sp)                      /* spill */
+    lw s9, 36(a6)                       /* memory */
+    sw t6, 208(sp)                      /* spill */
+    lw t6, 44(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 212(sp)                      /* spill */
+    lw a5, 48(a6)                       /* memory */
+    xor t1, t1, s3
+    xor t2, t2, t5
+    xor s3, t4, s11
+    lw s11, 56(a6)                      /* memory */
+    lw t4, 52(a6)                       /* memory */
+    lw t5, 60(a6)                       /* memory */
+    xor a4, s2, a4
+    xor t0, t0, a7
+    lw a7, 212(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a3
+    xor s1, s1, a0
+    lw a0, 200(sp)                      /* spill */
+    lw a3, 208(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, s7, s9
+    lw s7, 196(sp)                      /* spill */
+    xor s5, s5, s10
+    lw s9, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t6
+    xor a5, a7, a5
+    xor a0, a0, s11
+    xor a3, a3, t4
+    xor a7, s7, t5
+duo_reveal.0:
+    xor t1, t1, s3                      /* boundary.duo:10 */
+duo_reveal.1:
+    xor t2, t2, a4
+duo_reveal.2:
+    xor a1, t0, a1
+duo_reveal.3:
+    xor t0, s1, s2
+duo_reveal.4:
+    xor a4, s5, s6
+duo_reveal.5:
+    xor a5, a5, a3
+duo_reveal.6:
+    xor a7, a0, a7
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 204(sp)                      /* spill */
+duo_reveal.7:
+    xor s1, s9, s1
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, s1                           /* spill */
+    mv a3, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    xor t0, t1, a3                      /* fixsliced.duo:27 */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    xor t1, t1, t0                      /* fixsliced.duo:28 */
+    xor t0, a3, t0                      /* fixsliced.duo:29 */
+    xor s1, t2, a4                      /* fixsliced.duo:27 */
+    and s1, s1, a2
+    xor t2, t2, s1                      /* fixsliced.duo:28 */
+    xor s1, a4, s1                      /* fixsliced.duo:29 */
+    xor a3, a0, a5                      /* fixsliced.duo:27 */
+    and a3, a3, a2
+    xor a0, a0, a3                      /* fixsliced.duo:28 */
+    xor a3, a5, a3                      /* fixsliced.duo:29 */
+    xor a4, a1, a7                      /* fixsliced.duo:27 */
+    and a4, a4, a2
+    xor a1, a1, a4                      /* fixsliced.duo:28 */
+    xor a4, a7, a4                      /* fixsliced.duo:29 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw a0, 4(t3)                        /* memory */
+    sw t0, 8(t3)                        /* memory */
+    sw a3, 12(t3)                       /* memory */
+    sw t2, 16(t3)                       /* memory */
+    sw a1, 20(t3)                       /* memory */
+    sw s1, 24(t3)                       /* memory */
+    sw a4, 28(t3)                       /* memory */
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.12, . - duo_finish.12
+    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10071 modelled cycles, 368 stack bytes, 10248 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9528 instructions run: 6644 logic, 1061 clear, 1060 spill, 520 memory, 243 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .balign 4
+    .globl duo_aes128_encrypt_batch
+    .type duo_aes128_encrypt_batch, %function
+duo_aes128_encrypt_batch:
+    addi sp, sp, -368                   /* control duo_aes.duo:20 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_aes128_encrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 216(sp)                      /* spill */
+    sw a2, 220(sp)                      /* spill */
+    addi s0, sp, 232                    /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 220(sp)                      /* spill */
+.Lduo_aes128_encrypt_batch_1:
+    addi a6, a2, 64                     /* control fixsliced.duo:119 */
+    sw s0, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 224(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi a2, a2, -1                     /* control */
+    mv a6, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, a6                           /* spill */
+    bnez s0, .Lduo_aes128_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 640                    /* control fixsliced.duo:122 */
+    lw t3, 216(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_finish.12               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:20 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_aes128_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_start.14, %function
+duo_start.14:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw t2, 32(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 36(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 44(a2)                       /* memory */
+    lw t4, 16(a2)                       /* memory */
+    lw t5, 48(a2)                       /* memory */
+    lw t6, 20(a2)                       /* memory */
+    lw s1, 52(a2)                       /* memory */
+    lw s2, 24(a2)                       /* memory */
+    lw s3, 56(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
+    lw s6, 60(a2)                       /* memory */
+    sw t0, 64(sp)                       /* spill */
+    sw a6, 68(sp)                       /* spill */
+    jal t0, duo_transpose.3             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 68(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory fixsliced.duo:107 */
+    lw s10, 8(a2)                       /* memory */
+    lw s11, 4(a2)                       /* memory */
+    lw t5, 12(a2)                       /* memory */
+    lw t6, 16(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lw t1, 24(a2)                       /* memory */
+    sw t0, 72(sp)                       /* spill */
+    lw t0, 20(a2)                       /* memory */
+    sw s6, 76(sp)                       /* spill */
+    lw s6, 28(a2)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s3, 80(sp)                       /* spill */
+    lw s3, 32(a2)                       /* memory */
+    xor t2, t2, s11
+    lw s11, 40(a2)                      /* memory */
+    sw t2, 84(sp)                       /* spill */
+    lw t2, 36(a2)                       /* memory */
+    sw s5, 88(sp)                       /* spill */
+    lw s5, 44(a2)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s2, 92(sp)                       /* spill */
+    lw s2, 48(a2)                       /* memory */
+    xor s9, s9, s10
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, t6
+    xor a1, a1, t5
+    lw s10, 56(a2)                      /* memory */
+    lw t5, 52(a2)                       /* memory */
+    lw t6, 60(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, a5, t0
+    xor t1, a4, t1
+    lw a4, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, s6
+    xor a7, s7, s3
+    lw s3, 80(sp)                       /* spill */
+    lw s6, 88(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t2, a0, t2
+    lw a0, 76(sp)                       /* spill */
+    xor s7, t4, s11
+    lw s11, 72(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, s5
+    xor a4, a4, s2
+    xor s2, s3, s10
+    xor s3, s6, t5
+    xor a0, a0, t6
+    sw s11, 0(t3)                       /* memory */
+    sw s9, 8(t3)                        /* memory */
+    sw a3, 16(t3)                       /* memory */
+    sw a1, 12(t3)                       /* memory */
+    sw t0, 20(t3)                       /* memory */
+    sw t1, 24(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a7, 32(t3)                       /* memory */
+    sw a5, 28(t3)                       /* memory */
+    sw t2, 36(t3)                       /* memory */
+    sw s7, 40(t3)                       /* memory */
+    sw a4, 48(t3)                       /* memory */
+    sw s1, 44(t3)                       /* memory */
+    sw s3, 52(t3)                       /* memory */
+    sw s2, 56(t3)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 60(t3)                       /* memory */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 84(sp)                       /* spill */
+    sw t0, 4(t3)                        /* memory */
+    lw a2, 64(sp)                       /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.14, . - duo_start.14
+    duo_record duo_start.14, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .balign 4
+    .type duo_finish.15, %function
+duo_finish.15:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s3, 8(a6)                        /* memory */
+    lw s9, 4(a6)                        /* memory */
+    lw s11, 12(a6)                      /* memory */
+    lw t5, 16(a6)                       /* memory */
+    xor a4, a7, a4
+    lw a7, 24(a6)                       /* memory */
+    sw a4, 192(sp)                      /* spill */
+    lw a4, 20(a6)                       /* memory */
+    sw a3, 196(sp)                      /* spill */
+    lw a3, 28(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 200(sp)                      /* spill */
+    lw a0, 32(a6)                       /* memory */
+    xor s9, s10, s9
+    lw s10, 40(a6)                      /* memory */
+    sw s9, 204(sp)                      /* spill */
+    lw s9, 36(a6)                       /* memory */
+    sw t6, 208(sp)                      /* spill */
+    lw t6, 44(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 212(sp)                      /* spill */
+    lw a5, 48(a6)                       /* memory */
+    xor t1, t1, s3
+    xor t2, t2, t5
+    xor s3, t4, s11
+    lw s11, 56(a6)                      /* memory */
+    lw t4, 52(a6)                       /* memory */
+    lw t5, 60(a6)                       /* memory */
+    xor a4, s2, a4
+    xor t0, t0, a7
+    lw a7, 212(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a3
+    xor s1, s1, a0
+    lw a0, 200(sp)                      /* spill */
+    lw a3, 208(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, s7, s9
+    lw s7, 196(sp)                      /* spill */
+    xor s5, s5, s10
+    xor a5, a7, a5
+    xor a7, s6, t6
+    xor a0, a0, s11
+    xor a3, a3, t4
+    xor s6, s7, t5
+    mv t4, s1                           /* spill */
+    mv t5, s5                           /* spill */
+    mv t6, s2                           /* spill */
+    mv s1, a7                           /* spill */
+    mv a7, a1                           /* spill */
+    mv a1, s3                           /* spill */
+    mv s2, a5                           /* spill */
+    mv a5, a4                           /* spill */
+    mv a4, t0                           /* spill */
+    mv s5, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw s2, 40(sp)                       /* spill */
+    sw s6, 48(sp)                       /* spill */
+    sw s5, 44(sp)                       /* spill */
+    sw t4, 52(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t5, 56(sp)                       /* spill */
+    sw t6, 60(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw s2, 40(sp)                       /* spill */
+    lw s6, 48(sp)                       /* spill */
+    lw s5, 44(sp)                       /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw t5, 56(sp)                       /* spill */
+    lw t6, 60(sp)                       /* spill */
+    lw t1, 192(sp)                      /* spill */
+    mv s3, a0                           /* spill */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 204(sp)                      /* spill */
+    jal t0, duo_transpose.3             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    xor t0, t1, s7                      /* fixsliced.duo:27 */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    xor t1, t1, t0                      /* fixsliced.duo:28 */
+    xor t0, s7, t0                      /* fixsliced.duo:29 */
+    xor s7, s9, t4                      /* fixsliced.duo:27 */
+    xor s10, t2, a0
+    and s10, s10, a2
+    xor t2, t2, s10                     /* fixsliced.duo:28 */
+    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor a0, a0, s10
+    xor s10, a1, s1                     /* fixsliced.duo:27 */
+    and s10, s10, a2
+    xor a1, a1, s10                     /* fixsliced.duo:28 */
+    xor s1, s1, s10                     /* fixsliced.duo:29 */
+    xor s10, a3, s2                     /* fixsliced.duo:27 */
+    and s7, s7, a2
+    xor s9, s9, s7                      /* fixsliced.duo:28 */
+    xor s7, t4, s7                      /* fixsliced.duo:29 */
+    xor s11, a5, s5                     /* fixsliced.duo:27 */
+    and s11, s11, a2
+    xor a5, a5, s11                     /* fixsliced.duo:28 */
+    xor s5, s5, s11                     /* fixsliced.duo:29 */
+    xor s11, a4, s3                     /* fixsliced.duo:27 */
+    and s10, s10, a2
+    xor a3, a3, s10                     /* fixsliced.duo:28 */
+    xor s2, s2, s10                     /* fixsliced.duo:29 */
+    xor s10, a7, s6                     /* fixsliced.duo:27 */
+    and s10, s10, a2
+    xor a7, a7, s10                     /* fixsliced.duo:28 */
+    xor s6, s6, s10                     /* fixsliced.duo:29 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    and t1, s11, a2                     /* fixsliced.duo:27 */
+    xor a4, a4, t1                      /* fixsliced.duo:28 */
+    xor t1, s3, t1                      /* fixsliced.duo:29 */
+    sw a3, 8(t3)                        /* memory fixsliced.duo:111 */
+    sw t2, 4(t3)                        /* memory */
+    sw a5, 12(t3)                       /* memory */
+    sw t0, 16(t3)                       /* memory */
+    sw s2, 24(t3)                       /* memory */
+    sw a0, 20(t3)                       /* memory */
+    sw s5, 28(t3)                       /* memory */
+    sw s9, 32(t3)                       /* memory */
+    sw a4, 40(t3)                       /* memory */
+    sw a1, 36(t3)                       /* memory */
+    sw a7, 44(t3)                       /* memory */
+    sw s7, 48(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 56(t3)                       /* memory */
+    sw s1, 52(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s6, 60(t3)                       /* memory */
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.15, . - duo_finish.15
+    duo_record duo_finish.15, "routine"
+
+/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10316 modelled cycles, 368 stack bytes, 10892 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9762 instructions run: 6788 logic, 1106 spill, 1095 clear, 528 memory, 245 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .balign 4
+    .globl duo_aes128_encrypt_shares
+    .type duo_aes128_encrypt_shares, %function
+duo_aes128_encrypt_shares:
+    addi sp, sp, -368                   /* control duo_aes.duo:25 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_aes128_encrypt_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 216(sp)                      /* spill */
+    sw a1, 220(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a2, a0                           /* spill */
+    mv a6, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.14                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
+    lw a6, 220(sp)                      /* spill */
+.Lduo_aes128_encrypt_shares_1:
+    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    addi t3, a6, 64                     /* control */
+    sw a2, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a6, 228(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
+    mv a6, t3                           /* spill */
+    jal t0, duo_round.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 224(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_round.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 640                    /* control fixsliced.duo:122 */
+    lw t3, 216(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
+    jal t0, duo_finish.15               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:25 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_aes128_encrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_start.17, %function
+duo_start.17:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw t2, 16(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 20(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    xor t4, t1, a3                      /* fixsliced.duo:27 */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t4, t4, a2
+    xor t1, t1, t4                      /* fixsliced.duo:28 */
+    xor a3, a3, t4                      /* fixsliced.duo:29 */
+    xor t4, t2, a4                      /* fixsliced.duo:27 */
+    and t4, t4, a2
+    xor t2, t2, t4                      /* fixsliced.duo:28 */
+    xor a4, a4, t4                      /* fixsliced.duo:29 */
+    xor t4, a0, a5                      /* fixsliced.duo:27 */
+    and t4, t4, a2
+    xor a0, a0, t4                      /* fixsliced.duo:28 */
+    xor a5, a5, t4                      /* fixsliced.duo:29 */
+    xor t4, a1, a7                      /* fixsliced.duo:27 */
+    and t4, t4, a2
+    xor a1, a1, t4                      /* fixsliced.duo:28 */
+    xor a7, a7, t4                      /* fixsliced.duo:29 */
+    sw t0, 64(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 0(a6)                        /* memory boundary.duo:5 */
+    lw t4, 4(a6)                        /* memory */
+    lw t5, 8(a6)                        /* memory */
+    lw t6, 12(a6)                       /* memory */
+    lw s1, 16(a6)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(a6)                       /* memory */
+    xor t2, t2, t4
+    lw s3, 24(a6)                       /* memory */
+    xor a0, a0, t5
+    lw s5, 28(a6)                       /* memory */
+    xor a1, a1, t6
+    lw s6, 0(t3)                        /* memory fixsliced.duo:107 */
+    xor a3, a3, s1                      /* boundary.duo:5 */
+    xor a4, a4, s2
+    xor a5, a5, s3
+    xor a7, a7, s5
+    lw s7, 8(t3)                        /* memory fixsliced.duo:107 */
+    lw s9, 4(t3)                        /* memory */
+    xor t1, t1, s6
+    sw t1, 0(s0)                        /* memory */
+    lw t1, 12(t3)                       /* memory */
+    xor t0, t0, s9
+    lw s6, 16(t3)                       /* memory */
+    xor t2, t2, s7
+    sw t2, 8(s0)                        /* memory */
+    sw t0, 4(s0)                        /* memory */
+    xor t0, t4, t1
+    or zero, zero, zero                 /* clear */
+    sw t0, 12(s0)                       /* memory */
+    lw t0, 24(t3)                       /* memory */
+    lw t1, 20(t3)                       /* memory */
+    xor t2, a0, s6
+    or zero, zero, zero                 /* clear */
+    sw t2, 16(s0)                       /* memory */
+    lw t2, 28(t3)                       /* memory */
+    xor t1, t5, t1
+    lw a0, 32(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, a1, t0
+    sw t0, 24(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 20(s0)                       /* memory */
+    xor t1, t6, t2
+    sw t1, 28(s0)                       /* memory */
+    lw t0, 40(t3)                       /* memory */
+    lw t1, 36(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t2, a3, a0
+    or zero, zero, zero                 /* clear */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 44(t3)                       /* memory */
+    xor t1, s1, t1
+    lw s1, 48(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, a4, t0
+    sw t0, 40(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 36(s0)                       /* memory */
+    xor t1, s2, t2
+    sw t1, 44(s0)                       /* memory */
+    lw t0, 56(t3)                       /* memory */
+    lw t1, 52(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t2, a5, s1
+    sw t2, 48(s0)                       /* memory */
+    lw t2, 60(t3)                       /* memory */
+    xor t1, s3, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, a7, t0
+    sw t0, 56(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 52(s0)                       /* memory */
+    xor t1, s5, t2
+    sw t1, 60(s0)                       /* memory */
+    lw s0, 64(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.17, . - duo_start.17
+    duo_record duo_start.17, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .balign 4
+    .type duo_inverse_sub_bytes.18, %function
+duo_inverse_sub_bytes.18:
+    or zero, zero, zero                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 40(a2)                       /* memory sbox.duo:56 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 48(a2)                       /* memory */
+    lw a3, 16(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a7, 12(a2)                       /* memory */
+    lw s2, 52(a2)                       /* memory */
+    lw s5, 20(a2)                       /* memory */
+    lw s6, 56(a2)                       /* memory */
+    lw s9, 24(a2)                       /* memory */
+    lw s10, 60(a2)                      /* memory */
+    xor t1, t1, s1                      /* sbox.duo:57 */
+    lw t4, 28(a2)                       /* memory sbox.duo:56 */
+    xor t5, s1, t1                      /* sbox.duo:57 */
+    xor t2, t5, a0
+    xor a0, a3, t2                      /* sbox.duo:58 */
+    and a1, a0, t5                      /* circuits.duo:8 */
+    lw a3, 32(a2)                       /* memory sbox.duo:56 */
+    xor a5, a4, a7                      /* sbox.duo:57 */
+    xor a4, a7, a5
+    and s3, a0, a4                      /* circuits.duo:8 */
+    xor s2, a4, s2                      /* sbox.duo:57 */
+    xor s7, s5, s2                      /* sbox.duo:58 */
+    and s11, s7, a4                     /* circuits.duo:8 */
+    xor s1, s6, s1                      /* sbox.duo:58 */
+    and s6, s7, t5                      /* circuits.duo:8 */
+    xor s5, s1, a1
+    xor s5, s3, s5
+    xor a0, s9, a0                      /* sbox.duo:59 */
+    xor s5, s11, s5                     /* circuits.duo:8 */
+    xor a1, s5, s6
+    xor s3, s9, s1                      /* sbox.duo:59 */
+    xor t2, s3, t2
+    and s5, t2, s3                      /* circuits.duo:8 */
+    xor s6, s1, s5
+    xor s5, s7, t4                      /* sbox.duo:59 */
+    xor s7, s10, a7                     /* sbox.duo:58 */
+    xor s10, s7, t4                     /* sbox.duo:59 */
+    xor a7, s10, s2
+    and s2, a7, s10                     /* circuits.duo:8 */
+    xor a3, a3, a0                      /* sbox.duo:60 */
+    and s11, t2, s10                    /* circuits.duo:8 */
+    xor s6, s6, s11
+    xor s6, s2, s6
+    xor a3, a3, s3                      /* sbox.duo:60 */
+    and t6, s3, a7                      /* circuits.duo:8 */
+    xor s2, s6, t6
+    xor s6, t1, s3                      /* sbox.duo:61 */
+    and s11, a3, s6                     /* circuits.duo:8 */
+    xor s11, t2, s11
+    sw t0, 64(sp)                       /* spill sbox.duo:61 */
+    xor t0, s10, a5
+    lw t6, 0(sp)                        /* clear sbox.duo:56 */
+    lw t6, 36(a2)                       /* memory */
+    sw s3, 68(sp)                       /* spill circuits.duo:8 */
+    and s3, a3, t0
+    xor s3, s11, s3
+    xor s11, t6, s5                     /* sbox.duo:60 */
+    xor t6, s10, s11
+    and s11, t6, t0                     /* circuits.duo:8 */
+    xor s11, s3, s11
+    sw t6, 80(sp)                       /* spill */
+    and s3, s6, t6
+    xor s11, s3, s11
+    sw s10, 72(sp)                      /* spill */
+    xor s10, t2, a3                     /* sbox.duo:61 */
+    and s3, t1, s10                     /* circuits.duo:8 */
+    sw a3, 76(sp)                       /* spill sbox.duo:61 */
+    xor a3, t6, a7
+    and t6, t1, a3                      /* circuits.duo:8 */
+    sw t4, 84(sp)                       /* spill */
+    and t4, a5, a3
+    sw a1, 88(sp)                       /* spill */
+    and a1, a5, s10
+    sw s9, 92(sp)                       /* spill sbox.duo:64 */
+    xor s9, a0, t1
+    sw t1, 96(sp)                       /* spill sbox.duo:62 */
+    xor t1, s10, s6
+    sw s6, 100(sp)                      /* spill sbox.duo:56 */
+    xor s3, t1, s3                      /* circuits.duo:8 */
+    lw s6, 0(a2)                        /* memory sbox.duo:56 */
+    xor s3, t6, s3                      /* circuits.duo:8 */
+    lw t6, 0(sp)                        /* clear sbox.duo:56 */
+    lw t6, 4(a2)                        /* memory */
+    xor s3, s3, t4                      /* circuits.duo:8 */
+    xor t4, a1, s3
+    xor a1, t1, s6                      /* sbox.duo:62 */
+    xor s3, a1, s10                     /* sbox.duo:63 */
+    and t1, s9, a1                      /* circuits.duo:8 */
+    xor t1, a7, t1
+    xor s6, a3, t0                      /* sbox.duo:62 */
+    xor s10, t6, s6
+    xor a3, a3, s10                     /* sbox.duo:63 */
+    xor t6, a7, s6                      /* sbox.duo:66 */
+    and s6, s9, s10                     /* circuits.duo:8 */
+    xor s6, t1, s6
+    sw a5, 108(sp)                      /* spill */
+    xor t1, a5, s5                      /* sbox.duo:64 */
+    and a5, t1, s10                     /* circuits.duo:8 */
+    xor a5, s6, a5
+    sw t0, 104(sp)                      /* spill */
+    and t0, t1, a1
+    and s6, s3, a0
+    xor t0, a5, t0
+    and a5, s3, s5
+    sw t6, 112(sp)                      /* spill */
+    and t6, a3, s5
+    sw s5, 116(sp)                      /* spill */
+    sw t5, 124(sp)                      /* spill sbox.duo:63 */
+    sw a0, 120(sp)                      /* spill */
+    xor t5, t5, s3
+    and a0, a3, a0                      /* circuits.duo:8 */
+    xor s5, t2, t5                      /* sbox.duo:63 */
+    xor s6, s5, s6                      /* circuits.duo:8 */
+    xor a5, a5, s6
+    sw t2, 128(sp)                      /* spill */
+    and t2, s5, s1
+    xor s6, t2, t0
+    xor a5, t6, a5
+    xor a5, a5, a0
+    xor t2, a3, a4                      /* sbox.duo:63 */
+    and a0, s5, s7                      /* circuits.duo:8 */
+    xor a0, s6, a0
+    sw a4, 132(sp)                      /* spill sbox.duo:65 */
+    xor a4, a7, t2                      /* sbox.duo:63 */
+    and s6, a4, s7                      /* circuits.duo:8 */
+    xor a0, s6, a0
+    and t6, a4, s1
+    xor a0, a0, t6
+    xor s6, s9, s1                      /* sbox.duo:65 */
+    xor t6, s5, a1
+    sw s1, 136(sp)                      /* spill circuits.duo:8 */
+    and s1, s6, t6
+    xor s1, t0, s1
+    sw s9, 140(sp)                      /* spill */
+    xor s9, a4, s10                     /* sbox.duo:65 */
+    and t0, s6, s9                      /* circuits.duo:8 */
+    xor t0, t0, s1
+    xor s1, t1, s7                      /* sbox.duo:65 */
+    sw s9, 148(sp)                      /* spill circuits.duo:8 */
+    sw t1, 144(sp)                      /* spill */
+    and s9, s1, s9
+    xor t0, s9, t0
+    lw s9, 92(sp)                       /* spill */
+    and t1, t6, s1
+    xor t0, t0, t1
+    xor t4, t0, t4                      /* sbox.duo:66 */
+    xor s11, t4, s11                    /* sbox.duo:68 */
+    lw t1, 88(sp)                       /* spill */
+    xor s11, a0, s11
+    xor s2, t4, s2                      /* sbox.duo:69 */
+    xor s2, s2, s9                      /* sbox.duo:70 */
+    xor t4, t0, a5                      /* sbox.duo:66 */
+    xor t0, t4, a0                      /* sbox.duo:67 */
+    xor t0, t0, t1
+    xor t4, t4, s6
+    xor t1, t4, a1                      /* sbox.duo:68 */
+    and a0, s11, t0                     /* circuits.duo:8 */
+    xor a5, a4, a7                      /* sbox.duo:66 */
+    sw s6, 88(sp)                       /* spill sbox.duo:67 */
+    lw t4, 112(sp)                      /* spill */
+    sw t6, 156(sp)                      /* spill circuits.duo:8 */
+    xor s6, a5, a7                      /* sbox.duo:67 */
+    lw t6, 84(sp)                       /* spill circuits.duo:8 */
+    xor a5, a5, s1                      /* sbox.duo:67 */
+    xor a5, a5, s10                     /* sbox.duo:68 */
+    xor a0, a5, a0                      /* circuits.duo:8 */
+    xor s6, s6, s7                      /* sbox.duo:67 */
+    sw s1, 152(sp)                      /* spill circuits.duo:8 */
+    and s1, s11, s6
+    xor s1, a0, s1
+    xor a0, t4, a7                      /* sbox.duo:68 */
+    xor a0, a7, a0
+    xor t4, s7, t4                      /* sbox.duo:69 */
+    sw s7, 112(sp)                      /* spill circuits.duo:8 */
+    xor s7, t4, t6                      /* sbox.duo:70 */
+    and t4, a0, s6                      /* circuits.duo:8 */
+    xor s1, s1, t4
+    sw a4, 160(sp)                      /* spill */
+    xor t4, a5, s6                      /* sbox.duo:70 */
+    and a4, t0, a0                      /* circuits.duo:8 */
+    xor s1, s1, a4
+    and s6, t5, s9
+    xor t1, s6, t1
+    and a4, t5, t6
+    xor a4, a4, t1
+    and t1, t6, t2
+    xor t1, a4, t1
+    sw a7, 168(sp)                      /* spill */
+    and a4, t2, s9
+    xor t1, t1, a4
+    xor t0, t1, t0                      /* sbox.duo:70 */
+    xor a7, t0, s1
+    and s6, s2, a7                      /* circuits.duo:8 */
+    xor s6, s6, s1
+    and a7, a7, s7
+    sw s5, 164(sp)                      /* spill sbox.duo:70 */
+    xor a4, t4, a5
+    and s5, s2, a4                      /* circuits.duo:8 */
+    xor s5, s6, s5
+    xor s2, s11, s2                     /* sbox.duo:71 */
+    xor s1, s1, s2                      /* sbox.duo:72 */
+    and s6, s7, a4                      /* circuits.duo:8 */
+    xor s5, s5, s6
+    xor s7, a0, s7                      /* sbox.duo:71 */
+    xor s5, a7, s5                      /* circuits.duo:8 */
+    and s6, s2, s5
+    xor s6, s6, s11
+    and a7, s2, a5
+    xor s2, s11, s1                     /* sbox.duo:72 */
+    and s11, s5, s7                     /* circuits.duo:8 */
+    xor s11, s11, s6
+    and s6, s7, a5
+    xor s6, s11, s6
+    xor s7, s7, a5                      /* sbox.duo:72 */
+    xor s6, s6, a7                      /* circuits.duo:8 */
+    xor s2, s6, s2                      /* sbox.duo:72 */
+    xor a7, s7, a0
+    and s11, t1, s1                     /* circuits.duo:8 */
+    xor s11, s11, t0
+    xor t0, s1, s5                      /* sbox.duo:73 */
+    and s5, t0, s9                      /* circuits.duo:8 */
+    xor s5, s5, a0
+    and s1, s1, a5
+    xor s1, s1, s11
+    and s11, a5, s7
+    xor s1, s1, s11
+    xor s11, a7, a0                     /* sbox.duo:72 */
+    and a7, s7, t1                      /* circuits.duo:8 */
+    xor a7, a7, s1
+    xor s1, s7, a5                      /* sbox.duo:73 */
+    and s7, s9, s1                      /* circuits.duo:8 */
+    xor s9, s7, s5
+    lw s7, 96(sp)                       /* spill */
+    and s5, t6, s1
+    xor s5, s5, s9
+    and s9, t6, t0
+    xor s5, s5, s9
+    and s9, a7, s2
+    xor s9, t1, s9
+    lw t1, 120(sp)                      /* spill */
+    and s2, t4, s2
+    or zero, zero, zero                 /* clear */
+    and t6, a7, s11
+    xor t6, t6, s9
+    and s9, s11, t4
+    xor s9, t6, s9
+    lw s11, 108(sp)                     /* spill */
+    xor s2, s2, s9
+    and t6, t0, t5
+    xor t6, t6, t4
+    and t5, t5, s1
+    sw s5, 84(sp)                       /* spill */
+    lw s9, 116(sp)                      /* spill */
+    and s5, t0, t2
+    xor s5, s5, t6
+    and t6, t2, s1
+    xor t6, s5, t6
+    and s5, s2, s7
+    xor t5, t5, t6
+    and t6, s11, s2
+    xor s5, a4, s5
+    and s7, a5, s7
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 92(sp)                       /* spill */
+    xor s5, t6, s5
+    xor t6, t0, s6                      /* sbox.duo:75 */
+    and s6, s11, a5                     /* circuits.duo:8 */
+    xor s5, s5, s6
+    xor s5, s7, s5
+    xor s6, a7, t0                      /* sbox.duo:74 */
+    and s7, t6, t1                      /* circuits.duo:8 */
+    xor s7, s7, t5
+    and t0, t6, s9
+    xor t0, s7, t0
+    or zero, zero, zero                 /* clear sbox.duo:75 */
+    xor s7, a0, s1
+    and s9, s7, s9                      /* circuits.duo:8 */
+    xor t0, s9, t0
+    and t1, s7, t1
+    xor t0, t1, t0
+    xor s9, t4, s1                      /* sbox.duo:74 */
+    and s1, t6, s3                      /* circuits.duo:8 */
+    xor s1, s1, t2
+    or t1, zero, zero                   /* clear */
+    and t1, t6, a3
+    xor t1, s1, t1
+    xor t6, t6, s2                      /* sbox.duo:77 */
+    and s1, a3, s7                      /* circuits.duo:8 */
+    xor s1, t1, s1
+    xor a3, a3, s10                     /* sbox.duo:76 */
+    and t1, s7, s3                      /* circuits.duo:8 */
+    xor s1, s1, t1
+    xor t1, s1, t5                      /* sbox.duo:86 */
+    xor s7, a5, s7                      /* sbox.duo:77 */
+    xor s3, s3, a1                      /* sbox.duo:76 */
+    and t5, s3, s2                      /* circuits.duo:8 */
+    xor s11, t5, s11
+    lw t5, 168(sp)                      /* spill */
+    and s3, s3, a5
+    xor s11, s3, s11
+    lw s3, 164(sp)                      /* spill */
+    and a5, a3, a5
+    xor s11, a5, s11
+    and a3, a3, s2
+    xor a3, a3, s11
+    lw a5, 156(sp)                      /* spill */
+    xor t1, a3, t1                      /* sbox.duo:87 */
+    xor s2, s2, a7                      /* sbox.duo:75 */
+    and s11, a1, t6                     /* circuits.duo:8 */
+    xor s11, t5, s11
+    lw t5, 160(sp)                      /* spill */
+    and a1, s7, a1
+    sw t2, 96(sp)                       /* spill sbox.duo:78 */
+    xor t2, a1, s11                     /* circuits.duo:8 */
+    lw a1, 148(sp)                      /* spill */
+    and s11, s10, s7
+    xor t2, s11, t2
+    and s10, s10, t6
+    xor t2, s10, t2
+    and s10, s3, s6
+    xor s11, s10, t2
+    and s3, s3, s9
+    xor s10, s3, s11
+    lw s3, 140(sp)                      /* spill sbox.duo:78 */
+    and s11, t5, s9                     /* circuits.duo:8 */
+    sw t1, 116(sp)                      /* spill */
+    xor t1, s11, s10
+    lw s11, 136(sp)                     /* spill */
+    and s10, t5, s6
+    xor t1, t1, s10
+    xor t5, t6, s6                      /* sbox.duo:78 */
+    and s10, t5, a5                     /* circuits.duo:8 */
+    xor s10, s10, t2
+    and t2, t5, a1
+    xor t2, s10, t2
+    or zero, zero, zero                 /* clear sbox.duo:78 */
+    xor s10, s7, s9
+    and a1, s10, a1                     /* circuits.duo:8 */
+    xor t2, a1, t2
+    and a5, s10, a5
+    and a1, s3, t6
+    xor a5, t2, a5
+    lw t2, 144(sp)                      /* spill */
+    xor a1, a1, s5
+    and s3, s3, s7
+    xor a3, a3, a5                      /* sbox.duo:87 */
+    xor a1, s3, a1                      /* circuits.duo:8 */
+    lw s3, 112(sp)                      /* spill */
+    and s7, t2, s7
+    xor a1, s7, a1
+    and t2, t2, t6
+    lw s7, 88(sp)                       /* spill */
+    xor t2, t2, a1
+    and a1, s11, s6
+    xor t6, a1, s5
+    and s11, s11, s9
+    xor s11, s11, t6
+    lw a1, 104(sp)                      /* spill */
+    and t6, s9, s3
+    lw s9, 152(sp)                      /* spill */
+    xor t6, s11, t6
+    and s6, s6, s3
+    lw s11, 100(sp)                     /* spill */
+    xor s3, t6, s6
+    and t6, s7, t5
+    xor s6, t6, a1
+    and t5, t5, s9
+    or t6, zero, zero                   /* clear */
+    and t6, s10, s7
+    xor t6, s6, t6
+    lw s6, 76(sp)                       /* spill sbox.duo:82 */
+    xor s7, s11, s7
+    and s10, s9, s10                    /* circuits.duo:8 */
+    xor s10, t6, s10
+    xor s10, t5, s10
+    lw t5, 92(sp)                       /* spill */
+    xor t2, t2, s10                     /* sbox.duo:80 */
+    and t6, s6, a4                      /* circuits.duo:8 */
+    xor s10, s3, s10                    /* sbox.duo:81 */
+    and s6, s6, s2                      /* circuits.duo:8 */
+    xor s6, s6, t1
+    lw s3, 80(sp)                       /* spill */
+    xor s6, s6, t6
+    or t6, zero, zero                   /* clear */
+    and t6, a4, s3
+    xor t6, t6, s6
+    and s6, s11, s2
+    and s3, s3, s2
+    xor s6, s9, s6
+    xor t6, t6, s3
+    and s3, s2, a1
+    lw s2, 124(sp)                      /* spill sbox.duo:80 */
+    xor s3, s6, s3                      /* circuits.duo:8 */
+    and s6, a4, a1
+    xor s6, s6, s3
+    or zero, zero, zero                 /* clear */
+    and s3, a4, s11
+    xor s3, s6, s3
+    lw s6, 84(sp)                       /* spill sbox.duo:80 */
+    xor s10, s10, s3                    /* sbox.duo:82 */
+    and s11, t5, s7                     /* circuits.duo:8 */
+    xor s11, s11, s3
+    and s3, s7, a0
+    xor s3, s11, s3
+    or zero, zero, zero                 /* clear sbox.duo:82 */
+    xor s11, a1, s9
+    xor s7, a1, a4                      /* sbox.duo:80 */
+    and a1, a0, s11                     /* circuits.duo:8 */
+    xor a1, a1, s3
+    and s3, s11, t5
+    xor s3, a1, s3
+    lw a1, 132(sp)                      /* spill */
+    xor s3, s6, s3                      /* sbox.duo:84 */
+    and s11, s2, t5                     /* circuits.duo:8 */
+    xor t1, s11, t1
+    lw s11, 68(sp)                      /* spill sbox.duo:84 */
+    and s2, a0, s2                      /* circuits.duo:8 */
+    xor s2, s2, t1
+    and t1, a0, a1
+    xor t1, s2, t1
+    lw s2, 116(sp)                      /* spill */
+    and t5, t5, a1
+    xor t1, t5, t1
+    lw a1, 72(sp)                       /* spill */
+    xor t1, t1, s10                     /* sbox.duo:83 */
+    lw t5, 128(sp)                      /* spill circuits.duo:8 */
+    xor s5, t1, s5                      /* sbox.duo:83 */
+    xor s5, s5, s6                      /* sbox.duo:84 */
+    xor t0, s5, t0
+    xor t2, t2, t0                      /* sbox.duo:85 */
+    xor t0, s3, t0
+    xor s1, s1, t1                      /* sbox.duo:86 */
+    xor s1, s1, a5                      /* sbox.duo:87 */
+    and t1, s11, a7                     /* circuits.duo:8 */
+    xor t1, s3, t1
+    and s3, a7, t5
+    and a5, a7, a1
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 168(sp)                      /* spill */
+    and s6, s11, t4
+    xor t1, t1, s6
+    lw s11, 96(sp)                      /* spill sbox.duo:83 */
+    and a1, a1, t4                      /* circuits.duo:8 */
+    xor t1, t1, a1
+    lw s6, 108(sp)                      /* spill sbox.duo:83 */
+    xor t1, a5, t1                      /* circuits.duo:8 */
+    xor a1, a3, t1                      /* sbox.duo:88 */
+    xor a1, a1, s2
+    xor a3, t1, s3                      /* circuits.duo:8 */
+    and a5, s5, a7
+    xor a7, a3, a5
+    xor a5, t0, s1                      /* sbox.duo:90 */
+    and t5, t4, t5                      /* circuits.duo:8 */
+    xor s3, s7, s9                      /* sbox.duo:82 */
+    and a3, t4, s5                      /* circuits.duo:8 */
+    xor a3, a3, a7
+    xor a3, a3, t5
+    xor s2, a3, s2                      /* sbox.duo:88 */
+    xor a7, s2, t1                      /* sbox.duo:89 */
+    xor t0, t0, s2
+    xor a3, t6, a3
+    xor t1, a5, a3                      /* sbox.duo:90 */
+    xor a5, a0, s9                      /* sbox.duo:84 */
+    xor s2, s5, s3                      /* sbox.duo:83 */
+    xor a4, a4, s2
+    xor a0, a4, a0                      /* sbox.duo:84 */
+    xor a0, a0, t4
+    xor a4, s7, a0                      /* sbox.duo:85 */
+    xor a0, a5, a0
+    xor s9, s11, t4                     /* sbox.duo:86 */
+    xor s9, s9, s6                      /* sbox.duo:87 */
+    xor s6, s5, s6
+    xor s6, s6, a5                      /* sbox.duo:88 */
+    xor s6, s6, s9
+    xor s9, a5, s9
+    xor s2, s11, s2                     /* sbox.duo:86 */
+    xor s2, s2, s5                      /* sbox.duo:87 */
+    xor s5, s5, a5                      /* sbox.duo:89 */
+    xor a5, a5, s9
+    xor s9, a0, s9
+    xor a0, a0, s2                      /* sbox.duo:90 */
+    xor a0, a0, s5
+    lw a2, 64(sp)                       /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
+    duo_record duo_inverse_sub_bytes.18, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .balign 4
+    .type duo_inverse_round.19, %function
+duo_inverse_round.19:
+    or zero, zero, zero                 /* clear */
+    sw t0, 172(sp)                      /* spill */
+    sw a2, 176(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.18    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t4, 0(a6)                        /* memory fixsliced.duo:102 */
+    lw t5, 48(a6)                       /* memory */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
+    addi a2, a2, 240                    /* control */
+    xor s1, s1, t4                      /* fixsliced.duo:102 */
+    xor s10, s10, t5
+    and t4, s10, a2                     /* fixsliced.duo:72 */
+    lui s7, 0xf0f1                      /* control */
+    addi s7, s7, -241                   /* control */
+    and s11, s10, s7
+    srli t5, s11, 24
+    slli s11, s11, 8
+    or s11, t5, s11
+    xor t4, t4, s11
+    srli s11, t4, 20
+    slli t4, t4, 12
+    or t4, s11, t4
+    xor t4, s10, t4                     /* fixsliced.duo:103 */
+    xor s11, s1, t4
+    slli t5, t3, 2                      /* control fixsliced.duo:71 */
+    lui t6, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, %lo(duo_table.2)       /* control */
+    or zero, zero, zero                 /* clear */
+    add t5, t6, t5                      /* control */
+    lw t6, 0(t5)                        /* memory */
+    sw s5, 192(sp)                      /* spill fixsliced.duo:102 */
+    lw t5, 56(a6)                       /* memory */
+    sw s6, 184(sp)                      /* spill fixsliced.duo:72 */
+    not s5, t6                          /* control */
+    and s6, s11, s5
+    sw s10, 180(sp)                     /* spill */
+    and s10, s11, t6
+    sw a1, 188(sp)                      /* spill */
+    srli a1, s10, 24
+    slli s10, s10, 8
+    or a1, a1, s10
+    xor a1, s6, a1
+    lw s6, 40(a6)                       /* memory fixsliced.duo:102 */
+    slli t3, t3, 1                      /* control fixsliced.duo:72 */
+    addi t3, t3, 8                      /* control */
+    srl s10, a1, t3
+    addi s0, zero, 32                   /* control */
+    sub s4, s0, t3                      /* control */
+    sll a1, a1, s4
+    or a1, s10, a1
+    xor t1, t1, t5                      /* fixsliced.duo:102 */
+    xor t0, t0, s6
+    and s6, t0, a2                      /* fixsliced.duo:72 */
+    and s10, t0, s7
+    srli t5, s10, 24
+    slli s10, s10, 8
+    or s10, t5, s10
+    xor s6, s6, s10
+    srli s10, s6, 20
+    slli s6, s6, 12
+    or s6, s10, s6
+    xor s6, t0, s6                      /* fixsliced.duo:103 */
+    xor s6, t1, s6
+    and s10, s6, s5                     /* fixsliced.duo:72 */
+    and t5, s6, t6
+    sw t0, 196(sp)                      /* spill */
+    srli t0, t5, 24
+    slli t5, t5, 8
+    or t0, t0, t5
+    xor t0, s10, t0
+    srl s10, t0, t3
+    sub s4, s0, t3                      /* control */
+    sll t0, t0, s4
+    or t0, s10, t0
+    lw s4, 176(sp)                      /* spill */
+    xor s6, s6, t0                      /* fixsliced.duo:84 */
+    xor s10, a1, s6                     /* fixsliced.duo:90 */
+    xor a1, s11, a1                     /* fixsliced.duo:88 */
+    and s11, a1, a2                     /* fixsliced.duo:72 */
+    and t5, a1, s7
+    sw t0, 200(sp)                      /* spill */
+    srli t0, t5, 24
+    slli t5, t5, 8
+    or t0, t0, t5
+    xor t0, s11, t0
+    lw s11, 4(a6)                       /* memory fixsliced.duo:102 */
+    srli t5, t0, 20                     /* fixsliced.duo:72 */
+    slli t0, t0, 12
+    or t0, t5, t0
+    lw t5, 52(a6)                       /* memory fixsliced.duo:102 */
+    xor t0, s10, t0                     /* fixsliced.duo:90 */
+    sw a3, 204(sp)                      /* spill fixsliced.duo:102 */
+    xor a3, s2, s11
+    xor s2, s3, t5
+    and s3, s2, a2                      /* fixsliced.duo:72 */
+    and s10, s2, s7
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor s3, s3, s10
+    srli s10, s3, 20
+    slli s3, s3, 12
+    or s3, s10, s3
+    xor t5, s2, s3                      /* fixsliced.duo:103 */
+    xor s10, a3, t5
+    and s11, s10, s5                    /* fixsliced.duo:72 */
+    and s3, s10, t6
+    sw t0, 0(s4)                        /* memory fixsliced.duo:90 */
+    srli t0, s3, 24                     /* fixsliced.duo:72 */
+    slli s3, s3, 8
+    or s3, t0, s3
+    lw t0, 60(a6)                       /* memory fixsliced.duo:102 */
+    xor s3, s11, s3                     /* fixsliced.duo:72 */
+    srl s11, s3, t3
+    sw s2, 208(sp)                      /* spill fixsliced.duo:102 */
+    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    lw s2, 44(a6)                       /* memory fixsliced.duo:102 */
+    sll s3, s3, s8                      /* fixsliced.duo:72 */
+    or s3, s11, s3
+    xor t0, a0, t0                      /* fixsliced.duo:102 */
+    xor a0, s9, s2
+    and s2, a0, a2                      /* fixsliced.duo:72 */
+    and s9, a0, s7
+    srli s11, s9, 24
+    slli s9, s9, 8
+    or s9, s11, s9
+    xor s2, s2, s9
+    srli s9, s2, 20
+    slli s2, s2, 12
+    or s2, s9, s2
+    xor s2, a0, s2                      /* fixsliced.duo:103 */
+    xor s2, t0, s2
+    and s9, s2, s5                      /* fixsliced.duo:72 */
+    and s11, s2, t6
+    sw a0, 212(sp)                      /* spill */
+    srli a0, s11, 24
+    slli s11, s11, 8
+    or a0, a0, s11
+    xor a0, s9, a0
+    srl s9, a0, t3
+    sub s8, s0, t3                      /* control */
+    sll a0, a0, s8
+    or a0, s9, a0
+    xor s2, s2, a0                      /* fixsliced.duo:84 */
+    xor s11, s3, s2                     /* fixsliced.duo:90 */
+    xor s3, s10, s3                     /* fixsliced.duo:88 */
+    and s9, s3, a2                      /* fixsliced.duo:72 */
+    and s10, s3, s7
+    sw a0, 216(sp)                      /* spill */
+    srli a0, s10, 24
+    slli s10, s10, 8
+    or s10, s10, a0
+    xor a0, s9, s10
+    lw s9, 8(a6)                        /* memory fixsliced.duo:102 */
+    srli s10, a0, 20                    /* fixsliced.duo:72 */
+    slli a0, a0, 12
+    or a0, s10, a0
+    xor a0, s11, a0                     /* fixsliced.duo:90 */
+    xor t2, t2, s9                      /* fixsliced.duo:102 */
+    and s9, t1, a2                      /* fixsliced.duo:72 */
+    and s10, t1, s7
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor s9, s9, s10
+    srli s10, s9, 20
+    slli s9, s9, 12
+    or s9, s10, s9
+    xor t1, t1, s9                      /* fixsliced.duo:103 */
+    xor s9, t1, t4                      /* fixsliced.duo:77 */
+    xor s9, t2, s9                      /* fixsliced.duo:103 */
+    and s10, s9, s5                     /* fixsliced.duo:72 */
+    and s11, s9, t6
+    sw a0, 4(s4)                        /* memory fixsliced.duo:90 */
+    srli a0, s11, 24                    /* fixsliced.duo:72 */
+    slli s11, s11, 8
+    or a0, a0, s11
+    xor a0, s10, a0
+    srl s10, a0, t3
+    sub s8, s0, t3                      /* control */
+    sll a0, a0, s8
+    or a0, s10, a0
+    xor a1, a1, s6                      /* fixsliced.duo:89 */
+    xor a1, a0, a1                      /* fixsliced.duo:90 */
+    xor a0, s9, a0                      /* fixsliced.duo:88 */
+    and s9, a0, a2                      /* fixsliced.duo:72 */
+    and s10, a0, s7
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor s9, s9, s10
+    srli s10, s9, 20
+    slli s9, s9, 12
+    or s9, s10, s9
+    xor a1, a1, s9                      /* fixsliced.duo:90 */
+    and s9, t0, a2                      /* fixsliced.duo:72 */
+    and s10, t0, s7
+    lw s11, 0(sp)                       /* clear fixsliced.duo:102 */
+    lw s11, 12(a6)                      /* memory */
+    sw a1, 8(s4)                        /* memory fixsliced.duo:90 */
+    srli a1, s10, 24                    /* fixsliced.duo:72 */
+    slli s10, s10, 8
+    xor s11, a4, s11                    /* fixsliced.duo:102 */
+    or a1, a1, s10                      /* fixsliced.duo:72 */
+    xor a1, s9, a1
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor t0, t0, a1                      /* fixsliced.duo:103 */
+    xor a1, t0, t5                      /* fixsliced.duo:77 */
+    xor a1, s11, a1                     /* fixsliced.duo:103 */
+    and a4, a1, s5                      /* fixsliced.duo:72 */
+    and s9, a1, t6
+    srli s10, s9, 24
+    slli s9, s9, 8
+    or s9, s10, s9
+    xor a4, a4, s9
+    srl s9, a4, t3
+    sub s8, s0, t3                      /* control */
+    sll a4, a4, s8
+    or a4, s9, a4
+    xor s3, s3, s2                      /* fixsliced.duo:89 */
+    xor s3, a4, s3                      /* fixsliced.duo:90 */
+    xor a1, a1, a4                      /* fixsliced.duo:88 */
+    and a4, a1, a2                      /* fixsliced.duo:72 */
+    and s9, a1, s7
+    srli s10, s9, 24
+    slli s9, s9, 8
+    or s9, s10, s9
+    xor s9, a4, s9
+    srli a4, s9, 20
+    lw s10, 16(a6)                      /* memory fixsliced.duo:102 */
+    slli s9, s9, 12                     /* fixsliced.duo:72 */
+    or a4, a4, s9
+    xor a4, s3, a4                      /* fixsliced.duo:90 */
+    xor a7, a7, s10                     /* fixsliced.duo:102 */
+    and s3, s1, a2                      /* fixsliced.duo:72 */
+    and s9, s1, s7
+    srli s10, s9, 24
+    slli s9, s9, 8
+    or s9, s10, s9
+    xor s3, s3, s9
+    srli s9, s3, 20
+    slli s3, s3, 12
+    or s3, s9, s3
+    xor s1, s1, s3                      /* fixsliced.duo:103 */
+    xor s1, s1, t1                      /* fixsliced.duo:77 */
+    xor s1, a7, s1                      /* fixsliced.duo:103 */
+    and s3, s1, s5                      /* fixsliced.duo:72 */
+    and s9, s1, t6
+    srli s10, s9, 24
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a4, 12(s4)                       /* memory */
+    slli a4, s9, 8                      /* fixsliced.duo:72 */
+    or a4, s10, a4
+    xor a4, s3, a4
+    srl s3, a4, t3
+    sub s8, s0, t3                      /* control */
+    sll a4, a4, s8
+    or a4, s3, a4
+    xor a0, a4, a0                      /* fixsliced.duo:90 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    and a4, s1, a2                      /* fixsliced.duo:72 */
+    and s3, s1, s7
+    srli s9, s3, 24
+    slli s10, s3, 8
+    or s3, s9, s10
+    xor a4, a4, s3
+    srli s3, a4, 20
+    slli a4, a4, 12
+    or a4, s3, a4
+    xor a0, a0, a4                      /* fixsliced.duo:90 */
+    and a4, a3, a2                      /* fixsliced.duo:72 */
+    and s3, a3, s7
+    srli s9, s3, 24
+    slli s10, s3, 8
+    or s3, s9, s10
+    xor a4, a4, s3
+    srli s3, a4, 20
+    slli a4, a4, 12
+    or a4, s3, a4
+    xor a3, a3, a4                      /* fixsliced.duo:103 */
+    xor a3, a3, t0                      /* fixsliced.duo:77 */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw zero, 12(sp)                     /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw zero, 20(sp)                     /* clear */
+    sw s1, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    sw a7, 40(sp)                       /* spill */
+    sw zero, 44(sp)                     /* clear */
+    sw s2, 44(sp)                       /* spill */
+    sw s11, 52(sp)                      /* spill */
+    sw zero, 48(sp)                     /* clear */
+    sw s6, 48(sp)                       /* spill */
+    sw zero, 56(sp)                     /* clear */
+    sw t4, 56(sp)                       /* spill */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 60(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+    lw a7, 40(sp)                       /* spill */
+    lw s2, 44(sp)                       /* spill */
+    lw s11, 52(sp)                      /* spill */
+    lw s6, 48(sp)                       /* spill */
+    lw t4, 56(sp)                       /* spill */
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 60(sp)                       /* spill */
+    lw a4, 204(sp)                      /* spill fixsliced.duo:72 */
+    lw s3, 20(a6)                       /* memory fixsliced.duo:102 */
+    lw s9, 24(a6)                       /* memory */
+    sw a0, 16(s4)                       /* memory fixsliced.duo:90 */
+    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    xor a5, a5, s3                      /* fixsliced.duo:102 */
+    xor a3, a5, a3                      /* fixsliced.duo:103 */
+    and a0, a3, s5                      /* fixsliced.duo:72 */
+    and s3, a3, t6
+    srli s10, s3, 24
+    slli s3, s3, 8
+    or s3, s10, s3
+    xor a0, a0, s3
+    srl s3, a0, t3
+    sll a0, a0, s8
+    or a0, s3, a0
+    xor a1, a0, a1                      /* fixsliced.duo:90 */
+    xor a0, a3, a0                      /* fixsliced.duo:88 */
+    and a3, a0, a2                      /* fixsliced.duo:72 */
+    and s10, a0, s7
+    srli s3, s10, 24
+    slli s10, s10, 8
+    or s3, s3, s10
+    xor a3, a3, s3
+    srli s3, a3, 20
+    slli a3, a3, 12
+    or a3, s3, a3
+    xor a1, a1, a3                      /* fixsliced.duo:90 */
+    xor a3, a4, s9                      /* fixsliced.duo:102 */
+    and a4, t2, a2                      /* fixsliced.duo:72 */
+    and s9, t2, s7
+    srli s3, s9, 24
+    slli s9, s9, 8
+    or s3, s3, s9
+    xor a4, a4, s3
+    srli s3, a4, 20
+    slli a4, a4, 12
+    or a4, s3, a4
+    xor t2, t2, a4                      /* fixsliced.duo:103 */
+    lw s3, 192(sp)                      /* spill fixsliced.duo:72 */
+    lw s9, 28(a6)                       /* memory fixsliced.duo:102 */
+    xor t2, t2, t4                      /* fixsliced.duo:77 */
+    xor t2, a3, t2                      /* fixsliced.duo:103 */
+    and a4, t2, s5                      /* fixsliced.duo:72 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a1, 20(s4)                       /* memory */
+    and a1, t2, t6                      /* fixsliced.duo:72 */
+    srli s10, a1, 24
+    slli a1, a1, 8
+    or a1, s10, a1
+    xor a1, a4, a1
+    srl a4, a1, t3
+    sub s8, s0, t3                      /* control */
+    sll a1, a1, s8
+    or a1, a4, a1
+    xor s1, s1, s6                      /* fixsliced.duo:89 */
+    xor s1, a1, s1                      /* fixsliced.duo:90 */
+    xor t2, t2, a1                      /* fixsliced.duo:88 */
+    and a1, t2, a2                      /* fixsliced.duo:72 */
+    and a4, t2, s7
+    srli s10, a4, 24
+    slli a4, a4, 8
+    or a4, s10, a4
+    xor a1, a1, a4
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor s1, s1, a1                      /* fixsliced.duo:90 */
+    and a1, s11, a2                     /* fixsliced.duo:72 */
+    xor a4, s3, s9                      /* fixsliced.duo:102 */
+    and s3, s11, s7                     /* fixsliced.duo:72 */
+    srli s9, s3, 24
+    slli s10, s3, 8
+    or s3, s9, s10
+    xor a1, a1, s3
+    srli s3, a1, 20
+    slli a1, a1, 12
+    or a1, s3, a1
+    xor a1, s11, a1                     /* fixsliced.duo:103 */
+    lw s3, 188(sp)                      /* spill fixsliced.duo:72 */
+    lw s9, 32(a6)                       /* memory fixsliced.duo:102 */
+    xor a1, a1, t5                      /* fixsliced.duo:77 */
+    xor a1, a4, a1                      /* fixsliced.duo:103 */
+    and s10, a1, s5                     /* fixsliced.duo:72 */
+    sw s1, 24(s4)                       /* memory fixsliced.duo:90 */
+    and s11, a1, t6                     /* fixsliced.duo:72 */
+    srli s1, s11, 24
+    slli s11, s11, 8
+    or s1, s1, s11
+    xor s1, s10, s1
+    srl s10, s1, t3
+    sub s8, s0, t3                      /* control */
+    sll s1, s1, s8
+    or s10, s10, s1
+    xor s1, a0, s2                      /* fixsliced.duo:89 */
+    xor s1, s10, s1                     /* fixsliced.duo:90 */
+    xor a0, a1, s10                     /* fixsliced.duo:88 */
+    and a1, a0, a2                      /* fixsliced.duo:72 */
+    and s10, a0, s7
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor a1, a1, s10
+    srli s10, a1, 20
+    slli a1, a1, 12
+    or a1, s10, a1
+    xor s1, s1, a1                      /* fixsliced.duo:90 */
+    xor a1, s3, s9                      /* fixsliced.duo:102 */
+    and s3, a7, a2                      /* fixsliced.duo:72 */
+    and s9, a7, s7
+    srli s10, s9, 24
+    slli s9, s9, 8
+    or s9, s10, s9
+    xor s3, s3, s9
+    srli s9, s3, 20
+    slli s3, s3, 12
+    or s3, s9, s3
+    xor a7, a7, s3                      /* fixsliced.duo:103 */
+    xor a7, a7, t1                      /* fixsliced.duo:77 */
+    lw s3, 184(sp)                      /* spill fixsliced.duo:72 */
+    lw s9, 36(a6)                       /* memory fixsliced.duo:102 */
+    xor a7, a7, t4                      /* fixsliced.duo:77 */
+    xor a7, a1, a7                      /* fixsliced.duo:103 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 28(s4)                       /* memory */
+    and s1, a7, s5                      /* fixsliced.duo:72 */
+    and s10, a7, t6
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor s1, s1, s10
+    srl s10, s1, t3
+    sub s8, s0, t3                      /* control */
+    sll s1, s1, s8
+    or s1, s10, s1
+    xor t2, t2, s6                      /* fixsliced.duo:89 */
+    xor t2, s1, t2                      /* fixsliced.duo:90 */
+    xor s1, a7, s1                      /* fixsliced.duo:88 */
+    and a7, s1, a2                      /* fixsliced.duo:72 */
+    and s10, s1, s7
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor a7, a7, s10
+    srli s10, a7, 20
+    slli a7, a7, 12
+    or a7, s10, a7
+    xor a7, t2, a7                      /* fixsliced.duo:90 */
+    and t2, a5, a2                      /* fixsliced.duo:72 */
+    xor s9, s3, s9                      /* fixsliced.duo:102 */
+    and s3, a5, s7                      /* fixsliced.duo:72 */
+    srli s10, s3, 24
+    slli t4, s3, 8
+    or s3, s10, t4
+    xor t2, t2, s3
+    srli s3, t2, 20
+    slli t2, t2, 12
+    or t2, s3, t2
+    xor t2, a5, t2                      /* fixsliced.duo:103 */
+    xor t2, t2, t0                      /* fixsliced.duo:77 */
+    xor t4, t2, t5
+    xor t4, s9, t4                      /* fixsliced.duo:103 */
+    and t2, t4, s5                      /* fixsliced.duo:72 */
+    and a5, t4, t6
+    sw a7, 32(s4)                       /* memory fixsliced.duo:90 */
+    srli a7, a5, 24                     /* fixsliced.duo:72 */
+    slli a5, a5, 8
+    or t5, a7, a5
+    xor a7, t2, t5
+    srl t2, a7, t3
+    lw a5, 196(sp)                      /* spill */
+    sub a6, s0, t3                      /* control */
+    sll a7, a7, a6
+    or t5, t2, a7
+    xor t2, a0, s2                      /* fixsliced.duo:89 */
+    xor t2, t5, t2                      /* fixsliced.duo:90 */
+    xor a7, t4, t5                      /* fixsliced.duo:88 */
+    and t4, a7, a2                      /* fixsliced.duo:72 */
+    and a0, a7, s7
+    srli s3, a0, 24
+    slli a0, a0, 8
+    or a0, s3, a0
+    xor t4, t4, a0
+    srli t5, t4, 20
+    slli a0, t4, 12
+    or t4, t5, a0
+    xor t4, t2, t4                      /* fixsliced.duo:90 */
+    and t2, a3, a2                      /* fixsliced.duo:72 */
+    and a0, a3, s7
+    srli s3, a0, 24
+    slli a0, a0, 8
+    or a0, s3, a0
+    xor t2, t2, a0
+    srli a0, t2, 20
+    slli t2, t2, 12
+    or t2, a0, t2
+    xor a3, a3, t2                      /* fixsliced.duo:103 */
+    xor a3, a3, t1                      /* fixsliced.duo:77 */
+    xor a3, a5, a3                      /* fixsliced.duo:103 */
+    and t1, a3, s5                      /* fixsliced.duo:72 */
+    and t2, a3, t6
+    srli a0, t2, 24
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t4, 36(s4)                       /* memory */
+    slli t4, t2, 8                      /* fixsliced.duo:72 */
+    or t4, a0, t4
+    xor t4, t1, t4
+    srl t1, t4, t3
+    sub a6, s0, t3                      /* control */
+    sll t4, t4, a6
+    or t4, t1, t4
+    xor s1, t4, s1                      /* fixsliced.duo:90 */
+    xor a3, a3, t4                      /* fixsliced.duo:88 */
+    and t4, a3, a2                      /* fixsliced.duo:72 */
+    and t1, a3, s7
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor t4, t4, t1
+    srli t1, t4, 20
+    slli t4, t4, 12
+    or t4, t1, t4
+    xor s1, s1, t4                      /* fixsliced.duo:90 */
+    and t4, a4, a2                      /* fixsliced.duo:72 */
+    and t1, a4, s7
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor t4, t4, t1
+    srli t1, t4, 20
+    slli t4, t4, 12
+    or t4, t1, t4
+    xor t4, a4, t4                      /* fixsliced.duo:103 */
+    xor t0, t4, t0                      /* fixsliced.duo:77 */
+    sw s1, 40(s4)                       /* memory fixsliced.duo:90 */
+    lw t5, 0(sp)                        /* clear fixsliced.duo:103 */
+    lw t5, 212(sp)                      /* spill */
+    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    and s1, a1, a2
+    and t1, a1, s7
+    xor t0, t5, t0                      /* fixsliced.duo:103 */
+    and t4, t0, s5                      /* fixsliced.duo:72 */
+    and t2, t0, t6
+    lw a0, 180(sp)                      /* spill */
+    srli t5, t2, 24
+    slli t2, t2, 8
+    or t2, t5, t2
+    xor t4, t4, t2
+    srl t2, t4, t3
+    sll t4, t4, a6
+    or t4, t2, t4
+    xor a7, t4, a7                      /* fixsliced.duo:90 */
+    xor t0, t0, t4                      /* fixsliced.duo:88 */
+    and t4, t0, a2                      /* fixsliced.duo:72 */
+    and t2, t0, s7
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t4, t4, t2
+    srli t2, t4, 20
+    slli t4, t4, 12
+    or t4, t2, t4
+    xor a7, a7, t4                      /* fixsliced.duo:90 */
+    srli t4, t1, 24                     /* fixsliced.duo:72 */
+    slli t1, t1, 8
+    or t4, t4, t1
+    xor s1, s1, t4
+    srli t4, s1, 20
+    slli s1, s1, 12
+    or s1, t4, s1
+    xor s1, a1, s1                      /* fixsliced.duo:103 */
+    xor s1, a0, s1
+    and t4, s1, s5                      /* fixsliced.duo:72 */
+    and t1, s1, t6
+    srli t2, t1, 24
+    slli t1, t1, 8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a7, 44(s4)                       /* memory */
+    or a7, t2, t1                       /* fixsliced.duo:72 */
+    xor a7, t4, a7
+    srl t4, a7, t3
+    sub a6, s0, t3                      /* control */
+    sll a7, a7, a6
+    or a7, t4, a7
+    xor a3, a7, a3                      /* fixsliced.duo:90 */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    and a7, s1, a2                      /* fixsliced.duo:72 */
+    and t4, s1, s7
+    srli t1, t4, 24
+    slli t4, t4, 8
+    or t4, t1, t4
+    xor a7, a7, t4
+    srli t4, a7, 20
+    slli a7, a7, 12
+    or a7, t4, a7
+    xor a3, a3, a7                      /* fixsliced.duo:90 */
+    and a7, s9, a2                      /* fixsliced.duo:72 */
+    and t4, s9, s7
+    srli t1, t4, 24
+    slli t4, t4, 8
+    or t4, t1, t4
+    xor a7, a7, t4
+    srli t4, a7, 20
+    slli a7, a7, 12
+    lw t1, 200(sp)                      /* spill */
+    lw t2, 208(sp)                      /* spill fixsliced.duo:103 */
+    or a7, t4, a7                       /* fixsliced.duo:72 */
+    xor a7, s9, a7                      /* fixsliced.duo:103 */
+    sub s0, s0, t3                      /* control fixsliced.duo:72 */
+    xor a7, t2, a7                      /* fixsliced.duo:103 */
+    and s9, a7, s5                      /* fixsliced.duo:72 */
+    and t4, a7, t6
+    sw a3, 48(s4)                       /* memory fixsliced.duo:90 */
+    srli a3, t4, 24                     /* fixsliced.duo:72 */
+    slli t5, t4, 8
+    or a3, a3, t5
+    xor a3, s9, a3
+    srl s9, a3, t3
+    sll a3, a3, s0
+    or a3, s9, a3
+    xor t0, a3, t0                      /* fixsliced.duo:90 */
+    xor a3, a7, a3                      /* fixsliced.duo:88 */
+    lw a7, 216(sp)                      /* spill fixsliced.duo:90 */
+    and s9, a3, a2                      /* fixsliced.duo:72 */
+    and t4, a3, s7
+    srli s5, t4, 24
+    slli t4, t4, 8
+    or s5, s5, t4
+    xor s5, s9, s5
+    srli s9, s5, 20
+    slli s5, s5, 12
+    or s5, s9, s5
+    xor t0, t0, s5                      /* fixsliced.duo:90 */
+    xor s1, s1, t1
+    and s5, s6, a2                      /* fixsliced.duo:72 */
+    and s6, s6, s7
+    srli s9, s6, 24
+    slli s6, s6, 8
+    or s6, s9, s6
+    xor s5, s5, s6
+    srli s6, s5, 20
+    slli s5, s5, 12
+    or s5, s6, s5
+    xor s5, s1, s5                      /* fixsliced.duo:90 */
+    sw s5, 56(s4)                       /* memory */
+    and s1, s2, a2                      /* fixsliced.duo:72 */
+    xor a3, a7, a3                      /* fixsliced.duo:90 */
+    and s5, s2, s7                      /* fixsliced.duo:72 */
+    sw t0, 52(s4)                       /* memory fixsliced.duo:90 */
+    srli t0, s5, 24                     /* fixsliced.duo:72 */
+    slli a7, s5, 8
+    or t0, t0, a7
+    xor t0, s1, t0
+    srli s1, t0, 20
+    slli t0, t0, 12
+    or t0, s1, t0
+    xor t0, a3, t0                      /* fixsliced.duo:90 */
+    sw t0, 60(s4)                       /* memory */
+    lw s0, 172(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.19, . - duo_inverse_round.19
+    duo_record duo_inverse_round.19, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .balign 4
+    .type duo_inverse_round.20, %function
+duo_inverse_round.20:
+    or zero, zero, zero                 /* clear */
+    sw t0, 172(sp)                      /* spill */
+    sw a2, 176(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.18    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t4, 0(a6)                        /* memory fixsliced.duo:102 */
+    lw t5, 48(a6)                       /* memory */
+    slli a2, t3, 2                      /* control fixsliced.duo:71 */
+    lui s7, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:102 */
+    xor s1, s1, t4
+    xor s10, s10, t5
+    srli t4, s10, 16                    /* fixsliced.duo:70 */
+    slli s11, s10, 16
+    or t4, t4, s11
+    xor t4, s10, t4                     /* fixsliced.duo:103 */
+    xor s11, s1, t4
+    or zero, zero, zero                 /* clear fixsliced.duo:71 */
+    addi s7, s7, %lo(duo_table.2)       /* control */
+    add a2, s7, a2                      /* control */
+    lw s7, 0(a2)                        /* memory */
+    sw s10, 180(sp)                     /* spill fixsliced.duo:72 */
+    slli t3, t3, 1                      /* control */
+    addi t3, t3, 8                      /* control */
+    not a2, s7                          /* control */
+    and s10, s11, a2
+    and t5, s11, s7
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    xor s10, s10, t5
+    lw t6, 56(a6)                       /* memory fixsliced.duo:102 */
+    srl t5, s10, t3                     /* fixsliced.duo:72 */
+    sw s6, 184(sp)                      /* spill fixsliced.duo:102 */
+    addi s0, zero, 32                   /* control fixsliced.duo:72 */
+    sub s4, s0, t3                      /* control */
+    lw s6, 40(a6)                       /* memory fixsliced.duo:102 */
+    sll s10, s10, s4                    /* fixsliced.duo:72 */
+    or s10, t5, s10
+    xor t1, t1, t6                      /* fixsliced.duo:102 */
+    xor t0, t0, s6
+    srli s6, t0, 16                     /* fixsliced.duo:70 */
+    slli t5, t0, 16
+    or s6, s6, t5
+    xor s6, t0, s6                      /* fixsliced.duo:103 */
+    xor s6, t1, s6
+    and t5, s6, a2                      /* fixsliced.duo:72 */
+    and t6, s6, s7
+    sw t0, 188(sp)                      /* spill */
+    srli t0, t6, 24
+    slli t6, t6, 8
+    or t0, t0, t6
+    xor t0, t5, t0
+    lw t5, 4(a6)                        /* memory fixsliced.duo:102 */
+    srl t6, t0, t3                      /* fixsliced.duo:72 */
+    sub s4, s0, t3                      /* control */
+    sll t0, t0, s4
+    or t0, t6, t0
+    lw s4, 176(sp)                      /* spill fixsliced.duo:70 */
+    xor s6, s6, t0                      /* fixsliced.duo:84 */
+    xor t6, s10, s6                     /* fixsliced.duo:90 */
+    xor s10, s11, s10                   /* fixsliced.duo:88 */
+    srli s11, s10, 16                   /* fixsliced.duo:70 */
+    sw t0, 192(sp)                      /* spill */
+    slli t0, s10, 16
+    or t0, s11, t0
+    lw s11, 52(a6)                      /* memory fixsliced.duo:102 */
+    xor t0, t6, t0                      /* fixsliced.duo:90 */
+    sw a1, 196(sp)                      /* spill fixsliced.duo:102 */
+    xor a1, s2, t5
+    xor s2, s3, s11
+    srli s3, s2, 16                     /* fixsliced.duo:70 */
+    slli s11, s2, 16
+    or s3, s3, s11
+    xor s3, s2, s3                      /* fixsliced.duo:103 */
+    xor s11, a1, s3
+    and t5, s11, a2                     /* fixsliced.duo:72 */
+    and t6, s11, s7
+    sw t0, 0(s4)                        /* memory fixsliced.duo:90 */
+    srli t0, t6, 24                     /* fixsliced.duo:72 */
+    sw s2, 200(sp)                      /* spill fixsliced.duo:102 */
+    slli s2, t6, 8                      /* fixsliced.duo:72 */
+    lw t6, 60(a6)                       /* memory fixsliced.duo:102 */
+    or t0, s2, t0                       /* fixsliced.duo:72 */
+    lw s2, 44(a6)                       /* memory fixsliced.duo:102 */
+    xor t5, t5, t0                      /* fixsliced.duo:72 */
+    srl t0, t5, t3
+    sub s8, s0, t3                      /* control */
+    sll t5, t5, s8
+    or t0, t0, t5
+    xor a0, a0, t6                      /* fixsliced.duo:102 */
+    xor s2, s9, s2
+    srli s9, s2, 16                     /* fixsliced.duo:70 */
+    slli t5, s2, 16
+    or s9, s9, t5
+    xor s9, s2, s9                      /* fixsliced.duo:103 */
+    xor s9, a0, s9
+    and t5, s9, a2                      /* fixsliced.duo:72 */
+    and t6, s9, s7
+    sw s2, 204(sp)                      /* spill */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or t6, s2, t6
+    xor s2, t5, t6
+    lw t5, 8(a6)                        /* memory fixsliced.duo:102 */
+    srl t6, s2, t3                      /* fixsliced.duo:72 */
+    sub s8, s0, t3                      /* control */
+    sll s2, s2, s8
+    or s2, t6, s2
+    xor s9, s9, s2                      /* fixsliced.duo:84 */
+    xor t6, t0, s9                      /* fixsliced.duo:90 */
+    xor t0, s11, t0                     /* fixsliced.duo:88 */
+    srli s11, t0, 16                    /* fixsliced.duo:70 */
+    sw s2, 208(sp)                      /* spill */
+    slli s2, t0, 16
+    or s2, s11, s2
+    xor s2, t6, s2                      /* fixsliced.duo:90 */
+    xor t2, t2, t5                      /* fixsliced.duo:102 */
+    srli s11, t1, 16                    /* fixsliced.duo:70 */
+    slli t5, t1, 16
+    or s11, s11, t5
+    xor t1, t1, s11                     /* fixsliced.duo:103 */
+    xor s11, t1, t4                     /* fixsliced.duo:77 */
+    xor s11, t2, s11                    /* fixsliced.duo:103 */
+    and t5, s11, a2                     /* fixsliced.duo:72 */
+    and t6, s11, s7
+    sw s2, 4(s4)                        /* memory fixsliced.duo:90 */
+    srli s2, t6, 24                     /* fixsliced.duo:72 */
+    slli t6, t6, 8
+    or t6, s2, t6
+    xor s2, t5, t6
+    srl t5, s2, t3
+    sub s8, s0, t3                      /* control */
+    sll s2, s2, s8
+    or s2, t5, s2
+    xor s10, s10, s6                    /* fixsliced.duo:89 */
+    xor s10, s2, s10                    /* fixsliced.duo:90 */
+    xor s2, s11, s2                     /* fixsliced.duo:88 */
+    srli s11, s2, 16                    /* fixsliced.duo:70 */
+    slli t5, s2, 16
+    or s11, s11, t5
+    xor s10, s10, s11                   /* fixsliced.duo:90 */
+    srli s11, a0, 16                    /* fixsliced.duo:70 */
+    slli t5, a0, 16
+    or s11, s11, t5
+    xor a0, a0, s11                     /* fixsliced.duo:103 */
+    xor s11, a0, s3                     /* fixsliced.duo:77 */
+    lw t6, 0(sp)                        /* clear fixsliced.duo:102 */
+    lw t6, 12(a6)                       /* memory */
+    sw s10, 8(s4)                       /* memory fixsliced.duo:90 */
+    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    xor t0, t0, s9                      /* fixsliced.duo:89 */
+    xor a4, a4, t6                      /* fixsliced.duo:102 */
+    xor t5, a4, s11                     /* fixsliced.duo:103 */
+    and s11, t5, a2                     /* fixsliced.duo:72 */
+    and t6, t5, s7
+    srli s10, t6, 24
+    slli t6, t6, 8
+    or s10, t6, s10
+    lw t6, 16(a6)                       /* memory fixsliced.duo:102 */
+    xor s10, s11, s10                   /* fixsliced.duo:72 */
+    srl s11, s10, t3
+    sll s10, s10, s8
+    or s10, s11, s10
+    xor t0, s10, t0                     /* fixsliced.duo:90 */
+    xor s10, t5, s10                    /* fixsliced.duo:88 */
+    srli s11, s10, 16                   /* fixsliced.duo:70 */
+    slli t5, s10, 16
+    or s11, s11, t5
+    xor t0, t0, s11                     /* fixsliced.duo:90 */
+    xor a7, a7, t6                      /* fixsliced.duo:102 */
+    srli s11, s1, 16                    /* fixsliced.duo:70 */
+    slli t5, s1, 16
+    or s11, s11, t5
+    xor s1, s1, s11                     /* fixsliced.duo:103 */
+    xor s1, s1, t1                      /* fixsliced.duo:77 */
+    xor s1, a7, s1                      /* fixsliced.duo:103 */
+    and s11, s1, a2                     /* fixsliced.duo:72 */
+    and t5, s1, s7
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    xor s11, s11, t5
+    srl t5, s11, t3
+    sub s8, s0, t3                      /* control */
+    sll t6, s11, s8
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 12(s4)                       /* memory */
+    or t0, t5, t6                       /* fixsliced.duo:72 */
+    xor s2, t0, s2                      /* fixsliced.duo:90 */
+    xor t0, s1, t0                      /* fixsliced.duo:88 */
+    srli s1, t0, 16                     /* fixsliced.duo:70 */
+    slli s11, t0, 16
+    or s1, s1, s11
+    lw t5, 24(a6)                       /* memory fixsliced.duo:102 */
+    lw t6, 20(a6)                       /* memory */
+    xor s1, s2, s1                      /* fixsliced.duo:90 */
+    srli s2, a1, 16                     /* fixsliced.duo:70 */
+    slli s11, a1, 16
+    xor t6, a5, t6                      /* fixsliced.duo:102 */
+    or a5, s2, s11                      /* fixsliced.duo:70 */
+    xor a1, a1, a5                      /* fixsliced.duo:103 */
+    xor a1, a1, a0                      /* fixsliced.duo:77 */
+    xor a1, t6, a1                      /* fixsliced.duo:103 */
+    and a5, a1, a2                      /* fixsliced.duo:72 */
+    and s2, a1, s7
+    srli s11, s2, 24
+    slli s2, s2, 8
+    or s11, s11, s2
+    xor s2, a5, s11
+    srl a5, s2, t3
+    sw s1, 16(s4)                       /* memory fixsliced.duo:90 */
+    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    sll s1, s2, s8
+    or a5, a5, s1
+    xor s1, a5, s10                     /* fixsliced.duo:90 */
+    xor a1, a1, a5                      /* fixsliced.duo:88 */
+    srli s2, a1, 16                     /* fixsliced.duo:70 */
+    slli a5, a1, 16
+    or s2, s2, a5
+    lw s10, 28(a6)                      /* memory fixsliced.duo:102 */
+    xor s1, s2, s1                      /* fixsliced.duo:90 */
+    xor a3, a3, t5                      /* fixsliced.duo:102 */
+    srli a5, t2, 16                     /* fixsliced.duo:70 */
+    slli s2, t2, 16
+    or a5, a5, s2
+    xor t2, t2, a5                      /* fixsliced.duo:103 */
+    xor t2, t2, t4                      /* fixsliced.duo:77 */
+    xor t2, a3, t2                      /* fixsliced.duo:103 */
+    and a5, t2, a2                      /* fixsliced.duo:72 */
+    and s2, t2, s7
+    srli s11, s2, 24
+    slli s2, s2, 8
+    or s11, s11, s2
+    xor a5, a5, s11
+    srl s2, a5, t3
+    sub s8, s0, t3                      /* control */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 20(s4)                       /* memory */
+    sll s1, a5, s8                      /* fixsliced.duo:72 */
+    or s1, s2, s1
+    xor t0, t0, s6                      /* fixsliced.duo:89 */
+    xor t0, s1, t0                      /* fixsliced.duo:90 */
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    srli s1, t2, 16                     /* fixsliced.duo:70 */
+    slli a5, t2, 16
+    or s1, s1, a5
+    lw s2, 196(sp)                      /* spill */
+    lw s11, 32(a6)                      /* memory fixsliced.duo:102 */
+    xor t0, t0, s1                      /* fixsliced.duo:90 */
+    srli s1, a4, 16                     /* fixsliced.duo:70 */
+    xor a5, s5, s10                     /* fixsliced.duo:102 */
+    slli s5, a4, 16                     /* fixsliced.duo:70 */
+    or s1, s1, s5
+    xor s1, a4, s1                      /* fixsliced.duo:103 */
+    xor s1, s1, s3                      /* fixsliced.duo:77 */
+    xor s5, a5, s1                      /* fixsliced.duo:103 */
+    and s1, s5, a2                      /* fixsliced.duo:72 */
+    and a4, s5, s7
+    srli s10, a4, 24
+    slli a4, a4, 8
+    or a4, s10, a4
+    xor s1, s1, a4
+    srl a4, s1, t3
+    sw t0, 24(s4)                       /* memory fixsliced.duo:90 */
+    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    sll t0, s1, s8
+    or s1, a4, t0
+    xor a1, a1, s9                      /* fixsliced.duo:89 */
+    xor t0, s1, a1                      /* fixsliced.duo:90 */
+    xor s1, s5, s1                      /* fixsliced.duo:88 */
+    srli a1, s1, 16                     /* fixsliced.duo:70 */
+    slli a4, s1, 16
+    or a1, a1, a4
+    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    or zero, zero, zero                 /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 24(sp)                       /* spill */
+    sw zero, 20(sp)                     /* clear */
+    sw s1, 20(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw s3, 40(sp)                       /* spill */
+    sw zero, 44(sp)                     /* clear */
+    sw s6, 44(sp)                       /* spill */
+    sw s11, 52(sp)                      /* spill */
+    sw zero, 48(sp)                     /* clear */
+    sw s9, 48(sp)                       /* spill */
+    sw zero, 56(sp)                     /* clear */
+    sw t4, 56(sp)                       /* spill */
+    sw t6, 60(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw s2, 196(sp)                      /* spill */
+    lw s3, 40(sp)                       /* spill */
+    lw s6, 44(sp)                       /* spill */
+    lw s11, 52(sp)                      /* spill */
+    lw s9, 48(sp)                       /* spill */
+    lw t4, 56(sp)                       /* spill */
+    lw t6, 60(sp)                       /* spill */
+    lw a4, 184(sp)                      /* spill fixsliced.duo:70 */
+    lw s5, 36(a6)                       /* memory fixsliced.duo:102 */
+    xor a1, s2, s11
+    srli s2, a7, 16                     /* fixsliced.duo:70 */
+    slli s10, a7, 16
+    or s2, s2, s10
+    xor a7, a7, s2                      /* fixsliced.duo:103 */
+    xor a7, a7, t1                      /* fixsliced.duo:77 */
+    xor a7, a7, t4
+    xor a7, a1, a7                      /* fixsliced.duo:103 */
+    and s2, a7, a2                      /* fixsliced.duo:72 */
+    and s10, a7, s7
+    srli s11, s10, 24
+    slli s10, s10, 8
+    or s10, s11, s10
+    xor s2, s2, s10
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 28(s4)                       /* memory */
+    srl t0, s2, t3                      /* fixsliced.duo:72 */
+    sub s8, s0, t3                      /* control */
+    sll s2, s2, s8
+    or t0, t0, s2
+    xor t2, t2, s6                      /* fixsliced.duo:89 */
+    xor t2, t0, t2                      /* fixsliced.duo:90 */
+    xor t0, a7, t0                      /* fixsliced.duo:88 */
+    srli a7, t0, 16                     /* fixsliced.duo:70 */
+    slli s2, t0, 16
+    or a7, a7, s2
+    xor a7, t2, a7                      /* fixsliced.duo:90 */
+    srli t2, t6, 16                     /* fixsliced.duo:70 */
+    xor s5, a4, s5                      /* fixsliced.duo:102 */
+    slli a4, t6, 16                     /* fixsliced.duo:70 */
+    or t4, t2, a4
+    lw t2, 188(sp)                      /* spill fixsliced.duo:90 */
+    xor a4, t6, t4                      /* fixsliced.duo:103 */
+    xor a4, a4, a0                      /* fixsliced.duo:77 */
+    xor t4, a4, s3
+    xor a4, s5, t4                      /* fixsliced.duo:103 */
+    and s3, a4, a2                      /* fixsliced.duo:72 */
+    and t4, a4, s7
+    srli s2, t4, 24
+    slli t4, t4, 8
+    or s2, t4, s2
+    xor s2, s3, s2
+    srl s3, s2, t3
+    sw a7, 32(s4)                       /* memory fixsliced.duo:90 */
+    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    sll a7, s2, a6
+    or t4, s3, a7
+    xor s1, s1, s9                      /* fixsliced.duo:89 */
+    xor s1, t4, s1                      /* fixsliced.duo:90 */
+    xor a7, a4, t4                      /* fixsliced.duo:88 */
+    srli a4, a7, 16                     /* fixsliced.duo:70 */
+    slli s2, a7, 16
+    or a4, a4, s2
+    xor s1, s1, a4                      /* fixsliced.duo:90 */
+    srli t4, a3, 16                     /* fixsliced.duo:70 */
+    slli a4, a3, 16
+    or a4, t4, a4
+    xor a3, a3, a4                      /* fixsliced.duo:103 */
+    xor a3, a3, t1                      /* fixsliced.duo:77 */
+    xor a3, t2, a3                      /* fixsliced.duo:103 */
+    and t1, a3, a2                      /* fixsliced.duo:72 */
+    and t2, a3, s7
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    srl t2, t1, t3
+    sub a6, s0, t3                      /* control */
+    sll t1, t1, a6
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw s1, 36(s4)                       /* memory */
+    or s1, t2, t1                       /* fixsliced.duo:72 */
+    xor t0, s1, t0                      /* fixsliced.duo:90 */
+    xor s1, a3, s1                      /* fixsliced.duo:88 */
+    srli a3, s1, 16                     /* fixsliced.duo:70 */
+    slli t1, s1, 16
+    or a3, a3, t1
+    xor t0, t0, a3                      /* fixsliced.duo:90 */
+    srli t1, a5, 16                     /* fixsliced.duo:70 */
+    lw t2, 180(sp)                      /* spill fixsliced.duo:90 */
+    lw a4, 204(sp)                      /* spill fixsliced.duo:103 */
+    slli a3, a5, 16                     /* fixsliced.duo:70 */
+    or t1, t1, a3
+    xor a3, a5, t1                      /* fixsliced.duo:103 */
+    xor a3, a3, a0                      /* fixsliced.duo:77 */
+    xor a3, a4, a3                      /* fixsliced.duo:103 */
+    and t1, a3, a2                      /* fixsliced.duo:72 */
+    and a0, a3, s7
+    srli a4, a0, 24
+    slli a0, a0, 8
+    or a0, a4, a0
+    xor t1, t1, a0
+    srl a0, t1, t3
+    sw t0, 40(s4)                       /* memory fixsliced.duo:90 */
+    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    sll t0, t1, a6
+    or t4, a0, t0
+    xor t0, t4, a7                      /* fixsliced.duo:90 */
+    xor a3, a3, t4                      /* fixsliced.duo:88 */
+    srli a7, a3, 16                     /* fixsliced.duo:70 */
+    slli t1, a3, 16
+    or a7, a7, t1
+    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    srli a7, a1, 16                     /* fixsliced.duo:70 */
+    slli t1, a1, 16
+    or a7, a7, t1
+    xor a7, a1, a7                      /* fixsliced.duo:103 */
+    lw t1, 200(sp)                      /* spill */
+    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    xor a7, t2, a7                      /* fixsliced.duo:103 */
+    and t2, a7, a2                      /* fixsliced.duo:72 */
+    and a0, a7, s7
+    srli t4, a0, 24
+    slli a0, a0, 8
+    or a0, t4, a0
+    xor t2, t2, a0
+    srl t4, t2, t3
+    sll t2, t2, a6
+    or t2, t4, t2
+    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw t0, 44(s4)                       /* memory */
+    xor t0, t2, s1
+    xor s1, a7, t2                      /* fixsliced.duo:88 */
+    lw a7, 192(sp)                      /* spill */
+    srli t2, s1, 16                     /* fixsliced.duo:70 */
+    slli t4, s1, 16
+    or t2, t2, t4
+    xor t0, t0, t2                      /* fixsliced.duo:90 */
+    srli t2, s5, 16                     /* fixsliced.duo:70 */
+    slli t4, s5, 16
+    or t2, t2, t4
+    xor s5, s5, t2                      /* fixsliced.duo:103 */
+    xor s5, t1, s5
+    and t1, s5, a2                      /* fixsliced.duo:72 */
+    and t2, s5, s7
+    srli t4, t2, 24
+    slli t2, t2, 8
+    or t2, t4, t2
+    xor t4, t1, t2
+    srl t1, t4, t3
+    sub s0, s0, t3                      /* control */
+    sll t2, t4, s0
+    sw t0, 48(s4)                       /* memory fixsliced.duo:90 */
+    xor t0, a7, s1
+    or s1, t1, t2                       /* fixsliced.duo:72 */
+    xor a3, s1, a3                      /* fixsliced.duo:90 */
+    xor s1, s5, s1                      /* fixsliced.duo:88 */
+    srli a7, s1, 16                     /* fixsliced.duo:70 */
+    slli s5, s1, 16
+    or a7, a7, s5
+    xor a3, a3, a7                      /* fixsliced.duo:90 */
+    srli a7, s6, 16                     /* fixsliced.duo:70 */
+    slli s6, s6, 16
+    or a7, a7, s6
+    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    sw t0, 56(s4)                       /* memory */
+    srli t0, s9, 16                     /* fixsliced.duo:70 */
+    slli s5, s9, 16
+    or t0, t0, s5
+    lw a7, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a7, 208(sp)                      /* spill */
+    sw a3, 52(s4)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s1, a7, s1
+    xor t0, s1, t0
+    sw t0, 60(s4)                       /* memory */
+    lw s0, 172(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .balign 4
+    .type duo_finish.21, %function
+duo_finish.21:
+    or zero, zero, zero                 /* clear */
+    sw t0, 172(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_sub_bytes.18    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s7, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s11, 8(a6)                       /* memory */
+    lw t4, 4(a6)                        /* memory */
+    lw t5, 12(a6)                       /* memory */
+    lw t6, 16(a6)                       /* memory */
+    xor s1, s1, s7
+    lw s7, 24(a6)                       /* memory */
+    sw s1, 176(sp)                      /* spill */
+    lw s1, 20(a6)                       /* memory */
+    sw a0, 180(sp)                      /* spill */
+    lw a0, 28(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 184(sp)                      /* spill */
+    lw t1, 32(a6)                       /* memory */
+    xor s2, s2, t4
+    lw t4, 40(a6)                       /* memory */
+    sw s2, 188(sp)                      /* spill */
+    lw s2, 36(a6)                       /* memory */
+    sw s3, 192(sp)                      /* spill */
+    lw s3, 44(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s10, 196(sp)                     /* spill */
+    lw s10, 48(a6)                      /* memory */
+    xor t2, t2, s11
+    xor a7, a7, t6
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, t5
+    or zero, zero, zero                 /* clear */
+    lw s11, 56(a6)                      /* memory */
+    lw t5, 52(a6)                       /* memory */
+    lw t6, 60(a6)                       /* memory */
+    xor s1, a5, s1
+    xor a3, a3, s7
+    lw a5, 196(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, s5, a0
+    xor t1, a1, t1
+    lw a1, 184(sp)                      /* spill */
+    lw s5, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s2
+    lw s6, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t4
+    lw s7, 176(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s3, s9, s3
+    xor a5, a5, s10
+    xor a1, a1, s11
+    or zero, zero, zero                 /* clear */
+    xor s5, s5, t5
+    xor s6, s6, t6
+duo_reveal.8:
+    xor t2, t2, a4                      /* boundary.duo:10 */
+duo_reveal.9:
+    xor s1, a7, s1
+duo_reveal.10:
+    xor a0, a3, a0
+duo_reveal.11:
+    xor a3, t1, s2
+duo_reveal.12:
+    xor a4, t0, s3
+duo_reveal.13:
+    xor a5, a5, s5
+duo_reveal.14:
+    xor a7, a1, s6
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 188(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+duo_reveal.15:
+    xor t1, s7, t0
+    mv a1, a0                           /* spill */
+    mv a0, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw a0, 4(t3)                        /* memory */
+    sw a3, 8(t3)                        /* memory */
+    sw a5, 12(t3)                       /* memory */
+    sw t2, 16(t3)                       /* memory */
+    sw a1, 20(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw a7, 28(t3)                       /* memory */
+    lw a2, 172(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.21, . - duo_finish.21
+    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12079 modelled cycles, 384 stack bytes, 9016 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 11566 instructions run: 8234 logic, 1238 spill, 1098 clear, 529 memory, 467 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .balign 4
+    .globl duo_aes128_decrypt_batch
+    .type duo_aes128_decrypt_batch, %function
+duo_aes128_decrypt_batch:
+    addi sp, sp, -384                   /* control duo_aes.duo:29 */
+    sw s0, 320(sp)                      /* control */
+    sw s1, 324(sp)                      /* control */
+    sw s2, 328(sp)                      /* control */
+    sw s3, 332(sp)                      /* control */
+    sw s4, 336(sp)                      /* control */
+    sw s5, 340(sp)                      /* control */
+    sw s6, 344(sp)                      /* control */
+    sw s7, 348(sp)                      /* control */
+    sw s8, 352(sp)                      /* control */
+    sw s9, 356(sp)                      /* control */
+    sw s10, 360(sp)                     /* control */
+    sw s11, 364(sp)                     /* control */
+    sw ra, 368(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 5                    /* control */
+.Lduo_aes128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -1256,4738 +6287,6 @@ duo_aes128_expand:
     sw zero, 56(t1)                     /* clear */
     addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, zero, 4                    /* control */
-    addi t1, sp, 248                    /* control */
-.Lduo_aes128_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:34 */
-    addi t0, t0, -1                     /* control */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    sw t2, 0(t1)                        /* memory */
-    addi a1, a1, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 4(t1)                        /* memory */
-    addi t1, t1, 8                      /* control */
-    bnez t0, .Lduo_aes128_expand_1      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 10                   /* control */
-    addi t1, sp, 248                    /* control */
-    lui t2, %hi(duo_table.0)            /* control */
-    addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes128_expand_2:
-    lw a1, 0(sp)                        /* clear schedule.duo:37 */
-    lw a1, 24(t1)                       /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 28(t1)                       /* memory */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    nop                                 /* clear */
-    srli a5, a3, 8
-    slli a3, a3, 24
-    or a3, a5, a3
-    sw a0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw t0, 236(sp)                      /* spill */
-    sw t2, 240(sp)                      /* spill */
-    sw t1, 244(sp)                      /* spill */
-    mv t2, a3                           /* spill */
-    nop                                 /* clear */
-    mv t1, a1                           /* spill */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 240(sp)                      /* spill */
-    lw s0, 0(t1)                        /* memory */
-    lui s1, 0x63636                     /* control */
-    addi s1, s1, 867                    /* control */
-    xor s0, s0, s1                      /* control */
-    xor t0, t0, s0
-    addi s0, zero, 4                    /* control */
-    lw s1, 244(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    lw a1, 236(sp)                      /* spill */
-    lw a2, 228(sp)                      /* spill */
-    lw a3, 232(sp)                      /* spill */
-.Lduo_aes128_expand_3:
-    lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a5, 4(s1)                        /* memory */
-    xor t0, t0, a4
-    sw t0, 32(s1)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor t2, t2, a5                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 36(s1)                       /* memory */
-    addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes128_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, a0, 32                     /* control schedule.duo:35 */
-    addi t2, t1, 4                      /* control */
-    addi t1, a1, -1                     /* control */
-    mv a0, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
-    bnez t0, .Lduo_aes128_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 11                   /* control */
-    mv t1, zero                         /* spill */
-    addi t2, sp, 248                    /* control */
-.Lduo_aes128_expand_4:
-    sw t0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw t2, 236(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    sw t1, 244(sp)                      /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, a2                           /* spill */
-    jal t0, duo_store.4                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 244(sp)                      /* spill */
-    lw a1, 240(sp)                      /* spill */
-    lw t2, 236(sp)                      /* spill */
-    lw a0, 232(sp)                      /* spill */
-    lw t0, 228(sp)                      /* spill */
-    addi t1, t1, 1                      /* control schedule.duo:41 */
-    addi s0, a1, 64                     /* control */
-    addi t2, t2, 32                     /* control */
-    addi a2, a0, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes128_expand_4      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:16 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 12                   /* control */
-.Lduo_aes128_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 656(sp)                      /* control */
-    lw s11, 652(sp)                     /* control */
-    lw s10, 648(sp)                     /* control */
-    lw s9, 644(sp)                      /* control */
-    lw s8, 640(sp)                      /* control */
-    lw s7, 636(sp)                      /* control */
-    lw s6, 632(sp)                      /* control */
-    lw s5, 628(sp)                      /* control */
-    lw s4, 624(sp)                      /* control */
-    lw s3, 620(sp)                      /* control */
-    lw s2, 616(sp)                      /* control */
-    lw s1, 612(sp)                      /* control */
-    lw s0, 608(sp)                      /* control */
-    addi sp, sp, 672                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
-    .balign 4
-    .type duo_transpose.6, %function
-duo_transpose.6:
-    srli a6, t1, 1                      /* fixsliced.duo:20 */
-    xor a6, t2, a6
-    lui a7, 0x55555                     /* control */
-    addi a7, a7, 1365                   /* control */
-    and a6, a6, a7
-    slli t3, a6, 1
-    xor t1, t1, t3
-    xor t2, t2, a6
-    srli a6, a0, 1
-    xor a6, a1, a6
-    and a6, a6, a7
-    slli t3, a6, 1
-    xor a0, a0, t3
-    xor a1, a1, a6
-    srli a6, t1, 2
-    xor a6, a0, a6
-    lui t3, 0x33333                     /* control */
-    addi t3, t3, 819                    /* control */
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor t1, t1, t4
-    xor a0, a0, a6
-    srli a6, t2, 2
-    xor a6, a1, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor t2, t2, t4
-    xor a1, a1, a6
-    srli a6, a2, 1
-    xor a6, a3, a6
-    and a6, a6, a7
-    slli t4, a6, 1
-    xor a2, a2, t4
-    xor a3, a3, a6
-    srli a6, a4, 1
-    xor a6, a5, a6
-    and a6, a6, a7
-    slli a7, a6, 1
-    xor a4, a4, a7
-    xor a5, a5, a6
-    srli a6, a2, 2
-    xor a6, a4, a6
-    and a6, a6, t3
-    slli a7, a6, 2
-    xor a2, a2, a7
-    xor a4, a4, a6
-    srli a6, a3, 2
-    xor a6, a5, a6
-    and a6, a6, t3
-    slli a7, a6, 2
-    xor a3, a3, a7
-    xor a5, a5, a6
-    srli a6, t1, 4
-    xor a6, a2, a6
-    lui a7, 0xf0f1                      /* control */
-    addi a7, a7, -241                   /* control */
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor t1, t1, t3
-    xor a2, a2, a6
-    srli a6, t2, 4
-    xor a6, a3, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor t2, t2, t3
-    xor a3, a3, a6
-    srli a6, a0, 4
-    xor a6, a4, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor a0, a0, t3
-    xor a4, a4, a6
-    srli a6, a1, 4
-    xor a6, a5, a6
-    and a6, a6, a7
-    slli a7, a6, 4
-    xor a1, a1, a7
-    xor a5, a5, a6
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose.6, . - duo_transpose.6
-    duo_record duo_transpose.6, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
-    .balign 4
-    .type duo_start.7, %function
-duo_start.7:
-    lw a2, 0(t1)                        /* memory fixsliced.duo:35 */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 20(t1)                       /* memory */
-    lw a6, 8(t1)                        /* memory */
-    lw a7, 24(t1)                       /* memory */
-    lw t3, 12(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    sw t0, 60(sp)                       /* spill */
-    sw a1, 64(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    sw t2, 72(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a3, a7                           /* spill */
-    mv a4, t3                           /* spill */
-    mv a5, t4                           /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw a6, 0(t0)                        /* memory boundary.duo:5 */
-    lw a7, 4(t0)                        /* memory */
-    lw t3, 8(t0)                        /* memory */
-    lw t4, 12(t0)                       /* memory */
-    lw t5, 16(t0)                       /* memory */
-    xor t1, t1, a6
-    lw t6, 20(t0)                       /* memory */
-    lw s0, 68(sp)                       /* spill */
-    xor t2, t2, a7
-    lw s1, 24(t0)                       /* memory */
-    xor a0, a0, t3
-    lw s2, 28(t0)                       /* memory */
-    xor t0, a1, t4
-    lw a1, 0(s0)                        /* memory fixsliced.duo:107 */
-    xor a2, a2, t5                      /* boundary.duo:5 */
-    xor a3, a3, t6
-    lw s3, 64(sp)                       /* spill */
-    lw s4, 4(s0)                        /* memory fixsliced.duo:107 */
-    xor a4, a4, s1                      /* boundary.duo:5 */
-    xor a5, a5, s2
-    lw s5, 8(s0)                        /* memory fixsliced.duo:107 */
-    xor t1, t1, a1
-    sw t1, 0(s3)                        /* memory */
-    lw t1, 16(s0)                       /* memory */
-    lw a1, 12(s0)                       /* memory */
-    xor t2, t2, s5
-    xor a6, a6, s4
-    sw t2, 8(s3)                        /* memory */
-    sw a6, 4(s3)                        /* memory */
-    lw t2, 20(s0)                       /* memory */
-    xor a1, a7, a1
-    sw a1, 12(s3)                       /* memory */
-    lw a1, 24(s0)                       /* memory */
-    xor t1, a0, t1
-    sw t1, 16(s3)                       /* memory */
-    lw t1, 32(s0)                       /* memory */
-    lw a0, 28(s0)                       /* memory */
-    xor t0, t0, a1
-    xor t2, t3, t2
-    sw t0, 24(s3)                       /* memory */
-    sw t2, 20(s3)                       /* memory */
-    lw t0, 36(s0)                       /* memory */
-    xor t2, t4, a0
-    sw t2, 28(s3)                       /* memory */
-    lw t2, 40(s0)                       /* memory */
-    xor t1, a2, t1
-    sw t1, 32(s3)                       /* memory */
-    lw t1, 48(s0)                       /* memory */
-    lw a0, 44(s0)                       /* memory */
-    xor t2, a3, t2
-    xor t0, t5, t0
-    sw t2, 40(s3)                       /* memory */
-    sw t0, 36(s3)                       /* memory */
-    lw t0, 52(s0)                       /* memory */
-    xor a0, t6, a0
-    sw a0, 44(s3)                       /* memory */
-    lw t2, 56(s0)                       /* memory */
-    xor t1, a4, t1
-    sw t1, 48(s3)                       /* memory */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 60(s0)                       /* memory */
-    xor t2, a5, t2
-    xor t0, s1, t0
-    sw t2, 56(s3)                       /* memory */
-    sw t0, 52(s3)                       /* memory */
-    xor t0, s2, t1
-    sw t0, 60(s3)                       /* memory */
-    lw t0, 60(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.7, . - duo_start.7
-    duo_record duo_start.7, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
-    .balign 4
-    .type duo_round.8, %function
-duo_round.8:
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    sw t0, 160(sp)                      /* spill */
-    sw t1, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui s3, 0xfcfd0                     /* control fixsliced.duo:72 */
-    addi s3, s3, -772                   /* control */
-    and s4, t1, s3
-    lui s5, 0x3030                      /* control */
-    addi s5, s5, 771                    /* control */
-    and s7, a4, s3
-    and s8, a4, s5
-    srli s9, s8, 24
-    and s10, s5, t1
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    lw s11, 168(sp)                     /* spill */
-    xor s4, s4, s10
-    srli s10, s4, 10
-    slli s4, s4, 22
-    or s4, s10, s4
-    slli s8, s8, 8
-    lw s10, 0(s11)                      /* memory fixsliced.duo:90 */
-    or s8, s9, s8                       /* fixsliced.duo:72 */
-    xor s7, s7, s8
-    srli s8, s7, 10
-    slli s7, s7, 22
-    or s7, s8, s7
-    xor a4, a4, s7                      /* fixsliced.duo:84 */
-    and s8, a7, s3                      /* fixsliced.duo:72 */
-    xor t1, t1, s4                      /* fixsliced.duo:84 */
-    and s9, s5, a7                      /* fixsliced.duo:72 */
-    and t4, a5, s3
-    and t5, s5, a5
-    srli t6, s9, 24
-    slli s9, s9, 8
-    or s9, t6, s9
-    xor s8, s8, s9
-    srli s9, s8, 10
-    slli s8, s8, 22
-    or s8, s9, s8
-    srli s9, t5, 24
-    slli t5, t5, 8
-    or s9, s9, t5
-    xor s9, t4, s9
-    srli t4, s9, 10
-    slli s9, s9, 22
-    or s9, t4, s9
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t4, 4(s11)                       /* memory */
-    xor a7, s8, a7                      /* fixsliced.duo:88 */
-    xor s8, s8, s10                     /* fixsliced.duo:90 */
-    xor s8, s8, t1
-    xor a5, a5, s9                      /* fixsliced.duo:88 */
-    xor s9, s9, t4                      /* fixsliced.duo:90 */
-    xor s9, s9, a4
-    lui s10, 0xf0f0f                    /* control fixsliced.duo:72 */
-    addi t4, s10, 240                   /* control */
-    and t5, a5, t4
-    lui t6, 0xf0f1                      /* control */
-    addi s10, t6, -241                  /* control */
-    and t6, a7, t4
-    sw s7, 172(sp)                      /* spill */
-    and s7, a7, s10
-    sw a6, 180(sp)                      /* spill */
-    sw s4, 176(sp)                      /* spill */
-    srli a6, s7, 24
-    and s4, s10, a5
-    slli s7, s7, 8
-    or a6, a6, s7
-    xor a6, t6, a6
-    srli s7, a6, 20
-    slli a6, a6, 12
-    or a6, s7, a6
-    lw s7, 164(sp)                      /* spill */
-    xor a6, s8, a6                      /* fixsliced.duo:90 */
-    srli s8, s4, 24                     /* fixsliced.duo:72 */
-    slli s4, s4, 8
-    or s4, s8, s4
-    xor s4, t5, s4
-    srli s8, s4, 20
-    slli s4, s4, 12
-    lw t5, 8(s11)                       /* memory fixsliced.duo:90 */
-    or s4, s8, s4                       /* fixsliced.duo:72 */
-    xor s4, s9, s4                      /* fixsliced.duo:90 */
-    sw a6, 0(s7)                        /* memory */
-    and a6, a0, s3                      /* fixsliced.duo:72 */
-    and s8, a0, s5
-    and s9, s3, t3
-    srli t6, s8, 24
-    slli s8, s8, 8
-    or s8, t6, s8
-    xor a6, a6, s8
-    srli s8, a6, 10
-    slli a6, a6, 22
-    or a6, s8, a6
-    and s8, t3, s5
-    slli t6, s8, 8
-    srli s8, s8, 24
-    or s8, s8, t6
-    xor s8, s9, s8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s4, 4(s7)                        /* memory */
-    srli s4, s8, 10                     /* fixsliced.duo:72 */
-    slli s8, s8, 22
-    or s4, s4, s8
-    lw s9, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s9, 12(s11)                      /* memory */
-    xor a0, a6, a0                      /* fixsliced.duo:88 */
-    xor a7, a7, t1                      /* fixsliced.duo:89 */
-    xor s8, t3, s4                      /* fixsliced.duo:88 */
-    xor s4, s4, s9                      /* fixsliced.duo:90 */
-    xor a5, a5, a4                      /* fixsliced.duo:89 */
-    xor a6, a6, t5                      /* fixsliced.duo:90 */
-    xor a6, a6, a7
-    and a7, a0, s10                     /* fixsliced.duo:72 */
-    xor a5, s4, a5                      /* fixsliced.duo:90 */
-    and s4, s8, t4                      /* fixsliced.duo:72 */
-    and s9, s10, s8
-    srli t3, a7, 24
-    slli a7, a7, 8
-    or a7, t3, a7
-    and t3, t4, a0
-    srli t5, s9, 24
-    slli s9, s9, 8
-    or s9, t5, s9
-    xor s4, s4, s9
-    and s9, s1, s3
-    xor a7, t3, a7
-    srli t3, a7, 20
-    slli a7, a7, 12
-    or a7, t3, a7
-    lw t3, 16(s11)                      /* memory fixsliced.duo:90 */
-    xor a6, a6, a7
-    srli t5, s4, 20                     /* fixsliced.duo:72 */
-    slli s4, s4, 12
-    or s4, t5, s4
-    xor a5, a5, s4                      /* fixsliced.duo:90 */
-    sw a6, 8(s7)                        /* memory */
-    and a6, s5, s1                      /* fixsliced.duo:72 */
-    and a7, s6, s3
-    and s4, s5, s6
-    srli t5, a6, 24
-    slli a6, a6, 8
-    or a6, t5, a6
-    xor a6, s9, a6
-    srli s9, a6, 10
-    slli a6, a6, 22
-    or a6, s9, a6
-    srli s9, s4, 24
-    slli s4, s4, 8
-    or s4, s9, s4
-    xor a7, a7, s4
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 12(s7)                       /* memory */
-    srli a5, a7, 10                     /* fixsliced.duo:72 */
-    slli a7, a7, 22
-    or a5, a5, a7
-    lw s4, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s4, 20(s11)                      /* memory */
-    xor s1, a6, s1                      /* fixsliced.duo:88 */
-    xor a6, a6, t3                      /* fixsliced.duo:90 */
-    xor a0, a6, a0
-    xor a6, s6, a5                      /* fixsliced.duo:88 */
-    xor a5, a5, s4                      /* fixsliced.duo:90 */
-    and s4, s1, s10                     /* fixsliced.duo:72 */
-    xor a5, a5, s8                      /* fixsliced.duo:90 */
-    and a7, a6, t4                      /* fixsliced.duo:72 */
-    and s6, s10, a6
-    srli s8, s4, 24
-    slli s4, s4, 8
-    or s4, s8, s4
-    and s8, t4, s1
-    srli s9, s6, 24
-    slli s6, s6, 8
-    or s6, s9, s6
-    xor a7, a7, s6
-    and s6, t0, s3
-    xor s4, s8, s4
-    srli s8, s4, 20
-    slli s4, s4, 12
-    or s4, s8, s4
-    xor a0, a0, s4                      /* fixsliced.duo:90 */
-    lw s8, 24(s11)                      /* memory */
-    srli s9, a7, 20                     /* fixsliced.duo:72 */
-    slli a7, a7, 12
-    or a7, s9, a7
-    xor a5, a5, a7                      /* fixsliced.duo:90 */
-    sw a0, 16(s7)                       /* memory */
-    and a0, s5, t0                      /* fixsliced.duo:72 */
-    and a7, a1, s3
-    and s4, s5, a1
-    srli s9, a0, 24
-    slli a0, a0, 8
-    or a0, s9, a0
-    xor a0, s6, a0
-    srli s6, a0, 10
-    slli a0, a0, 22
-    or a0, s6, a0
-    srli s6, s4, 24
-    slli s4, s4, 8
-    or s4, s6, s4
-    xor a7, a7, s4
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 20(s7)                       /* memory */
-    srli a5, a7, 10                     /* fixsliced.duo:72 */
-    slli a7, a7, 22
-    or a5, a5, a7
-    lw s4, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s4, 28(s11)                      /* memory */
-    xor t0, a0, t0                      /* fixsliced.duo:88 */
-    xor s1, s1, t1                      /* fixsliced.duo:89 */
-    xor a1, a1, a5                      /* fixsliced.duo:88 */
-    xor a5, a5, s4                      /* fixsliced.duo:90 */
-    xor a6, a6, a4                      /* fixsliced.duo:89 */
-    xor a0, a0, s8                      /* fixsliced.duo:90 */
-    xor s1, a0, s1
-    and a0, t0, s10                     /* fixsliced.duo:72 */
-    xor a5, a5, a6                      /* fixsliced.duo:90 */
-    and a6, a1, t4                      /* fixsliced.duo:72 */
-    and a7, s10, a1
-    srli s4, a0, 24
-    slli a0, a0, 8
-    or a0, s4, a0
-    and s4, t4, t0
-    srli s6, a7, 24
-    slli a7, a7, 8
-    or a7, s6, a7
-    xor a6, a6, a7
-    and a7, s0, s3
-    xor a0, s4, a0
-    srli s4, a0, 20
-    slli a0, a0, 12
-    or a0, s4, a0
-    xor s1, s1, a0                      /* fixsliced.duo:90 */
-    lw s4, 32(s11)                      /* memory */
-    srli s6, a6, 20                     /* fixsliced.duo:72 */
-    slli a6, a6, 12
-    or a6, s6, a6
-    xor a0, a5, a6                      /* fixsliced.duo:90 */
-    sw s1, 24(s7)                       /* memory */
-    and s1, s5, s0                      /* fixsliced.duo:72 */
-    and a5, s2, s3
-    and a6, s5, s2
-    srli s6, s1, 24
-    slli s1, s1, 8
-    or s1, s6, s1
-    xor s1, a7, s1
-    srli a7, s1, 10
-    slli s1, s1, 22
-    or s1, a7, s1
-    srli a7, a6, 24
-    slli a6, a6, 8
-    or a6, a7, a6
-    xor a5, a5, a6
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(s7)                       /* memory */
-    srli a0, a5, 10                     /* fixsliced.duo:72 */
-    slli a5, a5, 22
-    or a0, a0, a5
-    lw a6, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw a6, 36(s11)                      /* memory */
-    xor s0, s1, s0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    xor a5, s2, a0                      /* fixsliced.duo:88 */
-    xor a0, a0, a6                      /* fixsliced.duo:90 */
-    xor a1, a1, a4                      /* fixsliced.duo:89 */
-    xor s1, s1, s4                      /* fixsliced.duo:90 */
-    xor t0, s1, t0
-    and s1, s0, s10                     /* fixsliced.duo:72 */
-    xor a0, a0, a1                      /* fixsliced.duo:90 */
-    and a1, a5, t4                      /* fixsliced.duo:72 */
-    and a6, s10, a5
-    srli a7, s1, 24
-    slli s1, s1, 8
-    or s1, a7, s1
-    and a7, t4, s0
-    srli s2, a6, 24
-    slli a6, a6, 8
-    or a6, s2, a6
-    xor a1, a1, a6
-    and a6, t2, s3
-    xor s1, a7, s1
-    srli a7, s1, 20
-    slli s1, s1, 12
-    lw s2, 40(s11)                      /* memory fixsliced.duo:90 */
-    or s1, a7, s1                       /* fixsliced.duo:72 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    srli s4, a1, 20                     /* fixsliced.duo:72 */
-    slli a1, a1, 12
-    or a1, s4, a1
-    xor s1, a0, a1                      /* fixsliced.duo:90 */
-    sw t0, 32(s7)                       /* memory */
-    and t0, s5, t2                      /* fixsliced.duo:72 */
-    and a0, a2, s3
-    and a1, s5, a2
-    srli a7, t0, 24
-    slli t0, t0, 8
-    or t0, a7, t0
-    xor t0, a6, t0
-    srli a6, t0, 10
-    slli t0, t0, 22
-    or t0, a6, t0
-    srli a6, a1, 24
-    slli a1, a1, 8
-    or a1, a6, a1
-    xor t2, t2, t0                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 36(s7)                       /* memory */
-    xor s1, a0, a1                      /* fixsliced.duo:72 */
-    srli a0, s1, 10
-    slli s1, s1, 22
-    or s1, a0, s1
-    xor a0, a2, s1                      /* fixsliced.duo:88 */
-    lw a1, 180(sp)                      /* spill fixsliced.duo:72 */
-    lw a2, 44(s11)                      /* memory fixsliced.duo:90 */
-    xor t0, t0, s2
-    xor t0, t0, s0
-    and s0, t2, s10                     /* fixsliced.duo:72 */
-    xor s1, s1, a2                      /* fixsliced.duo:90 */
-    xor s1, s1, a5
-    and a2, a0, t4                      /* fixsliced.duo:72 */
-    and a5, s10, a0
-    srli a6, s0, 24
-    slli s0, s0, 8
-    or s0, a6, s0
-    and a6, t4, t2
-    srli a7, a5, 24
-    slli a5, a5, 8
-    or a5, a7, a5
-    xor a2, a2, a5
-    and a5, a3, s3
-    xor s0, a6, s0
-    srli a6, s0, 20
-    slli s0, s0, 12
-    lw a7, 48(s11)                      /* memory fixsliced.duo:90 */
-    or s0, a6, s0                       /* fixsliced.duo:72 */
-    xor t0, t0, s0                      /* fixsliced.duo:90 */
-    srli s2, a2, 20                     /* fixsliced.duo:72 */
-    slli a2, a2, 12
-    or a2, s2, a2
-    xor s0, s1, a2                      /* fixsliced.duo:90 */
-    sw t0, 40(s7)                       /* memory */
-    and t0, s5, a3                      /* fixsliced.duo:72 */
-    and s1, a1, s3
-    and a2, s5, a1
-    srli a6, t0, 24
-    slli t0, t0, 8
-    or t0, a6, t0
-    xor t0, a5, t0
-    srli a5, t0, 10
-    slli t0, t0, 22
-    or t0, a5, t0
-    srli a5, a2, 24
-    slli a2, a2, 8
-    or a2, a5, a2
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s0, 44(s7)                       /* memory */
-    xor s0, s1, a2                      /* fixsliced.duo:72 */
-    srli s1, s0, 10
-    slli s0, s0, 22
-    or s0, s1, s0
-    xor s1, a1, s0                      /* fixsliced.duo:88 */
-    lw a1, 56(s11)                      /* memory fixsliced.duo:90 */
-    lw a2, 52(s11)                      /* memory */
-    xor t0, t0, a7
-    lw a5, 176(sp)                      /* spill */
-    lw a6, 60(s11)                      /* memory */
-    xor t0, t0, t2
-    lw a7, 172(sp)                      /* spill */
-    and t2, a3, s10                     /* fixsliced.duo:72 */
-    xor s0, s0, a2                      /* fixsliced.duo:90 */
-    xor s0, s0, a0
-    and a0, s1, t4                      /* fixsliced.duo:72 */
-    and a2, s10, s1
-    srli s2, t2, 24
-    slli t2, t2, 8
-    or t2, s2, t2
-    and s2, t4, a3
-    srli s4, a2, 24
-    slli a2, a2, 8
-    or a2, s4, a2
-    xor a0, a0, a2
-    xor a1, a5, a1                      /* fixsliced.duo:90 */
-    xor t2, s2, t2                      /* fixsliced.duo:72 */
-    srli a5, t2, 20
-    slli t2, t2, 12
-    or t2, a5, t2
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli a2, a0, 20                     /* fixsliced.duo:72 */
-    slli a0, a0, 12
-    or a0, a2, a0
-    xor t2, s0, a0                      /* fixsliced.duo:90 */
-    sw t0, 48(s7)                       /* memory */
-    xor t0, a7, a6
-    and s0, t1, t4                      /* fixsliced.duo:72 */
-    xor a0, a1, a3                      /* fixsliced.duo:90 */
-    and a1, a4, t4                      /* fixsliced.duo:72 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    and t1, t1, s10                     /* fixsliced.duo:72 */
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
-    xor t1, s0, t1
-    srli s0, t1, 20
-    slli t1, t1, 12
-    or t1, s0, t1
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    sw t1, 56(s7)                       /* memory */
-    sw t2, 52(s7)                       /* memory */
-    and t1, a4, s10                     /* fixsliced.duo:72 */
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t1, a1, t1
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    sw t0, 60(s7)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
-    .balign 4
-    .type duo_round.9, %function
-duo_round.9:
-    sw t0, 160(sp)                      /* spill */
-    sw t1, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui s3, 0xf0f0f                     /* control fixsliced.duo:72 */
-    addi s3, s3, 240                    /* control */
-    and s4, t1, s3
-    lui s5, 0xf0f1                      /* control */
-    addi s5, s5, -241                   /* control */
-    and s7, a4, s3
-    and s8, s5, t1
-    srli s9, s8, 24
-    slli s8, s8, 8
-    or s8, s9, s8
-    xor s4, s4, s8
-    srli s8, s4, 12
-    lw s9, 168(sp)                      /* spill */
-    and s10, a4, s5
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor s7, s7, s10
-    lw s11, 0(s9)                       /* memory fixsliced.duo:90 */
-    slli s4, s4, 20                     /* fixsliced.duo:72 */
-    or s4, s8, s4
-    and s8, a7, s3
-    srli s10, s7, 12
-    slli s7, s7, 20
-    or s7, s10, s7
-    xor a4, a4, s7                      /* fixsliced.duo:84 */
-    and s10, a5, s3                     /* fixsliced.duo:72 */
-    and t4, s5, a7
-    srli t5, t4, 24
-    and t6, s5, a5
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor s8, s8, t4
-    xor t1, t1, s4                      /* fixsliced.duo:84 */
-    slli t5, t6, 8                      /* fixsliced.duo:72 */
-    srli t6, t6, 24
-    or t5, t6, t5
-    xor s10, s10, t5
-    lw t4, 164(sp)                      /* spill fixsliced.duo:70 */
-    srli t6, s8, 12                     /* fixsliced.duo:72 */
-    slli s8, s8, 20
-    or s8, t6, s8
-    lw t5, 4(s9)                        /* memory fixsliced.duo:90 */
-    xor a7, a7, s8                      /* fixsliced.duo:88 */
-    xor s8, s11, s8                     /* fixsliced.duo:90 */
-    srli s11, s10, 12                   /* fixsliced.duo:72 */
-    slli s10, s10, 20
-    or s10, s11, s10
-    xor a5, a5, s10                     /* fixsliced.duo:88 */
-    xor s10, s10, t5                    /* fixsliced.duo:90 */
-    xor s10, s10, a4
-    srli s11, a7, 16                    /* fixsliced.duo:70 */
-    xor s8, s8, t1                      /* fixsliced.duo:90 */
-    slli t5, a7, 16                     /* fixsliced.duo:70 */
-    or s11, s11, t5
-    xor s8, s8, s11                     /* fixsliced.duo:90 */
-    srli t6, a5, 16                     /* fixsliced.duo:70 */
-    sw s8, 0(t4)                        /* memory fixsliced.duo:90 */
-    slli s8, a5, 16                     /* fixsliced.duo:70 */
-    or s8, t6, s8
-    xor s8, s10, s8                     /* fixsliced.duo:90 */
-    and s10, s5, a0                     /* fixsliced.duo:72 */
-    and s11, t3, s3
-    and t5, s5, t3
-    srli t6, s10, 24
-    slli s10, s10, 8
-    or s10, t6, s10
-    and t6, a0, s3
-    xor s10, t6, s10
-    lw t6, 8(s9)                        /* memory fixsliced.duo:90 */
-    xor a7, a7, t1                      /* fixsliced.duo:89 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s8, 4(t4)                        /* memory */
-    srli s8, t5, 24                     /* fixsliced.duo:72 */
-    slli t5, t5, 8
-    or s8, s8, t5
-    xor s8, s11, s8
-    srli s11, s8, 12
-    slli s8, s8, 20
-    or s8, s11, s8
-    xor a5, a5, a4                      /* fixsliced.duo:89 */
-    slli s11, s10, 20                   /* fixsliced.duo:72 */
-    srli s10, s10, 12
-    or s10, s10, s11
-    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t5, 12(s9)                       /* memory */
-    xor a0, a0, s10                     /* fixsliced.duo:88 */
-    xor s10, s10, t6                    /* fixsliced.duo:90 */
-    xor a7, s10, a7
-    xor s10, t3, s8                     /* fixsliced.duo:88 */
-    xor s8, s8, t5                      /* fixsliced.duo:90 */
-    xor a5, s8, a5
-    srli s8, a0, 16                     /* fixsliced.duo:70 */
-    slli s11, a0, 16
-    or s8, s8, s11
-    xor a7, a7, s8                      /* fixsliced.duo:90 */
-    lw s11, 16(s9)                      /* memory */
-    srli t3, s10, 16                    /* fixsliced.duo:70 */
-    slli t5, s10, 16
-    or t3, t3, t5
-    xor a5, a5, t3                      /* fixsliced.duo:90 */
-    sw a7, 8(t4)                        /* memory */
-    and a7, s1, s3                      /* fixsliced.duo:72 */
-    and s8, s5, s1
-    and t3, s6, s3
-    and t5, s5, s6
-    srli t6, s8, 24
-    slli s8, s8, 8
-    or s8, t6, s8
-    xor a7, a7, s8
-    srli s8, a7, 12
-    slli a7, a7, 20
-    or a7, s8, a7
-    srli s8, t5, 24
-    slli t5, t5, 8
-    or s8, s8, t5
-    xor s8, t3, s8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 12(t4)                       /* memory */
-    srli a5, s8, 12                     /* fixsliced.duo:72 */
-    slli s8, s8, 20
-    or a5, a5, s8
-    lw t3, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t3, 20(s9)                       /* memory */
-    xor s1, a7, s1                      /* fixsliced.duo:88 */
-    xor a7, a7, s11                     /* fixsliced.duo:90 */
-    xor a0, a7, a0
-    xor a7, s6, a5                      /* fixsliced.duo:88 */
-    xor a5, a5, t3                      /* fixsliced.duo:90 */
-    xor a5, a5, s10
-    srli s6, s1, 16                     /* fixsliced.duo:70 */
-    slli s8, s1, 16
-    or s6, s6, s8
-    xor a0, a0, s6                      /* fixsliced.duo:90 */
-    srli s10, a7, 16                    /* fixsliced.duo:70 */
-    lw s8, 24(s9)                       /* memory fixsliced.duo:90 */
-    slli s11, a7, 16                    /* fixsliced.duo:70 */
-    or s10, s10, s11
-    xor a5, a5, s10                     /* fixsliced.duo:90 */
-    sw a0, 16(t4)                       /* memory */
-    and a0, t0, s3                      /* fixsliced.duo:72 */
-    and s6, s5, t0
-    and s10, a1, s3
-    and s11, s5, a1
-    srli t3, s6, 24
-    slli s6, s6, 8
-    or s6, t3, s6
-    xor a0, a0, s6
-    srli s6, a0, 12
-    slli a0, a0, 20
-    or a0, s6, a0
-    srli s6, s11, 24
-    slli s11, s11, 8
-    or s6, s6, s11
-    xor s6, s10, s6
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 20(t4)                       /* memory */
-    srli a5, s6, 12                     /* fixsliced.duo:72 */
-    slli s6, s6, 20
-    or a5, a5, s6
-    lw s10, 0(sp)                       /* clear fixsliced.duo:90 */
-    lw s10, 28(s9)                      /* memory */
-    xor t0, a0, t0                      /* fixsliced.duo:88 */
-    xor s1, s1, t1                      /* fixsliced.duo:89 */
-    xor a1, a1, a5                      /* fixsliced.duo:88 */
-    xor a5, a5, s10                     /* fixsliced.duo:90 */
-    xor a7, a7, a4                      /* fixsliced.duo:89 */
-    xor a0, a0, s8                      /* fixsliced.duo:90 */
-    xor s1, a0, s1
-    srli a0, t0, 16                     /* fixsliced.duo:70 */
-    xor a5, a5, a7                      /* fixsliced.duo:90 */
-    slli a7, t0, 16                     /* fixsliced.duo:70 */
-    or a0, a0, a7
-    xor s1, s1, a0                      /* fixsliced.duo:90 */
-    srli s6, a1, 16                     /* fixsliced.duo:70 */
-    lw a7, 32(s9)                       /* memory fixsliced.duo:90 */
-    slli s8, a1, 16                     /* fixsliced.duo:70 */
-    or s6, s6, s8
-    xor a0, a5, s6                      /* fixsliced.duo:90 */
-    sw s1, 24(t4)                       /* memory */
-    and s1, s0, s3                      /* fixsliced.duo:72 */
-    and a5, s5, s0
-    and s6, s2, s3
-    and s8, s5, s2
-    srli s10, a5, 24
-    slli a5, a5, 8
-    or a5, s10, a5
-    xor s1, s1, a5
-    srli a5, s1, 12
-    slli s1, s1, 20
-    or s1, a5, s1
-    srli a5, s8, 24
-    slli s8, s8, 8
-    or a5, a5, s8
-    xor a5, s6, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(t4)                       /* memory */
-    srli a0, a5, 12                     /* fixsliced.duo:72 */
-    slli a5, a5, 20
-    or a0, a0, a5
-    lw s6, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s6, 36(s9)                       /* memory */
-    xor s0, s1, s0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    xor a5, s2, a0                      /* fixsliced.duo:88 */
-    xor a0, a0, s6                      /* fixsliced.duo:90 */
-    xor a1, a1, a4                      /* fixsliced.duo:89 */
-    xor s1, s1, a7                      /* fixsliced.duo:90 */
-    xor t0, s1, t0
-    srli s1, s0, 16                     /* fixsliced.duo:70 */
-    xor a0, a0, a1                      /* fixsliced.duo:90 */
-    slli a1, s0, 16                     /* fixsliced.duo:70 */
-    or s1, s1, a1
-    lw a7, 40(s9)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, s1
-    srli s2, a5, 16                     /* fixsliced.duo:70 */
-    slli s6, a5, 16
-    or s2, s2, s6
-    xor s1, a0, s2                      /* fixsliced.duo:90 */
-    sw t0, 32(t4)                       /* memory */
-    and t0, t2, s3                      /* fixsliced.duo:72 */
-    and a0, s5, t2
-    and a1, a2, s3
-    and s2, s5, a2
-    srli s6, a0, 24
-    slli a0, a0, 8
-    or a0, s6, a0
-    xor t0, t0, a0
-    srli a0, t0, 12
-    slli t0, t0, 20
-    or t0, a0, t0
-    srli a0, s2, 24
-    slli s2, s2, 8
-    or a0, a0, s2
-    xor a0, a1, a0
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 36(t4)                       /* memory */
-    srli s1, a0, 12                     /* fixsliced.duo:72 */
-    slli a0, a0, 20
-    or s1, s1, a0
-    lw a1, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw a1, 44(s9)                       /* memory */
-    xor t2, t0, t2                      /* fixsliced.duo:88 */
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
-    xor t0, t0, s0
-    xor s0, a2, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    xor s1, s1, a5
-    srli a1, t2, 16                     /* fixsliced.duo:70 */
-    slli a0, t2, 16
-    or a0, a1, a0
-    lw a1, 48(s9)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a0
-    srli a2, s0, 16                     /* fixsliced.duo:70 */
-    slli a5, s0, 16
-    or a2, a2, a5
-    xor s1, s1, a2                      /* fixsliced.duo:90 */
-    sw t0, 40(t4)                       /* memory */
-    and t0, a3, s3                      /* fixsliced.duo:72 */
-    and a0, s5, a3
-    srli a2, a0, 24
-    and a5, s5, a6
-    slli a0, a0, 8
-    or a0, a2, a0
-    and a2, a6, s3
-    srli a7, a5, 24
-    slli a5, a5, 8
-    or a5, a7, a5
-    lw a7, 56(s9)                       /* memory fixsliced.duo:90 */
-    lw s2, 52(s9)                       /* memory */
-    xor a2, a2, a5                      /* fixsliced.duo:72 */
-    lw s6, 60(s9)                       /* memory fixsliced.duo:90 */
-    srli a5, a2, 12                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 44(t4)                       /* memory */
-    xor t0, t0, a0                      /* fixsliced.duo:72 */
-    srli s1, t0, 12
-    slli t0, t0, 20
-    or t0, s1, t0
-    xor s1, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, a1, t0                      /* fixsliced.duo:90 */
-    slli a1, a2, 20                     /* fixsliced.duo:72 */
-    or a0, a5, a1
-    xor a1, a6, a0                      /* fixsliced.duo:88 */
-    xor a0, a0, s2                      /* fixsliced.duo:90 */
-    xor s0, a0, s0
-    srli a0, s1, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    slli t2, s1, 16                     /* fixsliced.duo:70 */
-    or t2, a0, t2
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli a2, a1, 16                     /* fixsliced.duo:70 */
-    slli a3, a1, 16
-    or a2, a2, a3
-    xor t2, s0, a2                      /* fixsliced.duo:90 */
-    sw t0, 48(t4)                       /* memory */
-    xor t0, s4, a7
-    xor t0, t0, s1
-    srli s0, t1, 16                     /* fixsliced.duo:70 */
-    xor s1, s7, s6                      /* fixsliced.duo:90 */
-    xor s1, s1, a1
-    slli t1, t1, 16                     /* fixsliced.duo:70 */
-    or t1, s0, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    srli a0, a4, 16                     /* fixsliced.duo:70 */
-    slli a1, a4, 16
-    or a0, a0, a1
-    xor t1, s1, a0                      /* fixsliced.duo:90 */
-    sw t0, 56(t4)                       /* memory */
-    sw t2, 52(t4)                       /* memory */
-    sw t1, 60(t4)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
-    .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    sw t0, 160(sp)                      /* spill */
-    sw t1, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui s3, 0xc0c0c                     /* control fixsliced.duo:72 */
-    addi s3, s3, 192                    /* control */
-    and s4, t1, s3
-    lui s5, 0x3f3f4                     /* control */
-    addi s5, s5, -193                   /* control */
-    and s7, s5, t1
-    srli s8, s7, 24
-    and s9, s5, a4
-    slli s7, s7, 8
-    or s7, s8, s7
-    and s8, a4, s3
-    srli s10, s9, 24
-    lw s11, 168(sp)                     /* spill */
-    slli s9, s9, 8
-    or s9, s10, s9
-    xor s8, s8, s9
-    srli s9, s8, 14
-    slli s8, s8, 18
-    lw s10, 0(s11)                      /* memory fixsliced.duo:90 */
-    xor s4, s4, s7                      /* fixsliced.duo:72 */
-    srli s7, s4, 14
-    slli s4, s4, 18
-    or s4, s7, s4
-    xor t1, t1, s4                      /* fixsliced.duo:84 */
-    and s7, a7, s3                      /* fixsliced.duo:72 */
-    or s8, s9, s8
-    and s9, s5, a7
-    xor a4, a4, s8                      /* fixsliced.duo:84 */
-    and t4, s5, a5                      /* fixsliced.duo:72 */
-    srli t5, s9, 24
-    slli s9, s9, 8
-    or s9, t5, s9
-    and t5, a5, s3
-    srli t6, t4, 24
-    slli t4, t4, 8
-    or t4, t6, t4
-    xor t4, t5, t4
-    srli t5, t4, 14
-    lw t6, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t6, 4(s11)                       /* memory */
-    xor s7, s7, s9                      /* fixsliced.duo:72 */
-    srli s9, s7, 14
-    slli s7, s7, 18
-    or s7, s9, s7
-    xor a7, a7, s7                      /* fixsliced.duo:88 */
-    xor s7, s10, s7                     /* fixsliced.duo:90 */
-    slli s9, t4, 18                     /* fixsliced.duo:72 */
-    or s9, t5, s9
-    xor a5, a5, s9                      /* fixsliced.duo:88 */
-    xor s9, s9, t6                      /* fixsliced.duo:90 */
-    xor s9, s9, a4
-    lui s10, 0xf0f0f                    /* control fixsliced.duo:72 */
-    addi t4, s10, 240                   /* control */
-    and t6, a7, t4
-    xor s7, s7, t1                      /* fixsliced.duo:90 */
-    and t5, a5, t4                      /* fixsliced.duo:72 */
-    lui s10, 0xf0f1                     /* control */
-    addi s10, s10, -241                 /* control */
-    sw s8, 172(sp)                      /* spill */
-    and s8, a7, s10
-    sw a6, 180(sp)                      /* spill */
-    sw s4, 176(sp)                      /* spill */
-    srli a6, s8, 24
-    and s4, s10, a5
-    slli s8, s8, 8
-    or a6, a6, s8
-    xor a6, t6, a6
-    srli s8, a6, 20
-    slli a6, a6, 12
-    or a6, s8, a6
-    lw s8, 164(sp)                      /* spill */
-    xor a6, s7, a6                      /* fixsliced.duo:90 */
-    srli s7, s4, 24                     /* fixsliced.duo:72 */
-    slli s4, s4, 8
-    or s4, s7, s4
-    xor s4, t5, s4
-    srli s7, s4, 20
-    slli s4, s4, 12
-    lw t5, 8(s11)                       /* memory fixsliced.duo:90 */
-    or s4, s7, s4                       /* fixsliced.duo:72 */
-    xor s4, s9, s4                      /* fixsliced.duo:90 */
-    sw a6, 0(s8)                        /* memory */
-    and a6, a0, s3                      /* fixsliced.duo:72 */
-    and s7, a0, s5
-    and s9, s3, t3
-    srli t6, s7, 24
-    slli s7, s7, 8
-    or s7, t6, s7
-    xor a6, a6, s7
-    srli s7, a6, 14
-    slli a6, a6, 18
-    or a6, s7, a6
-    and t6, t3, s5
-    srli s7, t6, 24
-    slli t6, t6, 8
-    or s7, s7, t6
-    xor s7, s9, s7
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s4, 4(s8)                        /* memory */
-    srli s4, s7, 14                     /* fixsliced.duo:72 */
-    slli s7, s7, 18
-    or s4, s4, s7
-    lw s9, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw s9, 12(s11)                      /* memory */
-    xor a0, a6, a0                      /* fixsliced.duo:88 */
-    xor a7, a7, t1                      /* fixsliced.duo:89 */
-    xor s7, t3, s4                      /* fixsliced.duo:88 */
-    xor s4, s4, s9                      /* fixsliced.duo:90 */
-    xor a5, a5, a4                      /* fixsliced.duo:89 */
-    xor a6, a6, t5                      /* fixsliced.duo:90 */
-    xor a6, a6, a7
-    and a7, a0, s10                     /* fixsliced.duo:72 */
-    xor a5, s4, a5                      /* fixsliced.duo:90 */
-    and s4, s7, t4                      /* fixsliced.duo:72 */
-    and s9, s10, s7
-    srli t3, a7, 24
-    slli a7, a7, 8
-    or a7, t3, a7
-    and t3, t4, a0
-    srli t5, s9, 24
-    slli s9, s9, 8
-    or s9, t5, s9
-    xor s4, s4, s9
-    and s9, s1, s3
-    xor a7, t3, a7
-    srli t3, a7, 20
-    slli a7, a7, 12
-    or a7, t3, a7
-    lw t3, 16(s11)                      /* memory fixsliced.duo:90 */
-    xor a6, a6, a7
-    srli t5, s4, 20                     /* fixsliced.duo:72 */
-    slli s4, s4, 12
-    or s4, t5, s4
-    xor a5, a5, s4                      /* fixsliced.duo:90 */
-    sw a6, 8(s8)                        /* memory */
-    and a6, s5, s1                      /* fixsliced.duo:72 */
-    and a7, s6, s3
-    and s4, s5, s6
-    srli t5, a6, 24
-    slli a6, a6, 8
-    or a6, t5, a6
-    xor a6, s9, a6
-    srli s9, a6, 14
-    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw t5, 20(s11)                      /* memory */
-    srli t6, s4, 24                     /* fixsliced.duo:72 */
-    slli s4, s4, 8
-    or s4, t6, s4
-    xor a7, a7, s4
-    srli s4, a7, 14
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 12(s8)                       /* memory */
-    slli a5, a6, 18                     /* fixsliced.duo:72 */
-    or a5, s9, a5
-    xor s1, s1, a5                      /* fixsliced.duo:88 */
-    xor a5, t3, a5                      /* fixsliced.duo:90 */
-    slli a6, a7, 18                     /* fixsliced.duo:72 */
-    or a6, s4, a6
-    xor a7, s6, a6                      /* fixsliced.duo:88 */
-    xor a6, a6, t5                      /* fixsliced.duo:90 */
-    xor a6, a6, s7
-    and s4, a7, t4                      /* fixsliced.duo:72 */
-    xor a0, a5, a0                      /* fixsliced.duo:90 */
-    and a5, s1, s10                     /* fixsliced.duo:72 */
-    srli s6, a5, 24
-    and s7, s10, a7
-    slli a5, a5, 8
-    or a5, s6, a5
-    and s6, t4, s1
-    srli s9, s7, 24
-    slli s7, s7, 8
-    or s7, s9, s7
-    xor s4, s4, s7
-    and s7, t0, s3
-    xor a5, s6, a5
-    srli s6, a5, 20
-    slli a5, a5, 12
-    or a5, s6, a5
-    xor a0, a0, a5                      /* fixsliced.duo:90 */
-    lw s6, 24(s11)                      /* memory */
-    srli s9, s4, 20                     /* fixsliced.duo:72 */
-    slli s4, s4, 12
-    or s4, s9, s4
-    xor a5, a6, s4                      /* fixsliced.duo:90 */
-    sw a0, 16(s8)                       /* memory */
-    and a0, a1, s3                      /* fixsliced.duo:72 */
-    and a6, s5, t0
-    srli s4, a6, 24
-    slli a6, a6, 8
-    and s9, s5, a1
-    srli t3, s9, 24
-    slli s9, s9, 8
-    or s9, t3, s9
-    xor a0, a0, s9
-    xor s1, s1, t1                      /* fixsliced.duo:89 */
-    or a6, s4, a6                       /* fixsliced.duo:72 */
-    xor a6, s7, a6
-    srli s4, a6, 14
-    slli a6, a6, 18
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a5, 20(s8)                       /* memory */
-    or a5, s4, a6                       /* fixsliced.duo:72 */
-    xor a6, a7, a4                      /* fixsliced.duo:89 */
-    srli a7, a0, 14                     /* fixsliced.duo:72 */
-    slli a0, a0, 18
-    or a0, a7, a0
-    lw a7, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw a7, 28(s11)                      /* memory */
-    xor t0, a5, t0                      /* fixsliced.duo:88 */
-    xor a5, a5, s6                      /* fixsliced.duo:90 */
-    xor s1, a5, s1
-    xor a1, a1, a0                      /* fixsliced.duo:88 */
-    xor a0, a0, a7                      /* fixsliced.duo:90 */
-    and a5, t0, s10                     /* fixsliced.duo:72 */
-    xor a0, a0, a6                      /* fixsliced.duo:90 */
-    and a6, a1, t4                      /* fixsliced.duo:72 */
-    and a7, s10, a1
-    srli s4, a5, 24
-    slli a5, a5, 8
-    or a5, s4, a5
-    and s4, t4, t0
-    srli s6, a7, 24
-    slli a7, a7, 8
-    or a7, s6, a7
-    xor a6, a6, a7
-    and a7, s0, s3
-    xor a5, s4, a5
-    srli s4, a5, 20
-    slli a5, a5, 12
-    or a5, s4, a5
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    lw s4, 32(s11)                      /* memory */
-    srli s6, a6, 20                     /* fixsliced.duo:72 */
-    slli a6, a6, 12
-    or a6, s6, a6
-    xor a0, a0, a6                      /* fixsliced.duo:90 */
-    sw s1, 24(s8)                       /* memory */
-    and s1, s2, s3                      /* fixsliced.duo:72 */
-    and a5, s5, s0
-    srli a6, a5, 24
-    slli a5, a5, 8
-    and s6, s5, s2
-    srli s7, s6, 24
-    slli s6, s6, 8
-    or s6, s7, s6
-    xor s1, s1, s6
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    or a5, a6, a5                       /* fixsliced.duo:72 */
-    xor a5, a7, a5
-    srli a6, a5, 14
-    slli a5, a5, 18
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(s8)                       /* memory */
-    or a0, a6, a5                       /* fixsliced.duo:72 */
-    xor a1, a1, a4                      /* fixsliced.duo:89 */
-    srli a5, s1, 14                     /* fixsliced.duo:72 */
-    slli s1, s1, 18
-    or s1, a5, s1
-    lw a5, 0(sp)                        /* clear fixsliced.duo:90 */
-    lw a5, 36(s11)                      /* memory */
-    xor s0, a0, s0                      /* fixsliced.duo:88 */
-    xor a0, a0, s4                      /* fixsliced.duo:90 */
-    xor t0, a0, t0
-    xor a0, s2, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    and a5, s0, s10                     /* fixsliced.duo:72 */
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    and a1, a0, t4                      /* fixsliced.duo:72 */
-    and a7, s10, a0
-    srli a6, a5, 24
-    slli a5, a5, 8
-    or a5, a6, a5
-    and a6, t4, s0
-    srli s2, a7, 24
-    slli a7, a7, 8
-    or a7, s2, a7
-    xor a1, a1, a7
-    and a7, t2, s3
-    xor a5, a6, a5
-    srli a6, a5, 20
-    slli a5, a5, 12
-    lw s2, 40(s11)                      /* memory fixsliced.duo:90 */
-    or a5, a6, a5                       /* fixsliced.duo:72 */
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    srli s4, a1, 20                     /* fixsliced.duo:72 */
-    slli a1, a1, 12
-    or a1, s4, a1
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    sw t0, 32(s8)                       /* memory */
-    and t0, s5, t2                      /* fixsliced.duo:72 */
-    and a1, a2, s3
-    and a5, s5, a2
-    srli a6, t0, 24
-    slli t0, t0, 8
-    or t0, a6, t0
-    xor t0, a7, t0
-    srli a6, t0, 14
-    slli t0, t0, 18
-    or t0, a6, t0
-    xor t2, t0, t2                      /* fixsliced.duo:88 */
-    srli a6, a5, 24                     /* fixsliced.duo:72 */
-    slli a5, a5, 8
-    or a5, a6, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 36(s8)                       /* memory */
-    xor s1, a1, a5                      /* fixsliced.duo:72 */
-    srli a1, s1, 14
-    slli s1, s1, 18
-    or s1, a1, s1
-    xor a1, a2, s1                      /* fixsliced.duo:88 */
-    lw a2, 180(sp)                      /* spill fixsliced.duo:72 */
-    lw a5, 44(s11)                      /* memory fixsliced.duo:90 */
-    xor t0, t0, s2
-    xor t0, t0, s0
-    and s0, t2, s10                     /* fixsliced.duo:72 */
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    xor s1, s1, a0
-    and a0, a1, t4                      /* fixsliced.duo:72 */
-    and a5, s10, a1
-    srli a6, s0, 24
-    slli s0, s0, 8
-    or s0, a6, s0
-    and a6, t4, t2
-    srli a7, a5, 24
-    slli a5, a5, 8
-    or a5, a7, a5
-    xor a0, a0, a5
-    and a5, a3, s3
-    xor s0, a6, s0
-    srli a6, s0, 20
-    slli s0, s0, 12
-    lw a7, 48(s11)                      /* memory fixsliced.duo:90 */
-    or s0, a6, s0                       /* fixsliced.duo:72 */
-    xor t0, t0, s0                      /* fixsliced.duo:90 */
-    srli s2, a0, 20                     /* fixsliced.duo:72 */
-    slli a0, a0, 12
-    or a0, s2, a0
-    xor s0, s1, a0                      /* fixsliced.duo:90 */
-    sw t0, 40(s8)                       /* memory */
-    and t0, s5, a3                      /* fixsliced.duo:72 */
-    and s1, a2, s3
-    and a0, s5, a2
-    srli a6, t0, 24
-    slli t0, t0, 8
-    or t0, a6, t0
-    xor t0, a5, t0
-    srli a5, t0, 14
-    slli t0, t0, 18
-    or t0, a5, t0
-    xor a3, t0, a3                      /* fixsliced.duo:88 */
-    srli a5, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or a0, a5, a0
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s0, 44(s8)                       /* memory */
-    xor s0, s1, a0                      /* fixsliced.duo:72 */
-    srli s1, s0, 14
-    slli s0, s0, 18
-    or s0, s1, s0
-    xor s1, a2, s0                      /* fixsliced.duo:88 */
-    lw a0, 56(s11)                      /* memory fixsliced.duo:90 */
-    lw a2, 52(s11)                      /* memory */
-    xor t0, t0, a7
-    lw a5, 176(sp)                      /* spill */
-    lw a6, 60(s11)                      /* memory */
-    xor t0, t0, t2
-    lw a7, 172(sp)                      /* spill */
-    and t2, a3, s10                     /* fixsliced.duo:72 */
-    xor s0, s0, a2                      /* fixsliced.duo:90 */
-    xor s0, s0, a1
-    and a1, s1, t4                      /* fixsliced.duo:72 */
-    and a2, s10, s1
-    srli s2, t2, 24
-    slli t2, t2, 8
-    or t2, s2, t2
-    and s2, t4, a3
-    srli s4, a2, 24
-    slli a2, a2, 8
-    or a2, s4, a2
-    xor a1, a1, a2
-    xor a0, a5, a0                      /* fixsliced.duo:90 */
-    xor t2, s2, t2                      /* fixsliced.duo:72 */
-    srli a5, t2, 20
-    slli t2, t2, 12
-    or t2, a5, t2
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli a2, a1, 20                     /* fixsliced.duo:72 */
-    slli a1, a1, 12
-    or a1, a2, a1
-    xor t2, s0, a1                      /* fixsliced.duo:90 */
-    sw t0, 48(s8)                       /* memory */
-    xor t0, a7, a6
-    and s0, t1, t4                      /* fixsliced.duo:72 */
-    xor a0, a0, a3                      /* fixsliced.duo:90 */
-    and a1, a4, t4                      /* fixsliced.duo:72 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    and t1, t1, s10                     /* fixsliced.duo:72 */
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
-    xor t1, s0, t1
-    srli s0, t1, 20
-    slli t1, t1, 12
-    or t1, s0, t1
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    sw t1, 56(s8)                       /* memory */
-    sw t2, 52(s8)                       /* memory */
-    and t1, a4, s10                     /* fixsliced.duo:72 */
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t1, a1, t1
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    sw t0, 60(s8)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
-    .balign 4
-    .type duo_round.11, %function
-duo_round.11:
-    sw t0, 160(sp)                      /* spill */
-    sw t1, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli s3, t1, 8                      /* fixsliced.duo:70 */
-    lw s4, 168(sp)                      /* spill fixsliced.duo:84 */
-    slli s5, t1, 24                     /* fixsliced.duo:70 */
-    lw s7, 164(sp)                      /* spill */
-    or s3, s3, s5
-    lw s8, 0(s4)                        /* memory fixsliced.duo:90 */
-    srli s5, a7, 8                      /* fixsliced.duo:70 */
-    srli s9, a4, 8
-    slli s10, a4, 24
-    or s9, s9, s10
-    xor a4, a4, s9                      /* fixsliced.duo:84 */
-    slli s10, a7, 24                    /* fixsliced.duo:70 */
-    or s5, s5, s10
-    xor t1, t1, s3                      /* fixsliced.duo:84 */
-    srli s10, a5, 8                     /* fixsliced.duo:70 */
-    slli s11, a5, 24
-    or s10, s10, s11
-    lw t4, 8(s4)                        /* memory fixsliced.duo:90 */
-    lw t5, 4(s4)                        /* memory */
-    xor a7, s5, a7                      /* fixsliced.duo:88 */
-    lw s11, 12(s4)                      /* memory fixsliced.duo:90 */
-    xor s5, s5, s8
-    xor s5, s5, t1
-    xor a5, a5, s10                     /* fixsliced.duo:88 */
-    xor s8, s10, t5                     /* fixsliced.duo:90 */
-    xor s8, s8, a4
-    srli s10, a7, 16                    /* fixsliced.duo:70 */
-    slli t5, a7, 16
-    or s10, s10, t5
-    xor s5, s5, s10                     /* fixsliced.duo:90 */
-    srli t6, a5, 16                     /* fixsliced.duo:70 */
-    sw s5, 0(s7)                        /* memory fixsliced.duo:90 */
-    slli s5, a5, 16                     /* fixsliced.duo:70 */
-    or s5, t6, s5
-    srli s10, a0, 8
-    slli t5, a0, 24
-    or s10, s10, t5
-    xor s5, s8, s5                      /* fixsliced.duo:90 */
-    srli s8, t3, 8                      /* fixsliced.duo:70 */
-    slli t6, t3, 24
-    or s8, s8, t6
-    xor t3, t3, s8                      /* fixsliced.duo:88 */
-    lw t5, 16(s4)                       /* memory fixsliced.duo:90 */
-    xor a7, a7, t1                      /* fixsliced.duo:89 */
-    xor a0, a0, s10                     /* fixsliced.duo:88 */
-    xor s10, s10, t4                    /* fixsliced.duo:90 */
-    xor a5, a5, a4                      /* fixsliced.duo:89 */
-    xor s8, s8, s11                     /* fixsliced.duo:90 */
-    xor a5, s8, a5
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 4(s7)                        /* memory */
-    srli s5, a0, 16                     /* fixsliced.duo:70 */
-    xor a7, s10, a7                     /* fixsliced.duo:90 */
-    slli s8, a0, 16                     /* fixsliced.duo:70 */
-    or s5, s5, s8
-    xor a7, a7, s5                      /* fixsliced.duo:90 */
-    srli s10, t3, 16                    /* fixsliced.duo:70 */
-    slli s11, t3, 16
-    or s10, s10, s11
-    xor a5, a5, s10                     /* fixsliced.duo:90 */
-    sw a7, 8(s7)                        /* memory */
-    srli a7, s1, 8                      /* fixsliced.duo:70 */
-    slli s5, s1, 24
-    or a7, a7, s5
-    xor s5, t5, a7                      /* fixsliced.duo:90 */
-    srli s8, s6, 8                      /* fixsliced.duo:70 */
-    slli s10, s6, 24
-    or s8, s8, s10
-    lw s11, 24(s4)                      /* memory fixsliced.duo:90 */
-    lw t4, 20(s4)                       /* memory */
-    xor s1, a7, s1                      /* fixsliced.duo:88 */
-    lw a7, 28(s4)                       /* memory fixsliced.duo:90 */
-    xor a0, s5, a0
-    xor s5, s6, s8                      /* fixsliced.duo:88 */
-    xor s6, s8, t4                      /* fixsliced.duo:90 */
-    xor s6, s6, t3
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 12(s7)                       /* memory */
-    srli a5, s1, 16                     /* fixsliced.duo:70 */
-    slli s8, s1, 16
-    or a5, a5, s8
-    xor a0, a0, a5                      /* fixsliced.duo:90 */
-    srli s10, s5, 16                    /* fixsliced.duo:70 */
-    slli t3, s5, 16
-    or s10, s10, t3
-    xor a5, s6, s10                     /* fixsliced.duo:90 */
-    srli s6, t0, 8                      /* fixsliced.duo:70 */
-    slli s8, t0, 24
-    or s6, s6, s8
-    xor t0, t0, s6                      /* fixsliced.duo:88 */
-    sw a0, 16(s7)                       /* memory fixsliced.duo:90 */
-    srli a0, a1, 8                      /* fixsliced.duo:70 */
-    slli s10, a1, 24
-    or a0, a0, s10
-    xor a1, a1, a0                      /* fixsliced.duo:88 */
-    lw s8, 32(s4)                       /* memory fixsliced.duo:90 */
-    xor s1, s1, t1                      /* fixsliced.duo:89 */
-    xor s6, s6, s11                     /* fixsliced.duo:90 */
-    xor s5, s5, a4                      /* fixsliced.duo:89 */
-    xor a0, a0, a7                      /* fixsliced.duo:90 */
-    xor a0, a0, s5
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 20(s7)                       /* memory */
-    srli a5, t0, 16                     /* fixsliced.duo:70 */
-    xor s1, s6, s1                      /* fixsliced.duo:90 */
-    slli a7, t0, 16                     /* fixsliced.duo:70 */
-    or a5, a5, a7
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    srli s5, a1, 16                     /* fixsliced.duo:70 */
-    slli s6, a1, 16
-    or s5, s5, s6
-    xor a0, a0, s5                      /* fixsliced.duo:90 */
-    sw s1, 24(s7)                       /* memory */
-    srli s1, s0, 8                      /* fixsliced.duo:70 */
-    slli a5, s0, 24
-    or s1, s1, a5
-    xor t0, t0, t1                      /* fixsliced.duo:89 */
-    srli a5, s2, 8                      /* fixsliced.duo:70 */
-    slli a7, s2, 24
-    or a5, a5, a7
-    lw s5, 40(s4)                       /* memory fixsliced.duo:90 */
-    lw s6, 36(s4)                       /* memory */
-    xor s0, s1, s0                      /* fixsliced.duo:88 */
-    lw a7, 44(s4)                       /* memory fixsliced.duo:90 */
-    xor a1, a1, a4                      /* fixsliced.duo:89 */
-    xor s1, s1, s8                      /* fixsliced.duo:90 */
-    xor t0, s1, t0
-    xor s1, s2, a5                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 28(s7)                       /* memory */
-    xor a0, a5, s6
-    xor a0, a0, a1
-    srli a1, s0, 16                     /* fixsliced.duo:70 */
-    slli a5, s0, 16
-    or a1, a1, a5
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    srli s2, s1, 16                     /* fixsliced.duo:70 */
-    slli s6, s1, 16
-    or s2, s2, s6
-    xor a0, a0, s2                      /* fixsliced.duo:90 */
-    sw t0, 32(s7)                       /* memory */
-    srli t0, t2, 8                      /* fixsliced.duo:70 */
-    slli a1, t2, 24
-    or t0, t0, a1
-    xor t2, t2, t0                      /* fixsliced.duo:88 */
-    lw a1, 48(s4)                       /* memory fixsliced.duo:90 */
-    srli a5, a2, 8                      /* fixsliced.duo:70 */
-    slli s2, a2, 24
-    or a5, a5, s2
-    xor a2, a2, a5                      /* fixsliced.duo:88 */
-    xor a5, a5, a7                      /* fixsliced.duo:90 */
-    srli a7, t2, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s5                      /* fixsliced.duo:90 */
-    xor t0, t0, s0
-    slli s0, t2, 16                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 36(s7)                       /* memory */
-    or s0, a7, s0                       /* fixsliced.duo:70 */
-    xor s1, a5, s1                      /* fixsliced.duo:90 */
-    srli a0, a2, 16                     /* fixsliced.duo:70 */
-    slli a5, a2, 16
-    or a0, a0, a5
-    lw a7, 56(s4)                       /* memory fixsliced.duo:90 */
-    lw s2, 52(s4)                       /* memory */
-    xor t0, s0, t0
-    lw s0, 60(s4)                       /* memory */
-    srli a5, a3, 8                      /* fixsliced.duo:70 */
-    xor s1, s1, a0                      /* fixsliced.duo:90 */
-    sw t0, 40(s7)                       /* memory */
-    slli t0, a3, 24                     /* fixsliced.duo:70 */
-    or t0, a5, t0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, a1, t0                      /* fixsliced.duo:90 */
-    srli a1, a6, 8                      /* fixsliced.duo:70 */
-    slli a3, a6, 24
-    or a1, a1, a3
-    xor a3, a6, a1                      /* fixsliced.duo:88 */
-    xor a1, a1, s2                      /* fixsliced.duo:90 */
-    xor a1, a1, a2
-    srli a2, a0, 16                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 44(s7)                       /* memory */
-    xor t0, t0, t2
-    slli t2, a0, 16                     /* fixsliced.duo:70 */
-    or t2, a2, t2
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli s1, a3, 16                     /* fixsliced.duo:70 */
-    slli a6, a3, 16
-    or s1, s1, a6
-    xor t2, a1, s1                      /* fixsliced.duo:90 */
-    sw t0, 48(s7)                       /* memory */
-    xor t0, s3, a7
-    xor t0, t0, a0
-    srli s1, t1, 16                     /* fixsliced.duo:70 */
-    xor s0, s9, s0                      /* fixsliced.duo:90 */
-    xor s0, s0, a3
-    slli t1, t1, 16                     /* fixsliced.duo:70 */
-    or t1, s1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    srli a0, a4, 16                     /* fixsliced.duo:70 */
-    slli a1, a4, 16
-    or a0, a0, a1
-    xor t1, s0, a0                      /* fixsliced.duo:90 */
-    sw t0, 56(s7)                       /* memory */
-    sw t2, 52(s7)                       /* memory */
-    sw t1, 60(s7)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
-    .balign 4
-    .type duo_finish.12, %function
-duo_finish.12:
-    sw t0, 160(sp)                      /* spill */
-    sw a0, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s3, 168(sp)                      /* spill */
-    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(s3)                        /* memory */
-    lw s7, 32(s3)                       /* memory */
-    lw s8, 40(s3)                       /* memory */
-    lw s9, 48(s3)                       /* memory */
-    lw s10, 56(s3)                      /* memory */
-    xor a7, a7, s4
-    lw s11, 4(s3)                       /* memory */
-    lw s4, 12(s3)                       /* memory */
-    lw t4, 16(s3)                       /* memory */
-    lw t5, 24(s3)                       /* memory */
-    lw t6, 36(s3)                       /* memory */
-    xor a0, a0, s5
-    lw s5, 20(s3)                       /* memory */
-    sw a0, 172(sp)                      /* spill */
-    lw a0, 28(s3)                       /* memory */
-    sw a7, 176(sp)                      /* spill */
-    lw a7, 44(s3)                       /* memory */
-    sw a4, 180(sp)                      /* spill */
-    lw a4, 52(s3)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 168(sp)                      /* spill */
-    lw t1, 60(s3)                       /* memory */
-    xor a5, a5, s11
-    xor s3, t3, s4
-    xor s1, s1, t4
-    xor t0, t0, t5
-    xor s4, s6, s5
-    xor a0, a1, a0
-    xor s0, s0, s7
-    lw a1, 168(sp)                      /* spill */
-    xor t2, t2, s8
-    xor s2, s2, t6
-    lw s5, 176(sp)                      /* spill */
-    lw s6, 180(sp)                      /* spill */
-    xor a2, a2, a7
-    lw a7, 172(sp)                      /* spill */
-    xor a3, a3, s9
-    xor a1, a1, s10
-    xor a4, a6, a4
-    xor t1, s6, t1
-duo_reveal.0:
-    xor a5, s5, a5                      /* boundary.duo:10 */
-duo_reveal.1:
-    xor a6, a7, s3
-duo_reveal.2:
-    xor s1, s1, s4
-duo_reveal.3:
-    xor t0, t0, a0
-duo_reveal.4:
-    xor s0, s0, s2
-duo_reveal.5:
-    xor t2, t2, a2
-duo_reveal.6:
-    xor a4, a3, a4
-duo_reveal.7:
-    xor t1, a1, t1
-    mv a0, s1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv a2, s0                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, a6                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    xor t0, t1, a2                      /* fixsliced.duo:27 */
-    lui s0, 0xff010                     /* control */
-    addi s0, s0, -256                   /* control */
-    and t0, t0, s0
-    xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor t0, a2, t0                      /* fixsliced.duo:29 */
-    xor s1, t2, a3                      /* fixsliced.duo:27 */
-    and s1, s1, s0
-    xor t2, t2, s1                      /* fixsliced.duo:28 */
-    xor s1, a3, s1                      /* fixsliced.duo:29 */
-    xor a2, a0, a4                      /* fixsliced.duo:27 */
-    and a2, a2, s0
-    xor a0, a0, a2                      /* fixsliced.duo:28 */
-    lw a3, 164(sp)                      /* spill */
-    xor a2, a4, a2                      /* fixsliced.duo:29 */
-    xor a4, a1, a5                      /* fixsliced.duo:27 */
-    and s0, a4, s0
-    xor a1, a1, s0                      /* fixsliced.duo:28 */
-    xor s0, a5, s0                      /* fixsliced.duo:29 */
-    sw t1, 0(a3)                        /* memory fixsliced.duo:111 */
-    sw a0, 4(a3)                        /* memory */
-    sw t0, 8(a3)                        /* memory */
-    sw a2, 12(a3)                       /* memory */
-    sw t2, 16(a3)                       /* memory */
-    sw a1, 20(a3)                       /* memory */
-    sw s1, 24(a3)                       /* memory */
-    sw s0, 28(a3)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.12, . - duo_finish.12
-    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
-
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9269 modelled cycles, 336 stack bytes, 9928 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 8817 instructions run: 6644 logic, 780 clear, 651 spill, 520 memory, 222 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
-    .balign 4
-    .globl duo_aes128_encrypt_batch
-    .type duo_aes128_encrypt_batch, %function
-duo_aes128_encrypt_batch:
-    addi sp, sp, -336                   /* control duo_aes.duo:20 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_aes128_encrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    mv t1, a1                           /* spill */
-    addi a1, sp, 200                    /* control */
-    mv a0, a2                           /* spill */
-    mv t2, a3                           /* spill */
-    jal t0, duo_start.7                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 2                    /* control */
-    lw t1, 188(sp)                      /* spill */
-.Lduo_aes128_encrypt_batch_1:
-    addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 128                    /* control */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 192                    /* control */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 256                    /* control */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    addi t0, t0, 256                    /* control fixsliced.duo:118 */
-    addi t1, t1, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 640                    /* control fixsliced.duo:122 */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_finish.12               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:20 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
-.Lduo_aes128_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_start.14, %function
-duo_start.14:
-    lw a1, 0(t1)                        /* memory fixsliced.duo:35 */
-    lw a2, 32(t1)                       /* memory */
-    lw a6, 16(t1)                       /* memory */
-    lw a7, 48(t1)                       /* memory */
-    lw t5, 24(t1)                       /* memory */
-    lw t6, 56(t1)                       /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 40(t1)                       /* memory */
-    nop                                 /* clear */
-    lw a5, 4(t1)                        /* memory */
-    lw t3, 36(t1)                       /* memory */
-    lw t4, 12(t1)                       /* memory */
-    lw s0, 44(t1)                       /* memory */
-    lw s1, 20(t1)                       /* memory */
-    lw s2, 52(t1)                       /* memory */
-    lw s3, 28(t1)                       /* memory */
-    lw s4, 60(t1)                       /* memory */
-    sw t0, 60(sp)                       /* spill */
-    sw a0, 64(sp)                       /* spill */
-    sw t2, 68(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv t2, a2                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, t3                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, t4                           /* spill */
-    mv a5, s0                           /* spill */
-    mv t3, s1                           /* spill */
-    mv t4, s2                           /* spill */
-    mv s0, s3                           /* spill */
-    mv s1, s4                           /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 68(sp)                       /* spill */
-    lw s6, 0(t0)                        /* memory fixsliced.duo:107 */
-    lw t3, 8(t0)                        /* memory */
-    lw t4, 32(t0)                       /* memory */
-    lw t5, 40(t0)                       /* memory */
-    lw t6, 48(t0)                       /* memory */
-    lw s7, 56(t0)                       /* memory */
-    xor t1, t1, s6
-    lw s8, 4(t0)                        /* memory */
-    lw s6, 12(t0)                       /* memory */
-    lw s9, 16(t0)                       /* memory */
-    lw s10, 24(t0)                      /* memory */
-    lw s11, 36(t0)                      /* memory */
-    xor t2, t2, t3
-    lw t3, 20(t0)                       /* memory */
-    sw t2, 72(sp)                       /* spill */
-    lw t2, 28(t0)                       /* memory */
-    sw t1, 76(sp)                       /* spill */
-    lw t1, 44(t0)                       /* memory */
-    sw s1, 80(sp)                       /* spill */
-    lw s1, 52(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 68(sp)                       /* spill */
-    lw s2, 60(t0)                       /* memory */
-    xor t0, a0, s8
-    xor a0, a1, s6
-    xor a1, a2, s9
-    xor a2, a3, s10
-    xor a3, a4, t3
-    xor t2, a5, t2
-    xor a4, a6, t4
-    lw a5, 68(sp)                       /* spill */
-    xor a6, a7, t5
-    xor a7, s5, s11
-    lw s5, 64(sp)                       /* spill */
-    lw s6, 80(sp)                       /* spill */
-    lw s8, 76(sp)                       /* spill */
-    xor t1, s4, t1
-    xor s3, s3, t6
-    lw s4, 72(sp)                       /* spill */
-    xor a5, a5, s7
-    xor s0, s0, s1
-    xor s1, s6, s2
-    sw s8, 0(s5)                        /* memory */
-    sw s4, 8(s5)                        /* memory */
-    sw t0, 4(s5)                        /* memory */
-    sw a0, 12(s5)                       /* memory */
-    sw a1, 16(s5)                       /* memory */
-    sw a2, 24(s5)                       /* memory */
-    sw a3, 20(s5)                       /* memory */
-    sw t2, 28(s5)                       /* memory */
-    sw a4, 32(s5)                       /* memory */
-    sw a6, 40(s5)                       /* memory */
-    sw a7, 36(s5)                       /* memory */
-    sw t1, 44(s5)                       /* memory */
-    sw s3, 48(s5)                       /* memory */
-    sw a5, 56(s5)                       /* memory */
-    sw s0, 52(s5)                       /* memory */
-    sw s1, 60(s5)                       /* memory */
-    lw t0, 60(sp)                       /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.14, . - duo_start.14
-    duo_record duo_start.14, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_finish.15, %function
-duo_finish.15:
-    sw t0, 160(sp)                      /* spill */
-    sw a0, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s3, 168(sp)                      /* spill */
-    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(s3)                        /* memory */
-    lw s7, 32(s3)                       /* memory */
-    lw s8, 40(s3)                       /* memory */
-    lw s9, 48(s3)                       /* memory */
-    lw s10, 56(s3)                      /* memory */
-    xor a7, a7, s4
-    lw s11, 4(s3)                       /* memory */
-    lw s4, 12(s3)                       /* memory */
-    lw t4, 16(s3)                       /* memory */
-    lw t5, 24(s3)                       /* memory */
-    lw t6, 36(s3)                       /* memory */
-    xor a0, a0, s5
-    lw s5, 20(s3)                       /* memory */
-    sw a0, 172(sp)                      /* spill */
-    lw a0, 28(s3)                       /* memory */
-    sw a7, 176(sp)                      /* spill */
-    lw a7, 44(s3)                       /* memory */
-    sw a4, 180(sp)                      /* spill */
-    lw a4, 52(s3)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 168(sp)                      /* spill */
-    lw t1, 60(s3)                       /* memory */
-    xor a5, a5, s11
-    xor s3, t3, s4
-    xor s1, s1, t4
-    xor t0, t0, t5
-    xor s4, s6, s5
-    xor a0, a1, a0
-    xor s0, s0, s7
-    lw a1, 168(sp)                      /* spill */
-    xor t2, t2, s8
-    xor t3, s2, t6
-    xor t4, a2, a7
-    xor t5, a3, s9
-    xor t6, a1, s10
-    xor a1, a6, a4
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 180(sp)                      /* spill */
-    xor t1, a2, t1
-    mv a2, s1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv a4, s4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a7, t2                           /* spill */
-    lw t2, 172(sp)                      /* spill */
-    mv s0, a1                           /* spill */
-    mv a1, s3                           /* spill */
-    mv s1, t1                           /* spill */
-    lw t1, 176(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t0, a5                           /* spill */
-    mv a5, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    xor t0, t1, a6                      /* fixsliced.duo:27 */
-    lui s6, 0xff010                     /* control */
-    addi s6, s6, -256                   /* control */
-    and t0, t0, s6
-    xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor s7, s5, a0                      /* fixsliced.duo:27 */
-    and s7, s7, s6
-    xor a0, a0, s7                      /* fixsliced.duo:28 */
-    xor t0, t0, a6                      /* fixsliced.duo:29 */
-    xor a6, t2, a7                      /* fixsliced.duo:27 */
-    xor s5, s5, s7                      /* fixsliced.duo:29 */
-    xor s7, a1, s4                      /* fixsliced.duo:27 */
-    and s7, s7, s6
-    xor a1, a1, s7                      /* fixsliced.duo:28 */
-    and a6, a6, s6                      /* fixsliced.duo:27 */
-    xor t2, t2, a6                      /* fixsliced.duo:28 */
-    xor a6, a7, a6                      /* fixsliced.duo:29 */
-    xor a7, a2, s3                      /* fixsliced.duo:27 */
-    xor s4, s4, s7                      /* fixsliced.duo:29 */
-    xor s7, a4, s0                      /* fixsliced.duo:27 */
-    and s7, s7, s6
-    xor a4, a4, s7                      /* fixsliced.duo:28 */
-    and a7, a7, s6                      /* fixsliced.duo:27 */
-    xor a2, a2, a7                      /* fixsliced.duo:28 */
-    xor a7, s3, a7                      /* fixsliced.duo:29 */
-    xor s3, a3, s2                      /* fixsliced.duo:27 */
-    xor s0, s0, s7                      /* fixsliced.duo:29 */
-    xor s7, a5, s1                      /* fixsliced.duo:27 */
-    and s7, s7, s6
-    lw s8, 164(sp)                      /* spill */
-    xor a5, a5, s7                      /* fixsliced.duo:28 */
-    and s3, s3, s6                      /* fixsliced.duo:27 */
-    xor a3, a3, s3                      /* fixsliced.duo:28 */
-    xor s2, s2, s3                      /* fixsliced.duo:29 */
-    sw t1, 0(s8)                        /* memory fixsliced.duo:111 */
-    sw a2, 8(s8)                        /* memory */
-    sw a0, 4(s8)                        /* memory */
-    sw a4, 12(s8)                       /* memory */
-    sw t0, 16(s8)                       /* memory */
-    sw a7, 24(s8)                       /* memory */
-    sw s5, 20(s8)                       /* memory */
-    sw s0, 28(s8)                       /* memory */
-    sw t2, 32(s8)                       /* memory */
-    sw a3, 40(s8)                       /* memory */
-    sw a1, 36(s8)                       /* memory */
-    sw a5, 44(s8)                       /* memory */
-    sw a6, 48(s8)                       /* memory */
-    sw s2, 56(s8)                       /* memory */
-    sw s4, 52(s8)                       /* memory */
-    nop                                 /* clear fixsliced.duo:29 */
-    xor t0, s1, s7
-    sw t0, 60(s8)                       /* memory fixsliced.duo:111 */
-    lw t0, 160(sp)                      /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.15, . - duo_finish.15
-    duo_record duo_finish.15, "routine"
-
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9412 modelled cycles, 336 stack bytes, 10220 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 8963 instructions run: 6788 logic, 764 clear, 663 spill, 528 memory, 220 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
-    .balign 4
-    .globl duo_aes128_encrypt_shares
-    .type duo_aes128_encrypt_shares, %function
-duo_aes128_encrypt_shares:
-    addi sp, sp, -336                   /* control duo_aes.duo:25 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_aes128_encrypt_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 184(sp)                      /* spill */
-    sw a1, 188(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 200                    /* control */
-    mv t2, a1                           /* spill */
-    jal t0, duo_start.14                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 2                    /* control */
-    lw t1, 188(sp)                      /* spill */
-.Lduo_aes128_encrypt_shares_1:
-    addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 128                    /* control */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 192                    /* control */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 256                    /* control */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    addi t0, t0, 256                    /* control fixsliced.duo:118 */
-    addi t1, t1, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 640                    /* control fixsliced.duo:122 */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
-    jal t0, duo_finish.15               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:25 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
-.Lduo_aes128_encrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
-    .balign 4
-    .type duo_start.17, %function
-duo_start.17:
-    lw a2, 0(t1)                        /* memory fixsliced.duo:35 */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 20(t1)                       /* memory */
-    lw a6, 8(t1)                        /* memory */
-    lw a7, 24(t1)                       /* memory */
-    lw t3, 12(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    xor t1, a2, a6                      /* fixsliced.duo:27 */
-    lui t5, 0xff010                     /* control */
-    addi t5, t5, -256                   /* control */
-    and t1, t1, t5
-    xor a2, a2, t1                      /* fixsliced.duo:28 */
-    xor t1, a6, t1                      /* fixsliced.duo:29 */
-    xor a6, a3, a7                      /* fixsliced.duo:27 */
-    and a6, a6, t5
-    xor a3, a3, a6                      /* fixsliced.duo:28 */
-    xor a6, a7, a6                      /* fixsliced.duo:29 */
-    xor a7, a4, t3                      /* fixsliced.duo:27 */
-    and a7, a7, t5
-    xor a4, a4, a7                      /* fixsliced.duo:28 */
-    xor a7, t3, a7                      /* fixsliced.duo:29 */
-    xor t3, a5, t4                      /* fixsliced.duo:27 */
-    and t3, t3, t5
-    xor a5, a5, t3                      /* fixsliced.duo:28 */
-    xor t3, t4, t3                      /* fixsliced.duo:29 */
-    sw t0, 60(sp)                       /* spill */
-    sw a1, 64(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    sw t2, 72(sp)                       /* spill */
-    mv t2, a3                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a4, a7                           /* spill */
-    mv a5, t3                           /* spill */
-    mv a6, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw a6, 0(t0)                        /* memory boundary.duo:5 */
-    lw a7, 4(t0)                        /* memory */
-    lw t3, 8(t0)                        /* memory */
-    lw t4, 12(t0)                       /* memory */
-    lw t5, 16(t0)                       /* memory */
-    xor t1, t1, a6
-    lw t6, 20(t0)                       /* memory */
-    lw s0, 68(sp)                       /* spill */
-    xor t2, t2, a7
-    lw s1, 24(t0)                       /* memory */
-    xor a0, a0, t3
-    lw s2, 28(t0)                       /* memory */
-    xor t0, a1, t4
-    lw a1, 0(s0)                        /* memory fixsliced.duo:107 */
-    xor a2, a2, t5                      /* boundary.duo:5 */
-    xor a3, a3, t6
-    lw s3, 64(sp)                       /* spill */
-    lw s4, 4(s0)                        /* memory fixsliced.duo:107 */
-    xor a4, a4, s1                      /* boundary.duo:5 */
-    xor a5, a5, s2
-    lw s5, 8(s0)                        /* memory fixsliced.duo:107 */
-    xor t1, t1, a1
-    sw t1, 0(s3)                        /* memory */
-    lw t1, 16(s0)                       /* memory */
-    lw a1, 12(s0)                       /* memory */
-    xor t2, t2, s5
-    xor a6, a6, s4
-    sw t2, 8(s3)                        /* memory */
-    sw a6, 4(s3)                        /* memory */
-    lw t2, 20(s0)                       /* memory */
-    xor a1, a7, a1
-    sw a1, 12(s3)                       /* memory */
-    lw a1, 24(s0)                       /* memory */
-    xor t1, a0, t1
-    sw t1, 16(s3)                       /* memory */
-    lw t1, 32(s0)                       /* memory */
-    lw a0, 28(s0)                       /* memory */
-    xor t0, t0, a1
-    xor t2, t3, t2
-    sw t0, 24(s3)                       /* memory */
-    sw t2, 20(s3)                       /* memory */
-    lw t0, 36(s0)                       /* memory */
-    xor t2, t4, a0
-    sw t2, 28(s3)                       /* memory */
-    lw t2, 40(s0)                       /* memory */
-    xor t1, a2, t1
-    sw t1, 32(s3)                       /* memory */
-    lw t1, 48(s0)                       /* memory */
-    lw a0, 44(s0)                       /* memory */
-    xor t2, a3, t2
-    xor t0, t5, t0
-    sw t2, 40(s3)                       /* memory */
-    sw t0, 36(s3)                       /* memory */
-    lw t0, 52(s0)                       /* memory */
-    xor a0, t6, a0
-    sw a0, 44(s3)                       /* memory */
-    lw t2, 56(s0)                       /* memory */
-    xor t1, a4, t1
-    sw t1, 48(s3)                       /* memory */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 60(s0)                       /* memory */
-    xor t2, a5, t2
-    xor t0, s1, t0
-    sw t2, 56(s3)                       /* memory */
-    sw t0, 52(s3)                       /* memory */
-    xor t0, s2, t1
-    sw t0, 60(s3)                       /* memory */
-    lw t0, 60(sp)                       /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.17, . - duo_start.17
-    duo_record duo_start.17, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
-    .balign 4
-    .type duo_inverse_sub_bytes.18, %function
-duo_inverse_sub_bytes.18:
-    lw t2, 40(t1)                       /* memory sbox.duo:56 */
-    lw s0, 8(t1)                        /* memory */
-    lw s1, 48(t1)                       /* memory */
-    lw a0, 16(t1)                       /* memory */
-    lw a1, 56(t1)                       /* memory */
-    nop                                 /* clear */
-    lw a2, 44(t1)                       /* memory */
-    lw a3, 12(t1)                       /* memory */
-    lw a4, 52(t1)                       /* memory */
-    lw a5, 20(t1)                       /* memory */
-    lw a6, 24(t1)                       /* memory */
-    xor t2, t2, s0                      /* sbox.duo:57 */
-    lw a7, 60(t1)                       /* memory sbox.duo:56 */
-    xor s2, s0, t2                      /* sbox.duo:57 */
-    lw s3, 28(t1)                       /* memory sbox.duo:56 */
-    xor s1, s2, s1                      /* sbox.duo:57 */
-    xor a0, a0, s1                      /* sbox.duo:58 */
-    and s4, a0, s2                      /* circuits.duo:8 */
-    xor a2, a2, a3                      /* sbox.duo:57 */
-    xor s5, a3, a2
-    lw s6, 32(t1)                       /* memory sbox.duo:56 */
-    and s7, a0, s5                      /* circuits.duo:8 */
-    xor a4, s5, a4                      /* sbox.duo:57 */
-    xor a5, a5, a4                      /* sbox.duo:58 */
-    and s8, a5, s5                      /* circuits.duo:8 */
-    xor s0, a1, s0                      /* sbox.duo:58 */
-    and a1, a5, s2                      /* circuits.duo:8 */
-    xor s4, s0, s4
-    xor s4, s7, s4
-    xor s4, s4, s8
-    xor a1, a1, s4
-    xor a0, a6, a0                      /* sbox.duo:59 */
-    xor s4, s0, a6
-    xor s1, s4, s1
-    and s7, s1, s4                      /* circuits.duo:8 */
-    xor s7, s0, s7
-    xor a5, a5, s3                      /* sbox.duo:59 */
-    xor a3, a7, a3                      /* sbox.duo:58 */
-    xor a7, a3, s3                      /* sbox.duo:59 */
-    and s8, s1, a7                      /* circuits.duo:8 */
-    xor s7, s8, s7
-    xor a4, a7, a4                      /* sbox.duo:59 */
-    and s9, a4, a7                      /* circuits.duo:8 */
-    xor s7, s7, s9
-    and s10, s4, a4
-    xor s7, s7, s10
-    xor s6, s6, a0                      /* sbox.duo:60 */
-    xor s6, s4, s6
-    xor s8, t2, s4                      /* sbox.duo:61 */
-    and s9, s6, s8                      /* circuits.duo:8 */
-    lw s10, 0(sp)                       /* clear sbox.duo:56 */
-    lw s10, 36(t1)                      /* memory */
-    xor s9, s1, s9                      /* circuits.duo:8 */
-    xor s11, a2, a7                     /* sbox.duo:61 */
-    and t3, s6, s11                     /* circuits.duo:8 */
-    xor s9, s9, t3
-    xor s10, s10, a5                    /* sbox.duo:60 */
-    xor s10, a7, s10
-    and t4, s10, s11                    /* circuits.duo:8 */
-    xor s9, s9, t4
-    and t5, s8, s10
-    xor t3, s6, s1                      /* sbox.duo:61 */
-    and t4, t3, t2                      /* circuits.duo:8 */
-    xor s9, t5, s9
-    xor t5, a4, s10                     /* sbox.duo:61 */
-    and t6, t2, t5                      /* circuits.duo:8 */
-    sw t0, 60(sp)                       /* spill */
-    sw a7, 64(sp)                       /* spill */
-    sw s6, 76(sp)                       /* spill sbox.duo:56 */
-    lw a7, 0(t1)                        /* memory */
-    sw s4, 68(sp)                       /* spill sbox.duo:64 */
-    xor s4, a0, t2
-    and s6, a2, t5                      /* circuits.duo:8 */
-    sw s10, 72(sp)                      /* spill sbox.duo:62 */
-    xor s10, t3, s8
-    and t0, a2, t3                      /* circuits.duo:8 */
-    xor t4, s10, t4
-    xor t4, t6, t4
-    lw t6, 0(sp)                        /* clear sbox.duo:56 */
-    lw t6, 4(t1)                        /* memory */
-    xor s6, t4, s6                      /* circuits.duo:8 */
-    xor t0, t0, s6
-    xor a7, s10, a7                     /* sbox.duo:62 */
-    xor s6, t3, a7                      /* sbox.duo:63 */
-    and s10, s4, a7                     /* circuits.duo:8 */
-    xor s10, a4, s10
-    xor t3, t5, s11                     /* sbox.duo:62 */
-    xor t4, t6, t3
-    xor t5, t5, t4                      /* sbox.duo:63 */
-    xor t3, a4, t3                      /* sbox.duo:66 */
-    and t6, s4, t4                      /* circuits.duo:8 */
-    xor s10, s10, t6
-    xor t1, a2, a5                      /* sbox.duo:64 */
-    sw s8, 80(sp)                       /* spill circuits.duo:8 */
-    and s8, t1, t4
-    xor s8, s10, s8
-    and s10, a7, t1
-    and t6, s6, a0
-    xor s8, s8, s10
-    and s10, s6, a5
-    sw a2, 88(sp)                       /* spill */
-    sw s11, 84(sp)                      /* spill */
-    sw a5, 92(sp)                       /* spill sbox.duo:63 */
-    xor a2, s2, s6
-    and a5, t5, a5                      /* circuits.duo:8 */
-    sw s2, 96(sp)                       /* spill sbox.duo:63 */
-    xor s2, s1, a2
-    and s11, t5, a0                     /* circuits.duo:8 */
-    xor t6, s2, t6
-    xor s10, s10, t6
-    xor a5, s10, a5
-    xor a5, s11, a5
-    xor s10, s5, t5                     /* sbox.duo:63 */
-    and s11, s2, s0                     /* circuits.duo:8 */
-    xor s11, s8, s11
-    and t6, a3, s2
-    xor s11, s11, t6
-    sw s1, 100(sp)                      /* spill */
-    xor s1, a4, s10                     /* sbox.duo:63 */
-    sw s5, 104(sp)                      /* spill sbox.duo:65 */
-    and s5, s1, a3                      /* circuits.duo:8 */
-    xor s5, s11, s5
-    and s11, s0, s1
-    xor s5, s5, s11
-    xor s11, s4, s0                     /* sbox.duo:65 */
-    xor t6, s2, a7
-    sw s4, 112(sp)                      /* spill circuits.duo:8 */
-    sw s0, 108(sp)                      /* spill */
-    and s0, s11, t6
-    xor s0, s8, s0
-    xor s4, s1, t4                      /* sbox.duo:65 */
-    and s8, s11, s4                     /* circuits.duo:8 */
-    xor s0, s0, s8
-    mv s8, zero                         /* clear sbox.duo:65 */
-    xor s8, t1, a3
-    sw t1, 116(sp)                      /* spill circuits.duo:8 */
-    and t1, s8, s4
-    xor t1, s0, t1
-    and s0, t6, s8
-    xor t1, t1, s0
-    xor t0, t1, t0                      /* sbox.duo:66 */
-    xor s0, t0, s9                      /* sbox.duo:68 */
-    xor s0, s5, s0
-    xor t0, s7, t0                      /* sbox.duo:69 */
-    xor t0, t0, a6                      /* sbox.duo:70 */
-    xor t1, a5, t1                      /* sbox.duo:66 */
-    xor s5, s5, t1                      /* sbox.duo:67 */
-    xor a1, s5, a1
-    xor t1, t1, s11
-    xor t1, t1, a7                      /* sbox.duo:68 */
-    and a5, s0, a1                      /* circuits.duo:8 */
-    xor s5, s1, a4                      /* sbox.duo:66 */
-    xor s7, s5, a4                      /* sbox.duo:67 */
-    xor s7, s7, a3
-    xor s5, s5, s8
-    xor s5, s5, t4                      /* sbox.duo:68 */
-    xor a5, s5, a5                      /* circuits.duo:8 */
-    and s9, s7, s0
-    xor a5, a5, s9
-    xor s9, t3, a4                      /* sbox.duo:68 */
-    xor s9, a4, s9
-    xor t3, a3, t3                      /* sbox.duo:69 */
-    xor t3, t3, s3                      /* sbox.duo:70 */
-    sw s8, 120(sp)                      /* spill circuits.duo:8 */
-    and s8, s9, s7
-    xor a5, a5, s8
-    sw a3, 128(sp)                      /* spill sbox.duo:70 */
-    and a3, a1, s9                      /* circuits.duo:8 */
-    xor a3, a5, a3
-    and a5, a2, a6
-    xor t1, t1, a5
-    and s8, s3, a2
-    xor t1, s8, t1
-    xor a5, s5, s7                      /* sbox.duo:70 */
-    and s7, s10, s3                     /* circuits.duo:8 */
-    xor t1, t1, s7
-    sw s11, 124(sp)                     /* spill */
-    and s11, a6, s10
-    xor t1, t1, s11
-    xor a1, t1, a1                      /* sbox.duo:70 */
-    xor s7, a1, a3
-    and s8, t0, s7                      /* circuits.duo:8 */
-    xor s8, a3, s8
-    xor s11, a5, s5                     /* sbox.duo:70 */
-    sw s4, 132(sp)                      /* spill circuits.duo:8 */
-    and s4, t0, s11
-    xor s4, s8, s4
-    xor t0, s0, t0                      /* sbox.duo:71 */
-    and s7, t3, s7                      /* circuits.duo:8 */
-    xor a3, t0, a3                      /* sbox.duo:72 */
-    and s8, t3, s11                     /* circuits.duo:8 */
-    xor s4, s4, s8
-    xor s8, s9, t3                      /* sbox.duo:71 */
-    xor s4, s7, s4                      /* circuits.duo:8 */
-    and s7, s4, t0
-    xor s7, s7, s0
-    and t3, s4, s8
-    xor s7, s7, t3
-    xor s4, a3, s4                      /* sbox.duo:73 */
-    mv t3, zero                         /* clear circuits.duo:8 */
-    and t3, s5, s8
-    xor s7, t3, s7
-    and t0, s5, t0
-    xor t0, t0, s7
-    and s7, s5, a3
-    xor s0, s0, a3                      /* sbox.duo:72 */
-    and a3, a3, t1                      /* circuits.duo:8 */
-    xor a1, a1, a3
-    xor s0, s0, t0                      /* sbox.duo:72 */
-    xor a1, a1, s7                      /* circuits.duo:8 */
-    xor s8, s8, s5                      /* sbox.duo:72 */
-    and t3, s8, s5                      /* circuits.duo:8 */
-    xor a1, a1, t3
-    xor t3, s5, s8                      /* sbox.duo:73 */
-    xor a3, s9, s8                      /* sbox.duo:72 */
-    and s8, t1, s8                      /* circuits.duo:8 */
-    xor a1, a1, s8
-    mv s7, zero                         /* clear */
-    and s7, s4, a6
-    xor s7, s7, s9
-    and a6, a6, t3
-    xor a6, s7, a6
-    xor a3, s9, a3                      /* sbox.duo:72 */
-    and s7, s3, t3                      /* circuits.duo:8 */
-    xor a6, a6, s7
-    lw s8, 88(sp)                       /* spill */
-    and s3, s4, s3
-    and s7, a1, s0
-    xor a6, a6, s3
-    and s0, s0, a5
-    xor t1, s7, t1
-    and s3, a1, a3
-    xor t1, t1, s3
-    lw s7, 92(sp)                       /* spill */
-    and a3, a5, a3
-    xor t1, t1, a3
-    xor t1, s0, t1
-    and s0, s4, a2
-    xor s0, s0, a5
-    and a3, s4, s10
-    xor s0, s0, a3
-    and s3, t3, s10
-    xor s0, s3, s0
-    and a2, t3, a2
-    xor s0, a2, s0
-    and a2, t1, t2
-    xor a2, a2, s11
-    and a3, t1, s8
-    xor a2, a2, a3
-    and s3, s5, s8
-    xor a2, s3, a2
-    and t2, s5, t2
-    xor t2, t2, a2
-    xor a2, t0, s4                      /* sbox.duo:75 */
-    and a3, a2, a0                      /* circuits.duo:8 */
-    xor a3, s0, a3
-    and s3, s7, a2
-    xor a3, a3, s3
-    xor s3, s4, a1                      /* sbox.duo:74 */
-    xor s4, s9, t3                      /* sbox.duo:75 */
-    and s7, s4, s7                      /* circuits.duo:8 */
-    xor a3, a3, s7
-    and a0, a0, s4
-    xor a0, a3, a0
-    xor a3, t3, a5                      /* sbox.duo:74 */
-    and t3, a2, s6                      /* circuits.duo:8 */
-    xor s7, s10, t3
-    mv t3, zero                         /* clear */
-    and t3, t5, a2
-    xor s7, s7, t3
-    xor a2, t1, a2                      /* sbox.duo:77 */
-    mv t3, zero                         /* clear circuits.duo:8 */
-    and t3, s4, t5
-    xor s7, s7, t3
-    xor t3, t5, t4                      /* sbox.duo:76 */
-    mv t5, zero                         /* clear circuits.duo:8 */
-    and t5, s4, s6
-    xor s7, s7, t5
-    xor s0, s7, s0                      /* sbox.duo:86 */
-    xor s4, s5, s4                      /* sbox.duo:77 */
-    xor s6, s6, a7                      /* sbox.duo:76 */
-    and t5, s6, t1                      /* circuits.duo:8 */
-    xor t5, s8, t5
-    and s6, s5, s6
-    xor s6, t5, s6
-    and s5, t3, s5
-    xor s5, s6, s5
-    and s6, t1, t3
-    lw t5, 132(sp)                      /* spill */
-    xor s5, s5, s6
-    xor s0, s0, s5                      /* sbox.duo:87 */
-    xor t1, t1, a1                      /* sbox.duo:75 */
-    and s6, a7, a2                      /* circuits.duo:8 */
-    lw t3, 112(sp)                      /* spill sbox.duo:78 */
-    xor s6, a4, s6                      /* circuits.duo:8 */
-    and a7, s4, a7
-    xor a7, s6, a7
-    and s6, t4, s4
-    xor a7, a7, s6
-    and t4, a2, t4
-    xor a7, a7, t4
-    and s6, s2, s3
-    xor s6, a7, s6
-    and s2, a3, s2
-    xor s2, s6, s2
-    and s6, s1, a3
-    xor s2, s2, s6
-    and s1, s3, s1
-    xor s1, s2, s1
-    xor s2, a2, s3                      /* sbox.duo:78 */
-    and s6, s2, t6                      /* circuits.duo:8 */
-    xor a7, a7, s6
-    and t4, t5, s2
-    xor a7, a7, t4
-    and s6, t3, a2
-    xor s6, t2, s6
-    and t3, s4, t3
-    xor s6, s6, t3
-    xor t3, s4, a3                      /* sbox.duo:78 */
-    lw t4, 108(sp)                      /* spill circuits.duo:8 */
-    and t5, t3, t5
-    xor a7, a7, t5
-    and t6, t6, t3
-    lw t5, 116(sp)                      /* spill */
-    xor a7, a7, t6
-    xor s5, a7, s5                      /* sbox.duo:87 */
-    lw t6, 128(sp)                      /* spill circuits.duo:8 */
-    and s4, t5, s4
-    xor s4, s6, s4
-    and a2, a2, t5
-    lw s6, 124(sp)                      /* spill */
-    xor a2, s4, a2
-    and s4, t4, s3
-    xor s4, t2, s4
-    and t4, a3, t4
-    lw t5, 84(sp)                       /* spill */
-    xor s4, s4, t4
-    and a3, t6, a3
-    lw t4, 120(sp)                      /* spill */
-    xor a3, s4, a3
-    and s3, s3, t6
-    xor a3, a3, s3
-    lw s4, 80(sp)                       /* spill */
-    and s3, s6, s2
-    xor s3, s3, t5
-    and t6, s6, t3
-    xor s3, t6, s3
-    and t3, t3, t4
-    xor s6, s6, s4                      /* sbox.duo:82 */
-    lw t6, 76(sp)                       /* spill */
-    and s2, s2, t4                      /* circuits.duo:8 */
-    xor s3, s3, t3
-    xor s2, s2, s3
-    and t3, t1, t6
-    xor a2, s2, a2                      /* sbox.duo:80 */
-    and t6, s11, t6                     /* circuits.duo:8 */
-    xor a3, s2, a3                      /* sbox.duo:81 */
-    lw s2, 96(sp)                       /* spill sbox.duo:80 */
-    lw s3, 72(sp)                       /* spill circuits.duo:8 */
-    xor t3, t3, s1
-    xor t3, t3, t6
-    mv t6, zero                         /* clear */
-    and t6, s3, s11
-    xor t3, t3, t6
-    and s3, t1, s3
-    xor s3, t3, s3
-    and t3, t1, s4
-    xor t3, t4, t3
-    and t1, t5, t1
-    xor t1, t3, t1
-    and t3, s11, t5
-    xor t1, t3, t1
-    and s4, s11, s4
-    xor t1, s4, t1
-    lw s4, 104(sp)                      /* spill */
-    xor a3, t1, a3                      /* sbox.duo:82 */
-    and t3, s6, t0                      /* circuits.duo:8 */
-    xor t1, t1, t3
-    and s6, s9, s6
-    xor t1, t1, s6
-    xor s6, s11, t5                     /* sbox.duo:80 */
-    xor t5, t5, t4                      /* sbox.duo:82 */
-    and t6, t5, s9                      /* circuits.duo:8 */
-    xor t1, t1, t6
-    and t5, t0, t5
-    xor t1, t1, t5
-    lw t3, 68(sp)                       /* spill sbox.duo:84 */
-    and t5, s2, t0                      /* circuits.duo:8 */
-    xor s1, s1, t5
-    and t0, s4, t0
-    lw t5, 100(sp)                      /* spill */
-    xor t1, a6, t1                      /* sbox.duo:84 */
-    lw t6, 64(sp)                       /* spill circuits.duo:8 */
-    and s2, s9, s2
-    xor s1, s1, s2
-    and s4, s4, s9
-    xor s1, s1, s4
-    xor t0, t0, s1
-    xor t0, t0, a3                      /* sbox.duo:83 */
-    xor t2, t2, t0
-    xor t2, t2, a6                      /* sbox.duo:84 */
-    xor t2, t2, a0
-    xor s1, a2, t2                      /* sbox.duo:85 */
-    xor t2, t1, t2
-    xor t0, s7, t0                      /* sbox.duo:86 */
-    xor t0, t0, a7                      /* sbox.duo:87 */
-    and a2, t3, a1                      /* circuits.duo:8 */
-    xor t1, t1, a2
-    and a6, a5, t3
-    xor t1, t1, a6
-    and a7, t6, a5
-    xor t1, t1, a7
-    and s2, a1, t6
-    xor t1, t1, s2
-    xor a0, s5, t1                      /* sbox.duo:88 */
-    xor a0, a0, s0
-    and a2, a1, t5                      /* circuits.duo:8 */
-    xor a2, t1, a2
-    and a1, a4, a1
-    xor a1, a2, a1
-    and a2, a5, a4
-    xor a1, a2, a1
-    and a6, a5, t5
-    xor a1, a6, a1
-    xor s0, a1, s0                      /* sbox.duo:88 */
-    xor t1, s0, t1                      /* sbox.duo:89 */
-    xor s0, t2, s0
-    xor t2, t2, t0                      /* sbox.duo:90 */
-    xor a1, s3, a1                      /* sbox.duo:89 */
-    xor t2, t2, a1                      /* sbox.duo:90 */
-    xor a2, s6, t4                      /* sbox.duo:82 */
-    xor a6, s9, t4                      /* sbox.duo:84 */
-    xor a7, a4, a2                      /* sbox.duo:83 */
-    xor s2, s11, a7
-    xor s2, s2, s9                      /* sbox.duo:84 */
-    xor s2, s2, a5
-    xor s3, s6, s2                      /* sbox.duo:85 */
-    xor s2, a6, s2
-    xor a5, s10, a5                     /* sbox.duo:86 */
-    xor a5, a5, s8                      /* sbox.duo:87 */
-    xor s4, a4, s8
-    xor s4, s4, a6                      /* sbox.duo:88 */
-    xor s4, s4, a5
-    xor a5, a6, a5
-    xor a7, s10, a7                     /* sbox.duo:86 */
-    xor a7, a7, a4                      /* sbox.duo:87 */
-    xor a4, a4, a6                      /* sbox.duo:89 */
-    xor a6, a6, a5
-    xor a5, s2, a5
-    xor s2, s2, a7                      /* sbox.duo:90 */
-    xor s2, s2, a4
-    lw s5, 60(sp)                       /* spill */
-    jr s5                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
-    duo_record duo_inverse_sub_bytes.18, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
-    .balign 4
-    .type duo_inverse_round.19, %function
-duo_inverse_round.19:
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    sw t2, 144(sp)                      /* spill */
-    sw a0, 148(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s5, 144(sp)                      /* spill */
-    lui s6, 0xf0f0f                     /* control fixsliced.duo:72 */
-    addi s6, s6, 240                    /* control */
-    lw s7, 148(sp)                      /* spill */
-    lw s8, 0(s5)                        /* memory fixsliced.duo:102 */
-    lw s9, 48(s5)                       /* memory */
-    lui s10, 0xf0f1                     /* control fixsliced.duo:72 */
-    addi s10, s10, -241                 /* control */
-    xor t0, t0, s8                      /* fixsliced.duo:102 */
-    xor a3, a3, s9
-    and s8, a3, s6                      /* fixsliced.duo:72 */
-    and s9, a3, s10
-    srli s11, s9, 24
-    slli s9, s9, 8
-    or s9, s11, s9
-    xor s8, s8, s9
-    srli s9, s8, 20
-    slli s8, s8, 12
-    or s8, s9, s8
-    xor s8, a3, s8                      /* fixsliced.duo:103 */
-    slli s9, s7, 2                      /* control fixsliced.duo:71 */
-    lui s11, %hi(duo_table.2)           /* control */
-    addi s11, s11, %lo(duo_table.2)     /* control */
-    add s9, s11, s9                     /* control */
-    lw s11, 0(s9)                       /* memory */
-    xor s9, t0, s8                      /* fixsliced.duo:103 */
-    sw a3, 148(sp)                      /* spill fixsliced.duo:102 */
-    lw t3, 56(s5)                       /* memory */
-    not a3, s11                         /* control fixsliced.duo:72 */
-    and t4, s9, a3
-    and t5, s9, s11
-    srli t6, t5, 24
-    slli t5, t5, 8
-    or t5, t6, t5
-    lw t6, 40(s5)                       /* memory fixsliced.duo:102 */
-    xor t4, t4, t5                      /* fixsliced.duo:72 */
-    slli t5, s7, 1                      /* control */
-    addi s7, t5, 8                      /* control */
-    srl t5, t4, s7
-    sw s4, 152(sp)                      /* spill */
-    addi s4, zero, 32                   /* control */
-    xor t2, t2, t3                      /* fixsliced.duo:102 */
-    sub t3, s4, s7                      /* control fixsliced.duo:72 */
-    sll t4, t4, t3
-    or t4, t5, t4
-    xor s0, s0, t6                      /* fixsliced.duo:102 */
-    and t5, s0, s6                      /* fixsliced.duo:72 */
-    and t6, s0, s10
-    srli t3, t6, 24
-    slli t6, t6, 8
-    or t3, t3, t6
-    xor t3, t5, t3
-    srli t5, t3, 20
-    slli t3, t3, 12
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 156(sp)                      /* spill */
-    or a0, t5, t3
-    xor a0, s0, a0                      /* fixsliced.duo:103 */
-    xor a0, t2, a0
-    and t3, a0, a3                      /* fixsliced.duo:72 */
-    and t5, a0, s11
-    srli t6, t5, 24
-    slli t5, t5, 8
-    or t5, t6, t5
-    xor t3, t3, t5
-    srl t5, t3, s7
-    sub t6, s4, s7                      /* control */
-    sll t3, t3, t6
-    sw s0, 164(sp)                      /* spill fixsliced.duo:102 */
-    lw t6, 140(sp)                      /* spill fixsliced.duo:72 */
-    or s0, t5, t3
-    xor a0, a0, s0                      /* fixsliced.duo:84 */
-    xor t3, t4, a0                      /* fixsliced.duo:90 */
-    xor s9, s9, t4                      /* fixsliced.duo:88 */
-    and t4, s9, s6                      /* fixsliced.duo:72 */
-    and t5, s9, s10
-    sw s0, 160(sp)                      /* spill */
-    sw a4, 168(sp)                      /* spill fixsliced.duo:102 */
-    lw s0, 4(s5)                        /* memory */
-    srli a4, t5, 24                     /* fixsliced.duo:72 */
-    slli t5, t5, 8
-    or a4, a4, t5
-    xor a4, t4, a4
-    lw t4, 52(s5)                       /* memory fixsliced.duo:102 */
-    srli t5, a4, 20                     /* fixsliced.duo:72 */
-    slli a4, a4, 12
-    or a4, t5, a4
-    xor a4, t3, a4                      /* fixsliced.duo:90 */
-    xor a2, a2, t4                      /* fixsliced.duo:102 */
-    xor s0, a7, s0
-    and a7, a2, s6                      /* fixsliced.duo:72 */
-    sw a4, 0(t6)                        /* memory fixsliced.duo:90 */
-    and a4, a2, s10                     /* fixsliced.duo:72 */
-    srli t3, a4, 24
-    slli a4, a4, 8
-    or a4, t3, a4
-    sw a2, 172(sp)                      /* spill fixsliced.duo:102 */
-    lw t3, 60(s5)                       /* memory */
-    xor a4, a7, a4                      /* fixsliced.duo:72 */
-    srli a7, a4, 20
-    sw a1, 176(sp)                      /* spill */
-    lw t4, 44(s5)                       /* memory fixsliced.duo:102 */
-    slli a1, a4, 12                     /* fixsliced.duo:72 */
-    or a1, a7, a1
-    xor a1, a2, a1                      /* fixsliced.duo:103 */
-    sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw s0, 20(sp)                       /* spill */
-    sw s1, 24(sp)                       /* spill */
-    sw zero, 28(sp)                     /* clear */
-    sw a0, 28(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    sw a6, 40(sp)                       /* spill */
-    sw s2, 44(sp)                       /* spill */
-    sw s3, 48(sp)                       /* spill */
-    sw zero, 52(sp)                     /* clear */
-    sw s8, 52(sp)                       /* spill */
-    sw zero, 56(sp)                     /* clear */
-    sw s9, 56(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw s1, 24(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-    lw s2, 44(sp)                       /* spill */
-    lw s9, 56(sp)                       /* spill */
-    lw t3, 60(s5)                       /* spill */
-    lw t4, 44(s5)                       /* spill */
-    nop                                 /* clear */
-    lw s0, 20(sp)                       /* spill */
-    lw a6, 40(sp)                       /* spill */
-    lw s3, 48(sp)                       /* spill */
-    lw s8, 52(sp)                       /* spill */
-    xor a2, s0, a1
-    and a4, a2, a3                      /* fixsliced.duo:72 */
-    and a7, a2, s11
-    srli t5, a7, 24
-    slli a7, a7, 8
-    or a7, t5, a7
-    xor a4, a4, a7
-    srl a7, a4, s7
-    sub t5, s4, s7                      /* control */
-    sll a4, a4, t5
-    or a4, a7, a4
-    xor a7, s2, t3                      /* fixsliced.duo:102 */
-    xor a5, a5, t4
-    and s2, a5, s6                      /* fixsliced.duo:72 */
-    and t3, a5, s10
-    srli t4, t3, 24
-    slli t3, t3, 8
-    or t3, t4, t3
-    xor s2, s2, t3
-    srli t3, s2, 20
-    slli s2, s2, 12
-    or s2, t3, s2
-    xor s2, a5, s2                      /* fixsliced.duo:103 */
-    xor s2, a7, s2
-    and t3, s2, a3                      /* fixsliced.duo:72 */
-    and t4, s2, s11
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srl t4, t3, s7
-    sub t5, s4, s7                      /* control */
-    sll t3, t3, t5
-    or t3, t4, t3
-    xor s2, s2, t3                      /* fixsliced.duo:84 */
-    xor t4, a4, s2                      /* fixsliced.duo:90 */
-    xor a2, a2, a4                      /* fixsliced.duo:88 */
-    and a4, a2, s6                      /* fixsliced.duo:72 */
-    and t5, a2, s10
-    sw t3, 180(sp)                      /* spill */
-    srli t3, t5, 24
-    slli t5, t5, 8
-    or t3, t3, t5
-    xor a4, a4, t3
-    srli t3, a4, 20
-    lw t5, 8(s5)                        /* memory fixsliced.duo:102 */
-    slli a4, a4, 12                     /* fixsliced.duo:72 */
-    or a4, t3, a4
-    xor a4, t4, a4                      /* fixsliced.duo:90 */
-    sw a4, 4(t6)                        /* memory */
-    xor s1, s1, t5                      /* fixsliced.duo:102 */
-    and a4, t2, s6                      /* fixsliced.duo:72 */
-    and t3, t2, s10
-    srli t4, t3, 24
-    slli t3, t3, 8
-    or t3, t4, t3
-    xor a4, a4, t3
-    srli t3, a4, 20
-    slli a4, a4, 12
-    or a4, t3, a4
-    xor t2, t2, a4                      /* fixsliced.duo:103 */
-    xor a4, t2, s8                      /* fixsliced.duo:77 */
-    xor a4, s1, a4                      /* fixsliced.duo:103 */
-    and t3, a4, a3                      /* fixsliced.duo:72 */
-    and t4, a4, s11
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srl t4, t3, s7
-    sub t5, s4, s7                      /* control */
-    sll t3, t3, t5
-    or t3, t4, t3
-    xor s9, s9, a0                      /* fixsliced.duo:89 */
-    xor s9, t3, s9                      /* fixsliced.duo:90 */
-    xor a4, a4, t3                      /* fixsliced.duo:88 */
-    and t3, a4, s6                      /* fixsliced.duo:72 */
-    and t4, a4, s10
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srli t4, t3, 20
-    lw t5, 0(sp)                        /* clear fixsliced.duo:102 */
-    lw t5, 12(s5)                       /* memory */
-    slli t3, t3, 12                     /* fixsliced.duo:72 */
-    or t3, t4, t3
-    xor s9, s9, t3                      /* fixsliced.duo:90 */
-    sw s9, 8(t6)                        /* memory */
-    and s9, a7, s6                      /* fixsliced.duo:72 */
-    xor s3, s3, t5                      /* fixsliced.duo:102 */
-    and t3, a7, s10                     /* fixsliced.duo:72 */
-    srli t4, t3, 24
-    slli t3, t3, 8
-    or t3, t4, t3
-    xor s9, s9, t3
-    srli t3, s9, 20
-    slli s9, s9, 12
-    or s9, t3, s9
-    xor a7, a7, s9                      /* fixsliced.duo:103 */
-    xor s9, a7, a1                      /* fixsliced.duo:77 */
-    xor s9, s3, s9                      /* fixsliced.duo:103 */
-    and t3, s9, a3                      /* fixsliced.duo:72 */
-    and t4, s9, s11
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srl t4, t3, s7
-    sub t5, s4, s7                      /* control */
-    sll t3, t3, t5
-    or t3, t4, t3
-    xor a2, a2, s2                      /* fixsliced.duo:89 */
-    xor a2, t3, a2                      /* fixsliced.duo:90 */
-    xor s9, s9, t3                      /* fixsliced.duo:88 */
-    and t3, s9, s6                      /* fixsliced.duo:72 */
-    and t4, s9, s10
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srli t4, t3, 20
-    lw t5, 16(s5)                       /* memory fixsliced.duo:102 */
-    slli t3, t3, 12                     /* fixsliced.duo:72 */
-    or t3, t4, t3
-    xor a2, a2, t3                      /* fixsliced.duo:90 */
-    xor t1, t1, t5                      /* fixsliced.duo:102 */
-    and t3, t0, s6                      /* fixsliced.duo:72 */
-    and t4, t0, s10
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srli t4, t3, 20
-    slli t3, t3, 12
-    or t3, t4, t3
-    xor t0, t0, t3                      /* fixsliced.duo:103 */
-    xor t0, t0, t2                      /* fixsliced.duo:77 */
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    and t3, t0, a3                      /* fixsliced.duo:72 */
-    and t4, t0, s11
-    srli t5, t4, 24
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a2, 12(t6)                       /* memory */
-    slli a2, t4, 8                      /* fixsliced.duo:72 */
-    or a2, t5, a2
-    xor a2, t3, a2
-    srl t3, a2, s7
-    sub t4, s4, s7                      /* control */
-    sll a2, a2, t4
-    or a2, t3, a2
-    xor a4, a2, a4                      /* fixsliced.duo:90 */
-    xor t0, t0, a2                      /* fixsliced.duo:88 */
-    and a2, t0, s6                      /* fixsliced.duo:72 */
-    and t3, t0, s10
-    srli t5, t3, 24
-    slli t3, t3, 8
-    or t3, t5, t3
-    xor a2, a2, t3
-    srli t3, a2, 20
-    lw t5, 0(sp)                        /* clear fixsliced.duo:102 */
-    lw t5, 20(s5)                       /* memory */
-    slli a2, a2, 12                     /* fixsliced.duo:72 */
-    or a2, t3, a2
-    xor a2, a4, a2                      /* fixsliced.duo:90 */
-    sw a2, 16(t6)                       /* memory */
-    and a2, s0, s6                      /* fixsliced.duo:72 */
-    xor a6, a6, t5                      /* fixsliced.duo:102 */
-    and a4, s0, s10                     /* fixsliced.duo:72 */
-    srli t3, a4, 24
-    slli a4, a4, 8
-    or a4, t3, a4
-    xor a2, a2, a4
-    srli a4, a2, 20
-    slli a2, a2, 12
-    or a2, a4, a2
-    lw a4, 176(sp)                      /* spill */
-    lw t3, 24(s5)                       /* memory fixsliced.duo:102 */
-    xor s0, s0, a2                      /* fixsliced.duo:103 */
-    xor s0, s0, a7                      /* fixsliced.duo:77 */
-    xor s0, a6, s0                      /* fixsliced.duo:103 */
-    and a2, s0, a3                      /* fixsliced.duo:72 */
-    and t5, s0, s11
-    srli t4, t5, 24
-    slli t5, t5, 8
-    or t4, t4, t5
-    xor a2, a2, t4
-    srl t4, a2, s7
-    sub t5, s4, s7                      /* control */
-    sll a2, a2, t5
-    or a2, t4, a2
-    xor s9, a2, s9                      /* fixsliced.duo:90 */
-    xor s0, s0, a2                      /* fixsliced.duo:88 */
-    and a2, s0, s6                      /* fixsliced.duo:72 */
-    and t4, s0, s10
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor a2, a2, t4
-    srli t4, a2, 20
-    slli a2, a2, 12
-    or a2, t4, a2
-    xor a2, s9, a2                      /* fixsliced.duo:90 */
-    xor a4, a4, t3                      /* fixsliced.duo:102 */
-    and s9, s1, s6                      /* fixsliced.duo:72 */
-    and t3, s1, s10
-    srli t4, t3, 24
-    slli t3, t3, 8
-    or t3, t4, t3
-    xor s9, s9, t3
-    srli t3, s9, 20
-    slli s9, s9, 12
-    or s9, t3, s9
-    xor s1, s1, s9                      /* fixsliced.duo:103 */
-    xor s1, s1, s8                      /* fixsliced.duo:77 */
-    lw s9, 168(sp)                      /* spill fixsliced.duo:72 */
-    xor s1, a4, s1                      /* fixsliced.duo:103 */
-    lw t3, 28(s5)                       /* memory fixsliced.duo:102 */
-    and t4, s1, a3                      /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a2, 20(t6)                       /* memory */
-    and a2, s1, s11                     /* fixsliced.duo:72 */
-    srli t5, a2, 24
-    slli a2, a2, 8
-    or a2, t5, a2
-    xor a2, t4, a2
-    srl t4, a2, s7
-    sub t5, s4, s7                      /* control */
-    sll a2, a2, t5
-    or a2, t4, a2
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    xor t0, a2, t0                      /* fixsliced.duo:90 */
-    xor s1, s1, a2                      /* fixsliced.duo:88 */
-    and a2, s1, s6                      /* fixsliced.duo:72 */
-    and t4, s1, s10
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor a2, a2, t4
-    srli t4, a2, 20
-    slli a2, a2, 12
-    or a2, t4, a2
-    xor t0, t0, a2                      /* fixsliced.duo:90 */
-    sw t0, 24(t6)                       /* memory */
-    and t0, s3, s6                      /* fixsliced.duo:72 */
-    xor a2, s9, t3                      /* fixsliced.duo:102 */
-    and s9, s3, s10                     /* fixsliced.duo:72 */
-    srli t3, s9, 24
-    slli s9, s9, 8
-    or s9, t3, s9
-    xor t0, t0, s9
-    srli s9, t0, 20
-    slli t0, t0, 12
-    or t0, s9, t0
-    xor t0, s3, t0                      /* fixsliced.duo:103 */
-    lw s3, 156(sp)                      /* spill fixsliced.duo:72 */
-    lw s9, 32(s5)                       /* memory fixsliced.duo:102 */
-    xor t0, t0, a1                      /* fixsliced.duo:77 */
-    xor t0, a2, t0                      /* fixsliced.duo:103 */
-    and t3, t0, a3                      /* fixsliced.duo:72 */
-    and t5, t0, s11
-    srli t4, t5, 24
-    slli t5, t5, 8
-    or t4, t4, t5
-    xor t3, t3, t4
-    srl t4, t3, s7
-    sub t5, s4, s7                      /* control */
-    sll t3, t3, t5
-    or t3, t4, t3
-    xor s0, s0, s2                      /* fixsliced.duo:89 */
-    xor s0, t3, s0                      /* fixsliced.duo:90 */
-    xor t0, t0, t3                      /* fixsliced.duo:88 */
-    and t3, t0, s6                      /* fixsliced.duo:72 */
-    and t4, t0, s10
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    xor t3, t3, t4
-    srli t4, t3, 20
-    slli t3, t3, 12
-    or t3, t4, t3
-    xor s0, s0, t3                      /* fixsliced.duo:90 */
-    xor s3, s3, s9                      /* fixsliced.duo:102 */
-    and s9, t1, s6                      /* fixsliced.duo:72 */
-    and t3, t1, s10
-    srli t4, t3, 24
-    slli t3, t3, 8
-    or t3, t4, t3
-    xor s9, s9, t3
-    srli t3, s9, 20
-    slli s9, s9, 12
-    or s9, t3, s9
-    xor t1, t1, s9                      /* fixsliced.duo:103 */
-    xor t1, t1, t2                      /* fixsliced.duo:77 */
-    xor t1, t1, s8
-    lw s9, 152(sp)                      /* spill fixsliced.duo:72 */
-    lw t3, 36(s5)                       /* memory fixsliced.duo:102 */
-    xor t1, s3, t1                      /* fixsliced.duo:103 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s0, 28(t6)                       /* memory */
-    and s0, t1, a3                      /* fixsliced.duo:72 */
-    and s8, t1, s11
-    srli t4, s8, 24
-    slli s8, s8, 8
-    or s8, t4, s8
-    xor s0, s0, s8
-    srl s8, s0, s7
-    sub t4, s4, s7                      /* control */
-    sll s0, s0, t4
-    or s0, s8, s0
-    xor s1, s1, a0                      /* fixsliced.duo:89 */
-    xor s1, s0, s1                      /* fixsliced.duo:90 */
-    xor t1, t1, s0                      /* fixsliced.duo:88 */
-    and s0, t1, s6                      /* fixsliced.duo:72 */
-    and s8, t1, s10
-    srli t5, s8, 24
-    slli s8, s8, 8
-    or s8, t5, s8
-    xor s0, s0, s8
-    srli s8, s0, 20
-    slli s0, s0, 12
-    or s0, s8, s0
-    xor s0, s1, s0                      /* fixsliced.duo:90 */
-    sw s0, 32(t6)                       /* memory */
-    and s0, a6, s6                      /* fixsliced.duo:72 */
-    xor s8, s9, t3                      /* fixsliced.duo:102 */
-    and s1, a6, s10                     /* fixsliced.duo:72 */
-    srli s9, s1, 24
-    slli s1, s1, 8
-    or s1, s9, s1
-    xor s0, s0, s1
-    srli s1, s0, 20
-    slli s0, s0, 12
-    or s0, s1, s0
-    xor s0, a6, s0                      /* fixsliced.duo:103 */
-    xor s0, s0, a7                      /* fixsliced.duo:77 */
-    xor s0, s0, a1
-    xor s0, s8, s0                      /* fixsliced.duo:103 */
-    and s1, s0, a3                      /* fixsliced.duo:72 */
-    and a1, s0, s11
-    srli a6, a1, 24
-    slli a1, a1, 8
-    or a1, a6, a1
-    xor s1, s1, a1
-    srl a1, s1, s7
-    sub a6, s4, s7                      /* control */
-    lw s9, 164(sp)                      /* spill */
-    sll s1, s1, a6
-    or s1, a1, s1
-    xor t0, t0, s2                      /* fixsliced.duo:89 */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    xor s0, s0, s1                      /* fixsliced.duo:88 */
-    and s1, s0, s6                      /* fixsliced.duo:72 */
-    and a1, s0, s10
-    srli t3, a1, 24
-    slli a1, a1, 8
-    or a1, t3, a1
-    xor s1, s1, a1
-    srli a1, s1, 20
-    slli s1, s1, 12
-    or s1, a1, s1
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    and s1, a4, s6                      /* fixsliced.duo:72 */
-    and a1, a4, s10
-    srli t3, a1, 24
-    slli a1, a1, 8
-    or a1, t3, a1
-    xor s1, s1, a1
-    srli a1, s1, 20
-    slli s1, s1, 12
-    or s1, a1, s1
-    xor s1, a4, s1                      /* fixsliced.duo:103 */
-    xor t2, s1, t2                      /* fixsliced.duo:77 */
-    xor t2, s9, t2                      /* fixsliced.duo:103 */
-    and s1, t2, a3                      /* fixsliced.duo:72 */
-    and a1, t2, s11
-    srli a4, a1, 24
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 36(t6)                       /* memory */
-    slli t0, a1, 8                      /* fixsliced.duo:72 */
-    or t0, a4, t0
-    xor t0, s1, t0
-    srl s1, t0, s7
-    sub a1, s4, s7                      /* control */
-    sll t0, t0, a1
-    or t0, s1, t0
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    xor t0, t2, t0                      /* fixsliced.duo:88 */
-    and t2, t0, s6                      /* fixsliced.duo:72 */
-    and s1, t0, s10
-    srli a4, s1, 24
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor t2, t2, s1
-    srli s1, t2, 20
-    slli t2, t2, 12
-    or t2, s1, t2
-    xor t1, t1, t2                      /* fixsliced.duo:90 */
-    sw t1, 40(t6)                       /* memory */
-    and t1, a2, s6                      /* fixsliced.duo:72 */
-    and t2, a2, s10
-    srli s1, t2, 24
-    slli t2, t2, 8
-    or t2, s1, t2
-    xor t1, t1, t2
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t1, a2, t1                      /* fixsliced.duo:103 */
-    xor t1, t1, a7                      /* fixsliced.duo:77 */
-    xor t1, a5, t1                      /* fixsliced.duo:103 */
-    and t2, t1, a3                      /* fixsliced.duo:72 */
-    and s1, t1, s11
-    srli a2, s1, 24
-    slli s1, s1, 8
-    or s1, a2, s1
-    xor t2, t2, s1
-    lw a2, 148(sp)                      /* spill */
-    srl s1, t2, s7
-    sub a4, s4, s7                      /* control */
-    sll t2, t2, a4
-    or t2, s1, t2
-    xor s0, t2, s0                      /* fixsliced.duo:90 */
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    and t2, t1, s6                      /* fixsliced.duo:72 */
-    and s1, t1, s10
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor t2, t2, s1
-    srli s1, t2, 20
-    slli t2, t2, 12
-    or t2, s1, t2
-    xor t2, s0, t2                      /* fixsliced.duo:90 */
-    and s0, s3, s6                      /* fixsliced.duo:72 */
-    and s1, s3, s10
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor s0, s0, s1
-    srli s1, s0, 20
-    slli s0, s0, 12
-    or s0, s1, s0
-    xor s0, s3, s0                      /* fixsliced.duo:103 */
-    xor s0, a2, s0
-    and s1, s0, a3                      /* fixsliced.duo:72 */
-    and a2, s0, s11
-    srli a5, a2, 24
-    slli a2, a2, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t2, 44(t6)                       /* memory */
-    or t2, a5, a2                       /* fixsliced.duo:72 */
-    xor t2, s1, t2
-    srl s1, t2, s7
-    sub a2, s4, s7                      /* control */
-    sll t2, t2, a2
-    or t2, s1, t2
-    xor t0, t2, t0                      /* fixsliced.duo:90 */
-    xor t2, s0, t2                      /* fixsliced.duo:88 */
-    and s0, t2, s6                      /* fixsliced.duo:72 */
-    and s1, t2, s10
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor s0, s0, s1
-    srli s1, s0, 20
-    slli s0, s0, 12
-    or s0, s1, s0
-    xor t0, t0, s0                      /* fixsliced.duo:90 */
-    sw t0, 48(t6)                       /* memory */
-    and t0, s8, s6                      /* fixsliced.duo:72 */
-    and s0, s8, s10
-    srli s1, s0, 24
-    slli s0, s0, 8
-    or s0, s1, s0
-    xor t0, t0, s0
-    srli s0, t0, 20
-    lw s1, 160(sp)                      /* spill */
-    lw a5, 172(sp)                      /* spill fixsliced.duo:103 */
-    slli t0, t0, 12                     /* fixsliced.duo:72 */
-    or t0, s0, t0
-    xor t0, s8, t0                      /* fixsliced.duo:103 */
-    xor t0, a5, t0
-    and s0, t0, a3                      /* fixsliced.duo:72 */
-    and a5, t0, s11
-    srli a7, a5, 24
-    slli a5, a5, 8
-    or a5, a7, a5
-    xor s0, s0, a5
-    srl a5, s0, s7
-    sub a7, s4, s7                      /* control */
-    sll s0, s0, a7
-    or s0, a5, s0
-    xor t1, s0, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, s0                      /* fixsliced.duo:88 */
-    and s0, t0, s6                      /* fixsliced.duo:72 */
-    lw a5, 180(sp)                      /* spill fixsliced.duo:90 */
-    and s3, t0, s10                     /* fixsliced.duo:72 */
-    srli s8, s3, 24
-    slli s3, s3, 8
-    or s3, s8, s3
-    xor s0, s0, s3
-    srli s3, s0, 20
-    slli s0, s0, 12
-    or s0, s3, s0
-    xor t1, t1, s0                      /* fixsliced.duo:90 */
-    xor t2, t2, s1
-    and s0, a0, s6                      /* fixsliced.duo:72 */
-    and s1, a0, s10
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s0, s0, s1
-    srli s1, s0, 20
-    slli s0, s0, 12
-    or s0, s1, s0
-    xor t2, t2, s0                      /* fixsliced.duo:90 */
-    sw t2, 56(t6)                       /* memory */
-    and t2, s2, s6                      /* fixsliced.duo:72 */
-    xor t0, a5, t0                      /* fixsliced.duo:90 */
-    and a0, s2, s10                     /* fixsliced.duo:72 */
-    sw t1, 52(t6)                       /* memory fixsliced.duo:90 */
-    srli t1, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or t1, t1, a0
-    xor t1, t2, t1
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    sw t0, 60(t6)                       /* memory */
-    lw t0, 136(sp)                      /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.19, . - duo_inverse_round.19
-    duo_record duo_inverse_round.19, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
-    .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
-    sw t0, 136(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill */
-    sw t2, 144(sp)                      /* spill */
-    sw a0, 148(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s5, 144(sp)                      /* spill */
-    lw s6, 148(sp)                      /* spill fixsliced.duo:102 */
-    lui s7, %hi(duo_table.2)            /* control fixsliced.duo:71 */
-    addi s7, s7, %lo(duo_table.2)       /* control */
-    lw s8, 0(s5)                        /* memory fixsliced.duo:102 */
-    lw s9, 48(s5)                       /* memory */
-    lw s10, 56(s5)                      /* memory */
-    lw s11, 40(s5)                      /* memory */
-    xor t0, t0, s8
-    xor a3, a3, s9
-    srli s8, a3, 16                     /* fixsliced.duo:70 */
-    slli s9, a3, 16
-    slli t3, s6, 2                      /* control fixsliced.duo:71 */
-    add s7, s7, t3                      /* control */
-    lw t4, 0(s7)                        /* memory */
-    or s8, s8, s9                       /* fixsliced.duo:70 */
-    xor s8, a3, s8                      /* fixsliced.duo:103 */
-    xor s9, t0, s8
-    not s7, t4                          /* control fixsliced.duo:72 */
-    and t3, s9, s7
-    and t5, s9, t4
-    srli t6, t5, 24
-    slli t5, t5, 8
-    or t5, t6, t5
-    xor t3, t3, t5
-    slli t5, s6, 1                      /* control */
-    addi t6, t5, 8                      /* control */
-    srl s6, t3, t6
-    addi t5, zero, 32                   /* control */
-    sw a3, 148(sp)                      /* spill */
-    sub a3, t5, t6                      /* control */
-    sll t3, t3, a3
-    or s6, s6, t3
-    xor t2, t2, s10                     /* fixsliced.duo:102 */
-    xor s0, s0, s11
-    srli s10, s0, 16                    /* fixsliced.duo:70 */
-    slli s11, s0, 16
-    or s10, s10, s11
-    xor s10, s0, s10                    /* fixsliced.duo:103 */
-    xor s10, t2, s10
-    and s11, s10, s7                    /* fixsliced.duo:72 */
-    and t3, s10, t4
-    sw s0, 156(sp)                      /* spill fixsliced.duo:70 */
-    lw a3, 140(sp)                      /* spill */
-    sw s4, 160(sp)                      /* spill fixsliced.duo:102 */
-    lw s0, 4(s5)                        /* memory */
-    srli s4, t3, 24                     /* fixsliced.duo:72 */
-    slli t3, t3, 8
-    or s4, s4, t3
-    xor s4, s11, s4
-    srl s11, s4, t6
-    sub t3, t5, t6                      /* control */
-    sll s4, s4, t3
-    or s4, s11, s4
-    lw s11, 52(s5)                      /* memory fixsliced.duo:102 */
-    xor s10, s10, s4                    /* fixsliced.duo:84 */
-    xor t3, s6, s10                     /* fixsliced.duo:90 */
-    xor s6, s9, s6                      /* fixsliced.duo:88 */
-    srli s9, s6, 16                     /* fixsliced.duo:70 */
-    sw s4, 152(sp)                      /* spill fixsliced.duo:102 */
-    slli s4, s6, 16                     /* fixsliced.duo:70 */
-    or s4, s9, s4
-    xor s4, t3, s4                      /* fixsliced.duo:90 */
-    sw s4, 0(a3)                        /* memory */
-    xor a2, a2, s11                     /* fixsliced.duo:102 */
-    xor s0, a7, s0
-    srli a7, a2, 16                     /* fixsliced.duo:70 */
-    slli s4, a2, 16
-    or a7, a7, s4
-    xor a7, a2, a7                      /* fixsliced.duo:103 */
-    sw a2, 164(sp)                      /* spill fixsliced.duo:102 */
-    lw s4, 60(s5)                       /* memory */
-    xor a2, s0, a7                      /* fixsliced.duo:103 */
-    and s11, a2, s7                     /* fixsliced.duo:72 */
-    sw a0, 168(sp)                      /* spill */
-    lw s9, 44(s5)                       /* memory fixsliced.duo:102 */
-    and a0, a2, t4                      /* fixsliced.duo:72 */
-    srli t3, a0, 24
-    slli a0, a0, 8
-    or a0, t3, a0
-    xor a0, s11, a0
-    srl s11, a0, t6
-    sub t3, t5, t6                      /* control */
-    sll a0, a0, t3
-    or a0, s11, a0
-    xor s2, s2, s4                      /* fixsliced.duo:102 */
-    xor a5, a5, s9
-    srli s4, a5, 16                     /* fixsliced.duo:70 */
-    slli s9, a5, 16
-    or s4, s4, s9
-    xor s4, a5, s4                      /* fixsliced.duo:103 */
-    xor s4, s2, s4
-    and s9, s4, s7                      /* fixsliced.duo:72 */
-    and s11, s4, t4
-    srli t3, s11, 24
-    slli s11, s11, 8
-    or s11, t3, s11
-    xor s9, s9, s11
-    srl s11, s9, t6
-    sub t3, t5, t6                      /* control */
-    sll s9, s9, t3
-    or s9, s11, s9
-    xor s4, s4, s9                      /* fixsliced.duo:84 */
-    lw s11, 8(s5)                       /* memory fixsliced.duo:102 */
-    xor t3, a0, s4                      /* fixsliced.duo:90 */
-    xor a0, a2, a0                      /* fixsliced.duo:88 */
-    srli a2, a0, 16                     /* fixsliced.duo:70 */
-    sw s9, 172(sp)                      /* spill */
-    slli s9, a0, 16
-    or a2, a2, s9
-    xor a2, t3, a2                      /* fixsliced.duo:90 */
-    sw a2, 4(a3)                        /* memory */
-    xor s1, s1, s11                     /* fixsliced.duo:102 */
-    srli a2, t2, 16                     /* fixsliced.duo:70 */
-    slli s9, t2, 16
-    or a2, a2, s9
-    xor t2, t2, a2                      /* fixsliced.duo:103 */
-    xor a2, t2, s8                      /* fixsliced.duo:77 */
-    xor a2, s1, a2                      /* fixsliced.duo:103 */
-    and s9, a2, s7                      /* fixsliced.duo:72 */
-    and s11, a2, t4
-    srli t3, s11, 24
-    slli s11, s11, 8
-    or s11, t3, s11
-    xor s9, s9, s11
-    srl s11, s9, t6
-    sub t3, t5, t6                      /* control */
-    sll s9, s9, t3
-    or s9, s11, s9
-    xor s6, s6, s10                     /* fixsliced.duo:89 */
-    xor s6, s9, s6                      /* fixsliced.duo:90 */
-    xor a2, a2, s9                      /* fixsliced.duo:88 */
-    srli s9, a2, 16                     /* fixsliced.duo:70 */
-    lw s11, 0(sp)                       /* clear fixsliced.duo:102 */
-    lw s11, 12(s5)                      /* memory */
-    slli t3, a2, 16                     /* fixsliced.duo:70 */
-    or s9, s9, t3
-    xor s6, s6, s9                      /* fixsliced.duo:90 */
-    sw s6, 8(a3)                        /* memory */
-    srli s6, s2, 16                     /* fixsliced.duo:70 */
-    xor s3, s3, s11                     /* fixsliced.duo:102 */
-    slli s9, s2, 16                     /* fixsliced.duo:70 */
-    or s6, s6, s9
-    xor s2, s2, s6                      /* fixsliced.duo:103 */
-    xor s6, s2, a7                      /* fixsliced.duo:77 */
-    xor s6, s3, s6                      /* fixsliced.duo:103 */
-    and s9, s6, s7                      /* fixsliced.duo:72 */
-    and s11, s6, t4
-    srli t3, s11, 24
-    slli s11, s11, 8
-    or s11, t3, s11
-    xor s9, s9, s11
-    srl s11, s9, t6
-    sub t3, t5, t6                      /* control */
-    sll s9, s9, t3
-    or s9, s11, s9
-    xor a0, a0, s4                      /* fixsliced.duo:89 */
-    xor a0, s9, a0                      /* fixsliced.duo:90 */
-    lw s11, 16(s5)                      /* memory fixsliced.duo:102 */
-    xor s6, s6, s9                      /* fixsliced.duo:88 */
-    srli s9, s6, 16                     /* fixsliced.duo:70 */
-    slli t3, s6, 16
-    or s9, s9, t3
-    xor a0, a0, s9                      /* fixsliced.duo:90 */
-    xor t1, t1, s11                     /* fixsliced.duo:102 */
-    srli s9, t0, 16                     /* fixsliced.duo:70 */
-    slli s11, t0, 16
-    or s9, s9, s11
-    xor t0, t0, s9                      /* fixsliced.duo:103 */
-    xor t0, t0, t2                      /* fixsliced.duo:77 */
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    and s9, t0, s7                      /* fixsliced.duo:72 */
-    and s11, t0, t4
-    srli t3, s11, 24
-    slli s11, s11, 8
-    or s11, t3, s11
-    xor s9, s9, s11
-    srl s11, s9, t6
-    sub t3, t5, t6                      /* control */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 12(a3)                       /* memory */
-    sll a0, s9, t3                      /* fixsliced.duo:72 */
-    or a0, s11, a0
-    xor a2, a0, a2                      /* fixsliced.duo:90 */
-    xor t0, t0, a0                      /* fixsliced.duo:88 */
-    srli a0, t0, 16                     /* fixsliced.duo:70 */
-    slli s9, t0, 16
-    or a0, a0, s9
-    lw s11, 24(s5)                      /* memory fixsliced.duo:102 */
-    lw t3, 20(s5)                       /* memory */
-    xor a0, a2, a0                      /* fixsliced.duo:90 */
-    sw a0, 16(a3)                       /* memory */
-    srli a0, s0, 16                     /* fixsliced.duo:70 */
-    xor a6, a6, t3                      /* fixsliced.duo:102 */
-    slli a2, s0, 16                     /* fixsliced.duo:70 */
-    or a0, a0, a2
-    xor s0, s0, a0                      /* fixsliced.duo:103 */
-    xor s0, s0, s2                      /* fixsliced.duo:77 */
-    xor s0, a6, s0                      /* fixsliced.duo:103 */
-    and a0, s0, s7                      /* fixsliced.duo:72 */
-    and a2, s0, t4
-    srli s9, a2, 24
-    slli a2, a2, 8
-    or a2, s9, a2
-    xor a0, a0, a2
-    srl a2, a0, t6
-    sub s9, t5, t6                      /* control */
-    sll a0, a0, s9
-    or a0, a2, a0
-    xor a2, a0, s6                      /* fixsliced.duo:90 */
-    xor s0, s0, a0                      /* fixsliced.duo:88 */
-    srli a0, s0, 16                     /* fixsliced.duo:70 */
-    slli s6, s0, 16
-    or a0, a0, s6
-    xor a0, a2, a0                      /* fixsliced.duo:90 */
-    lw a2, 28(s5)                       /* memory fixsliced.duo:102 */
-    xor a1, a1, s11
-    srli s6, s1, 16                     /* fixsliced.duo:70 */
-    slli s11, s1, 16
-    or s6, s6, s11
-    xor s1, s1, s6                      /* fixsliced.duo:103 */
-    xor s1, s1, s8                      /* fixsliced.duo:77 */
-    xor s1, a1, s1                      /* fixsliced.duo:103 */
-    and s6, s1, s7                      /* fixsliced.duo:72 */
-    and s11, s1, t4
-    srli t3, s11, 24
-    slli s11, s11, 8
-    or s11, t3, s11
-    xor s6, s6, s11
-    srl s11, s6, t6
-    sub t3, t5, t6                      /* control */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw a0, 20(a3)                       /* memory */
-    sll a0, s6, t3                      /* fixsliced.duo:72 */
-    or a0, s11, a0
-    xor t0, t0, s10                     /* fixsliced.duo:89 */
-    xor t0, a0, t0                      /* fixsliced.duo:90 */
-    xor s1, s1, a0                      /* fixsliced.duo:88 */
-    srli a0, s1, 16                     /* fixsliced.duo:70 */
-    slli s6, s1, 16
-    or a0, a0, s6
-    lw s11, 168(sp)                     /* spill */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw s6, 32(s5)                       /* memory fixsliced.duo:102 */
-    sw t0, 24(a3)                       /* memory fixsliced.duo:90 */
-    srli t0, s3, 16                     /* fixsliced.duo:70 */
-    xor a0, a4, a2                      /* fixsliced.duo:102 */
-    slli a2, s3, 16                     /* fixsliced.duo:70 */
-    or t0, t0, a2
-    xor t0, s3, t0                      /* fixsliced.duo:103 */
-    xor t0, t0, a7                      /* fixsliced.duo:77 */
-    xor t0, a0, t0                      /* fixsliced.duo:103 */
-    and a2, t0, s7                      /* fixsliced.duo:72 */
-    and a4, t0, t4
-    srli s3, a4, 24
-    slli a4, a4, 8
-    or a4, s3, a4
-    xor a2, a2, a4
-    srl a4, a2, t6
-    sub s3, t5, t6                      /* control */
-    sll a2, a2, s3
-    or a2, a4, a2
-    xor s0, s0, s4                      /* fixsliced.duo:89 */
-    xor s0, a2, s0                      /* fixsliced.duo:90 */
-    xor t0, t0, a2                      /* fixsliced.duo:88 */
-    srli a2, t0, 16                     /* fixsliced.duo:70 */
-    slli a4, t0, 16
-    or a2, a2, a4
-    xor s0, s0, a2                      /* fixsliced.duo:90 */
-    xor a2, s11, s6                     /* fixsliced.duo:102 */
-    lw a4, 160(sp)                      /* spill fixsliced.duo:70 */
-    lw s11, 36(s5)                      /* memory fixsliced.duo:102 */
-    srli s6, t1, 16                     /* fixsliced.duo:70 */
-    slli s3, t1, 16
-    or s3, s6, s3
-    xor t1, t1, s3                      /* fixsliced.duo:103 */
-    xor t1, t1, t2                      /* fixsliced.duo:77 */
-    xor t1, t1, s8
-    xor t1, a2, t1                      /* fixsliced.duo:103 */
-    and s3, t1, s7                      /* fixsliced.duo:72 */
-    and s6, t1, t4
-    srli s8, s6, 24
-    slli s6, s6, 8
-    or s6, s8, s6
-    xor s3, s3, s6
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s0, 28(a3)                       /* memory */
-    srl s0, s3, t6                      /* fixsliced.duo:72 */
-    sub s6, t5, t6                      /* control */
-    sll s3, s3, s6
-    or s0, s0, s3
-    xor s1, s1, s10                     /* fixsliced.duo:89 */
-    xor s1, s0, s1                      /* fixsliced.duo:90 */
-    xor t1, t1, s0                      /* fixsliced.duo:88 */
-    srli s0, t1, 16                     /* fixsliced.duo:70 */
-    slli s3, t1, 16
-    or s0, s0, s3
-    xor s0, s1, s0                      /* fixsliced.duo:90 */
-    sw s0, 32(a3)                       /* memory */
-    srli s0, a6, 16                     /* fixsliced.duo:70 */
-    xor a4, a4, s11                     /* fixsliced.duo:102 */
-    slli s1, a6, 16                     /* fixsliced.duo:70 */
-    or s0, s0, s1
-    lw s3, 156(sp)                      /* spill fixsliced.duo:90 */
-    xor s0, a6, s0                      /* fixsliced.duo:103 */
-    xor s0, s0, s2                      /* fixsliced.duo:77 */
-    xor s0, s0, a7
-    xor s0, a4, s0                      /* fixsliced.duo:103 */
-    and s1, s0, s7                      /* fixsliced.duo:72 */
-    and a6, s0, t4
-    srli a7, a6, 24
-    slli a6, a6, 8
-    or a6, a7, a6
-    xor s1, s1, a6
-    srl a6, s1, t6
-    sub a7, t5, t6                      /* control */
-    sll s1, s1, a7
-    or s1, a6, s1
-    xor t0, t0, s4                      /* fixsliced.duo:89 */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    xor s0, s0, s1                      /* fixsliced.duo:88 */
-    srli s1, s0, 16                     /* fixsliced.duo:70 */
-    slli a6, s0, 16
-    or s1, s1, a6
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    srli s1, a1, 16                     /* fixsliced.duo:70 */
-    slli a6, a1, 16
-    or s1, s1, a6
-    xor s1, a1, s1                      /* fixsliced.duo:103 */
-    xor t2, s1, t2                      /* fixsliced.duo:77 */
-    xor t2, s3, t2                      /* fixsliced.duo:103 */
-    and s1, t2, s7                      /* fixsliced.duo:72 */
-    and a1, t2, t4
-    srli a6, a1, 24
-    slli a1, a1, 8
-    or a1, a6, a1
-    xor s1, s1, a1
-    srl a1, s1, t6
-    sub a6, t5, t6                      /* control */
-    sll s1, s1, a6
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 36(a3)                       /* memory */
-    or t0, a1, s1                       /* fixsliced.duo:72 */
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    xor t0, t2, t0                      /* fixsliced.duo:88 */
-    srli t2, t0, 16                     /* fixsliced.duo:70 */
-    slli s1, t0, 16
-    or t2, t2, s1
-    xor t1, t1, t2                      /* fixsliced.duo:90 */
-    srli t2, a0, 16                     /* fixsliced.duo:70 */
-    lw s1, 148(sp)                      /* spill fixsliced.duo:90 */
-    sw t1, 40(a3)                       /* memory */
-    slli t1, a0, 16                     /* fixsliced.duo:70 */
-    or t1, t2, t1
-    xor t1, a0, t1                      /* fixsliced.duo:103 */
-    xor t1, t1, s2                      /* fixsliced.duo:77 */
-    xor t1, a5, t1                      /* fixsliced.duo:103 */
-    and t2, t1, s7                      /* fixsliced.duo:72 */
-    and a0, t1, t4
-    srli a1, a0, 24
-    slli a0, a0, 8
-    or a0, a1, a0
-    xor t2, t2, a0
-    srl a0, t2, t6
-    sub a1, t5, t6                      /* control */
-    sll t2, t2, a1
-    or t2, a0, t2
-    xor s0, t2, s0                      /* fixsliced.duo:90 */
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    srli t2, t1, 16                     /* fixsliced.duo:70 */
-    slli a0, t1, 16
-    or t2, t2, a0
-    xor t2, s0, t2                      /* fixsliced.duo:90 */
-    srli s0, a2, 16                     /* fixsliced.duo:70 */
-    slli a0, a2, 16
-    or s0, s0, a0
-    xor s0, a2, s0                      /* fixsliced.duo:103 */
-    xor s0, s1, s0
-    and s1, s0, s7                      /* fixsliced.duo:72 */
-    and a0, s0, t4
-    srli a2, a0, 24
-    slli a0, a0, 8
-    or a0, a2, a0
-    xor s1, s1, a0
-    srl a0, s1, t6
-    sub a2, t5, t6                      /* control */
-    sll s1, s1, a2
-    or s1, a0, s1
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 44(a3)                       /* memory */
-    xor t2, s0, s1                      /* fixsliced.duo:88 */
-    lw s0, 152(sp)                      /* spill */
-    srli s1, t2, 16                     /* fixsliced.duo:70 */
-    lw a0, 164(sp)                      /* spill fixsliced.duo:103 */
-    slli a5, t2, 16                     /* fixsliced.duo:70 */
-    or s1, s1, a5
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    sw t0, 48(a3)                       /* memory */
-    srli t0, a4, 16                     /* fixsliced.duo:70 */
-    slli s1, a4, 16
-    or t0, t0, s1
-    xor t0, a4, t0                      /* fixsliced.duo:103 */
-    xor t0, a0, t0
-    and s1, t0, s7                      /* fixsliced.duo:72 */
-    lw a0, 172(sp)                      /* spill fixsliced.duo:90 */
-    and a4, t0, t4                      /* fixsliced.duo:72 */
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    srl a4, s1, t6
-    sub a5, t5, t6                      /* control */
-    sll s1, s1, a5
-    or s1, a4, s1
-    xor t1, s1, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    srli s1, t0, 16                     /* fixsliced.duo:70 */
-    slli a4, t0, 16
-    or s1, s1, a4
-    xor t1, t1, s1                      /* fixsliced.duo:90 */
-    xor t2, t2, s0
-    srli s0, s10, 16                    /* fixsliced.duo:70 */
-    slli s1, s10, 16
-    or s0, s0, s1
-    xor t2, t2, s0                      /* fixsliced.duo:90 */
-    sw t2, 56(a3)                       /* memory */
-    srli t2, s4, 16                     /* fixsliced.duo:70 */
-    xor t0, a0, t0                      /* fixsliced.duo:90 */
-    sw t1, 52(a3)                       /* memory */
-    slli t1, s4, 16                     /* fixsliced.duo:70 */
-    or t1, t2, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    sw t0, 60(a3)                       /* memory */
-    lw t0, 136(sp)                      /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
-    .balign 4
-    .type duo_finish.21, %function
-duo_finish.21:
-    sw t0, 136(sp)                      /* spill */
-    sw a0, 140(sp)                      /* spill */
-    sw t2, 144(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s5, 144(sp)                      /* spill */
-    lw s6, 0(s5)                        /* memory fixsliced.duo:111 */
-    lw s7, 8(s5)                        /* memory */
-    lw s8, 32(s5)                       /* memory */
-    lw s9, 40(s5)                       /* memory */
-    lw s10, 48(s5)                      /* memory */
-    lw s11, 56(s5)                      /* memory */
-    xor t0, t0, s6
-    lw t3, 4(s5)                        /* memory */
-    lw s6, 12(s5)                       /* memory */
-    lw t4, 16(s5)                       /* memory */
-    lw t5, 24(s5)                       /* memory */
-    lw t6, 36(s5)                       /* memory */
-    xor s1, s1, s7
-    lw s7, 20(s5)                       /* memory */
-    sw s1, 148(sp)                      /* spill */
-    lw s1, 28(s5)                       /* memory */
-    sw t0, 152(sp)                      /* spill */
-    lw t0, 44(s5)                       /* memory */
-    sw s2, 156(sp)                      /* spill */
-    lw s2, 52(s5)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 144(sp)                      /* spill */
-    lw t2, 60(s5)                       /* memory */
-    xor a7, a7, t3
-    xor s3, s3, s6
-    xor t1, t1, t4
-    xor a1, a1, t5
-    xor a6, a6, s7
-    xor s1, a4, s1
-    xor a0, a0, s8
-    lw a4, 144(sp)                      /* spill */
-    xor s0, s0, s9
-    xor s4, s4, t6
-    lw s5, 152(sp)                      /* spill */
-    lw s6, 156(sp)                      /* spill */
-    xor t0, a5, t0
-    lw a5, 148(sp)                      /* spill */
-    xor a3, a3, s10
-    xor a4, a4, s11
-    xor a2, a2, s2
-    xor t2, s6, t2
-duo_reveal.8:
-    xor a7, s5, a7                      /* boundary.duo:10 */
-duo_reveal.9:
-    xor a5, a5, s3
-duo_reveal.10:
-    xor t1, t1, a6
-duo_reveal.11:
-    xor a1, a1, s1
-duo_reveal.12:
-    xor s1, a0, s4
-duo_reveal.13:
-    xor t0, s0, t0
-duo_reveal.14:
-    xor s0, a3, a2
-duo_reveal.15:
-    xor t2, a4, t2
-    mv a0, t1                           /* spill */
-    mv t1, a7                           /* spill */
-    mv a2, s1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv a4, s0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory fixsliced.duo:111 */
-    sw a0, 4(t0)                        /* memory */
-    sw a2, 8(t0)                        /* memory */
-    sw a4, 12(t0)                       /* memory */
-    sw t2, 16(t0)                       /* memory */
-    sw a1, 20(t0)                       /* memory */
-    sw a3, 24(t0)                       /* memory */
-    sw a5, 28(t0)                       /* memory */
-    lw t0, 136(sp)                      /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.21, . - duo_finish.21
-    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
-
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 11206 modelled cycles, 336 stack bytes, 8516 code bytes
- * interrupts wait for at most 956 modelled cycles
- * 10778 instructions run: 8234 logic, 838 spill, 722 clear, 529 memory, 455 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
-    .balign 4
-    .globl duo_aes128_decrypt_batch
-    .type duo_aes128_decrypt_batch, %function
-duo_aes128_decrypt_batch:
-    addi sp, sp, -336                   /* control duo_aes.duo:29 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_aes128_decrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5996,128 +6295,127 @@ duo_aes128_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, a2, 640                    /* control fixsliced.duo:128 */
-    sw a0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    mv t1, a1                           /* spill */
-    addi a1, sp, 208                    /* control */
-    mv a0, t0                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi t3, a2, 640                    /* control fixsliced.duo:128 */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi s0, sp, 244                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.17                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    addi t2, zero, 1                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi a6, zero, 1                    /* control */
 .Lduo_aes128_decrypt_batch_1:
-    slli s0, t2, 1                      /* control fixsliced.duo:130 */
-    addi s1, zero, 10                   /* control */
-    sub s0, s1, s0                      /* control */
-    addi s1, s0, 1                      /* control fixsliced.duo:131 */
-    andi a0, s1, 3                      /* control */
-    addi s1, t1, 576                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    mv t2, s1                           /* spill */
+    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    addi t0, zero, 10                   /* control */
+    sub t3, t0, t3                      /* control */
+    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    andi t0, t0, 3                      /* control */
+    addi t1, a2, 576                    /* control */
+    sw s0, 228(sp)                      /* spill */
+    sw a2, 232(sp)                      /* spill */
+    sw a6, 236(sp)                      /* spill */
+    sw t3, 240(sp)                      /* spill */
+    mv t3, t0                           /* spill */
+    addi a2, sp, 244                    /* control */
+    mv a6, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    andi a0, t0, 3                      /* control fixsliced.duo:132 */
-    addi t2, t1, 512                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    addi a6, a2, 512                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    addi t0, t0, 1                      /* control fixsliced.duo:129 */
-    addi t1, t1, -128                   /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
+    lw s0, 236(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw a6, 228(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi a2, a2, -128                   /* control */
+    addi a6, a6, -1                     /* control */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_aes128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 64                     /* control fixsliced.duo:134 */
-    addi a0, zero, 1                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 224(sp)                      /* spill */
+    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi t3, zero, 1                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    lw t2, 188(sp)                      /* spill */
+    lw t3, 220(sp)                      /* spill */
+    addi a2, sp, 244                    /* control */
+    lw a6, 224(sp)                      /* spill */
     jal t0, duo_finish.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:29 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -6133,26 +6431,28 @@ duo_aes128_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 368(sp)                      /* control */
+    lw s11, 364(sp)                     /* control */
+    lw s10, 360(sp)                     /* control */
+    lw s9, 356(sp)                      /* control */
+    lw s8, 352(sp)                      /* control */
+    lw s7, 348(sp)                      /* control */
+    lw s6, 344(sp)                      /* control */
+    lw s5, 340(sp)                      /* control */
+    lw s4, 336(sp)                      /* control */
+    lw s3, 332(sp)                      /* control */
+    lw s2, 328(sp)                      /* control */
+    lw s1, 324(sp)                      /* control */
+    lw s0, 320(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6164,147 +6464,139 @@ duo_aes128_decrypt_batch:
     .balign 4
     .type duo_start.23, %function
 duo_start.23:
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a1, 0(t1)                        /* memory fixsliced.duo:35 */
-    lw a2, 32(t1)                       /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 48(t1)                       /* memory */
-    lw a5, 24(t1)                       /* memory */
-    lw a6, 56(t1)                       /* memory */
-    xor a7, a1, a3                      /* fixsliced.duo:27 */
-    lw t3, 4(t1)                        /* memory fixsliced.duo:35 */
-    lw t4, 36(t1)                       /* memory */
-    lw t5, 8(t1)                        /* memory */
-    lw t6, 40(t1)                       /* memory */
-    lw s0, 20(t1)                       /* memory */
-    lw s1, 52(t1)                       /* memory */
-    lui s2, 0xff010                     /* control fixsliced.duo:27 */
-    addi s2, s2, -256                   /* control */
-    and a7, a7, s2
-    lw s3, 12(t1)                       /* memory fixsliced.duo:35 */
-    lw s4, 44(t1)                       /* memory */
-    lw s5, 28(t1)                       /* memory */
-    lw s6, 60(t1)                       /* memory */
-    xor t1, a1, a7                      /* fixsliced.duo:28 */
-    xor a1, s0, t3                      /* fixsliced.duo:27 */
-    and a1, a1, s2
-    xor t3, t3, a1                      /* fixsliced.duo:28 */
-    xor a3, a7, a3                      /* fixsliced.duo:29 */
-    xor a7, a2, a4                      /* fixsliced.duo:27 */
-    xor s0, s0, a1                      /* fixsliced.duo:29 */
-    xor a1, t4, s1                      /* fixsliced.duo:27 */
-    and a1, a1, s2
-    xor t4, t4, a1                      /* fixsliced.duo:28 */
-    and a7, a7, s2                      /* fixsliced.duo:27 */
-    xor a2, a2, a7                      /* fixsliced.duo:28 */
-    xor a7, a4, a7                      /* fixsliced.duo:29 */
-    xor a4, t5, a5                      /* fixsliced.duo:27 */
-    xor s1, s1, a1                      /* fixsliced.duo:29 */
-    xor a1, s3, s5                      /* fixsliced.duo:27 */
-    and a1, a1, s2
-    xor s3, s3, a1                      /* fixsliced.duo:28 */
-    and a4, a4, s2                      /* fixsliced.duo:27 */
-    xor t5, t5, a4                      /* fixsliced.duo:28 */
-    xor a4, a5, a4                      /* fixsliced.duo:29 */
-    xor a5, t6, a6                      /* fixsliced.duo:27 */
-    xor a1, s5, a1                      /* fixsliced.duo:29 */
-    xor s5, s4, s6                      /* fixsliced.duo:27 */
-    and s5, s5, s2
-    xor s4, s4, s5                      /* fixsliced.duo:28 */
-    and a5, a5, s2                      /* fixsliced.duo:27 */
-    xor a6, a6, a5                      /* fixsliced.duo:29 */
-    xor a5, t6, a5                      /* fixsliced.duo:28 */
-    xor s2, s5, s6                      /* fixsliced.duo:29 */
-    sw t0, 60(sp)                       /* spill */
-    sw a0, 64(sp)                       /* spill */
-    sw t2, 68(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, t5                           /* spill */
-    mv t3, s0                           /* spill */
-    mv t5, a4                           /* spill */
-    mv a4, s3                           /* spill */
-    mv s0, a1                           /* spill */
-    mv a1, t4                           /* spill */
-    mv t4, s1                           /* spill */
-    mv t6, a6                           /* spill */
-    mv a6, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv s1, s2                           /* spill */
-    mv a5, zero                         /* clear */
-    mv a5, s4                           /* spill */
+    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw t2, 32(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 36(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 44(a2)                       /* memory */
+    lw t4, 16(a2)                       /* memory */
+    lw t5, 48(a2)                       /* memory */
+    lw t6, 20(a2)                       /* memory */
+    lw s1, 52(a2)                       /* memory */
+    lw s2, 24(a2)                       /* memory */
+    lw s3, 56(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
+    lw s6, 60(a2)                       /* memory */
+    xor s7, t1, t4                      /* fixsliced.duo:27 */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and s7, s7, a2
+    xor t1, t1, s7                      /* fixsliced.duo:28 */
+    xor t4, t4, s7                      /* fixsliced.duo:29 */
+    xor s7, t2, t5                      /* fixsliced.duo:27 */
+    or zero, zero, zero                 /* clear */
+    xor s9, a0, t6
+    and s9, s9, a2
+    xor a0, a0, s9                      /* fixsliced.duo:28 */
+    xor t6, t6, s9                      /* fixsliced.duo:29 */
+    xor s9, a1, s1                      /* fixsliced.duo:27 */
+    and s9, s9, a2
+    xor a1, a1, s9                      /* fixsliced.duo:28 */
+    xor s1, s1, s9                      /* fixsliced.duo:29 */
+    xor s9, a3, s2                      /* fixsliced.duo:27 */
+    and s7, s7, a2
+    xor t2, t2, s7                      /* fixsliced.duo:28 */
+    xor t5, t5, s7                      /* fixsliced.duo:29 */
+    xor s7, a5, s5                      /* fixsliced.duo:27 */
+    and s7, s7, a2
+    xor a5, a5, s7                      /* fixsliced.duo:28 */
+    xor s5, s5, s7                      /* fixsliced.duo:29 */
+    xor s7, a4, s3                      /* fixsliced.duo:27 */
+    and s9, s9, a2
+    xor a3, a3, s9                      /* fixsliced.duo:28 */
+    xor s2, s2, s9                      /* fixsliced.duo:29 */
+    xor s9, a7, s6                      /* fixsliced.duo:27 */
+    and s9, s9, a2
+    xor a7, a7, s9                      /* fixsliced.duo:28 */
+    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor s6, s9, s6
+    and s7, a2, s7                      /* fixsliced.duo:27 */
+    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    xor a4, a4, s7
+    xor s3, s3, s7                      /* fixsliced.duo:29 */
+    sw t0, 64(sp)                       /* spill */
+    sw a6, 68(sp)                       /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 68(sp)                       /* spill */
-    lw s6, 0(t0)                        /* memory fixsliced.duo:107 */
-    lw t3, 8(t0)                        /* memory */
-    lw t4, 32(t0)                       /* memory */
-    lw t5, 40(t0)                       /* memory */
-    lw t6, 48(t0)                       /* memory */
-    lw s7, 56(t0)                       /* memory */
-    xor t1, t1, s6
-    lw s8, 4(t0)                        /* memory */
-    lw s6, 12(t0)                       /* memory */
-    lw s9, 16(t0)                       /* memory */
-    lw s10, 24(t0)                      /* memory */
-    lw s11, 36(t0)                      /* memory */
-    xor t2, t2, t3
-    lw t3, 20(t0)                       /* memory */
-    sw t2, 72(sp)                       /* spill */
-    lw t2, 28(t0)                       /* memory */
-    sw t1, 76(sp)                       /* spill */
-    lw t1, 44(t0)                       /* memory */
-    sw s1, 80(sp)                       /* spill */
-    lw s1, 52(t0)                       /* memory */
+    lw a2, 68(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory fixsliced.duo:107 */
+    lw s10, 8(a2)                       /* memory */
+    lw s11, 4(a2)                       /* memory */
+    lw t5, 12(a2)                       /* memory */
+    lw t6, 16(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lw t1, 24(a2)                       /* memory */
+    sw t0, 72(sp)                       /* spill */
+    lw t0, 20(a2)                       /* memory */
+    sw s6, 76(sp)                       /* spill */
+    lw s6, 28(a2)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s2, 68(sp)                       /* spill */
-    lw s2, 60(t0)                       /* memory */
-    xor t0, a0, s8
-    xor a0, a1, s6
-    xor a1, a2, s9
-    xor a2, a3, s10
-    xor a3, a4, t3
-    xor t2, a5, t2
-    xor a4, a6, t4
-    lw a5, 68(sp)                       /* spill */
-    xor a6, a7, t5
-    xor a7, s5, s11
-    lw s5, 64(sp)                       /* spill */
-    lw s6, 80(sp)                       /* spill */
-    lw s8, 76(sp)                       /* spill */
-    xor t1, s4, t1
-    xor s3, s3, t6
-    lw s4, 72(sp)                       /* spill */
-    xor a5, a5, s7
-    xor s0, s0, s1
-    xor s1, s6, s2
-    sw s8, 0(s5)                        /* memory */
-    sw s4, 8(s5)                        /* memory */
-    sw t0, 4(s5)                        /* memory */
-    sw a0, 12(s5)                       /* memory */
-    sw a1, 16(s5)                       /* memory */
-    sw a2, 24(s5)                       /* memory */
-    sw a3, 20(s5)                       /* memory */
-    sw t2, 28(s5)                       /* memory */
-    sw a4, 32(s5)                       /* memory */
-    sw a6, 40(s5)                       /* memory */
-    sw a7, 36(s5)                       /* memory */
-    sw t1, 44(s5)                       /* memory */
-    sw s3, 48(s5)                       /* memory */
-    sw a5, 56(s5)                       /* memory */
-    sw s0, 52(s5)                       /* memory */
-    sw s1, 60(s5)                       /* memory */
-    lw t0, 60(sp)                       /* spill */
-    jr t0                               /* control */
+    sw s3, 80(sp)                       /* spill */
+    lw s3, 32(a2)                       /* memory */
+    xor t2, t2, s11
+    lw s11, 40(a2)                      /* memory */
+    sw t2, 84(sp)                       /* spill */
+    lw t2, 36(a2)                       /* memory */
+    sw s5, 88(sp)                       /* spill */
+    lw s5, 44(a2)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s2, 92(sp)                       /* spill */
+    lw s2, 48(a2)                       /* memory */
+    xor s9, s9, s10
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, t6
+    xor a1, a1, t5
+    lw s10, 56(a2)                      /* memory */
+    lw t5, 52(a2)                       /* memory */
+    lw t6, 60(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, a5, t0
+    xor t1, a4, t1
+    lw a4, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a5, a7, s6
+    xor a7, s7, s3
+    lw s3, 80(sp)                       /* spill */
+    lw s6, 88(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t2, a0, t2
+    lw a0, 76(sp)                       /* spill */
+    xor s7, t4, s11
+    lw s11, 72(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, s5
+    xor a4, a4, s2
+    xor s2, s3, s10
+    xor s3, s6, t5
+    xor a0, a0, t6
+    sw s11, 0(t3)                       /* memory */
+    sw s9, 8(t3)                        /* memory */
+    sw a3, 16(t3)                       /* memory */
+    sw a1, 12(t3)                       /* memory */
+    sw t0, 20(t3)                       /* memory */
+    sw t1, 24(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a7, 32(t3)                       /* memory */
+    sw a5, 28(t3)                       /* memory */
+    sw t2, 36(t3)                       /* memory */
+    sw s7, 40(t3)                       /* memory */
+    sw a4, 48(t3)                       /* memory */
+    sw s1, 44(t3)                       /* memory */
+    sw s3, 52(t3)                       /* memory */
+    sw s2, 56(t3)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 60(t3)                       /* memory */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 84(sp)                       /* spill */
+    sw t0, 4(t3)                        /* memory */
+    lw a2, 64(sp)                       /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6315,89 +6607,101 @@ duo_start.23:
     .balign 4
     .type duo_finish.24, %function
 duo_finish.24:
-    sw t0, 136(sp)                      /* spill */
-    sw a0, 140(sp)                      /* spill */
-    sw t2, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t0, 172(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_sub_bytes.18    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s5, 144(sp)                      /* spill */
-    lw s6, 0(s5)                        /* memory fixsliced.duo:111 */
-    lw s7, 8(s5)                        /* memory */
-    lw s8, 32(s5)                       /* memory */
-    lw s9, 40(s5)                       /* memory */
-    lw s10, 48(s5)                      /* memory */
-    lw s11, 56(s5)                      /* memory */
-    xor t0, t0, s6
-    lw t3, 4(s5)                        /* memory */
-    lw s6, 12(s5)                       /* memory */
-    lw t4, 16(s5)                       /* memory */
-    lw t5, 24(s5)                       /* memory */
-    lw t6, 36(s5)                       /* memory */
+    lw s7, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s11, 8(a6)                       /* memory */
+    lw t4, 4(a6)                        /* memory */
+    lw t5, 12(a6)                       /* memory */
+    lw t6, 16(a6)                       /* memory */
     xor s1, s1, s7
-    lw s7, 20(s5)                       /* memory */
-    sw t0, 148(sp)                      /* spill */
-    lw t0, 28(s5)                       /* memory */
-    sw s1, 152(sp)                      /* spill */
-    lw s1, 44(s5)                       /* memory */
-    sw s2, 156(sp)                      /* spill */
-    lw s2, 52(s5)                       /* memory */
+    lw s7, 24(a6)                       /* memory */
+    sw s1, 176(sp)                      /* spill */
+    lw s1, 20(a6)                       /* memory */
+    sw a0, 180(sp)                      /* spill */
+    lw a0, 28(a6)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 144(sp)                      /* spill */
-    lw t2, 60(s5)                       /* memory */
-    xor a7, a7, t3
-    xor s3, s3, s6
-    xor t1, t1, t4
-    xor a1, a1, t5
-    xor a6, a6, s7
-    xor t0, a4, t0
-    xor a0, a0, s8
-    lw a4, 144(sp)                      /* spill */
-    xor s0, s0, s9
-    xor t3, s4, t6
-    xor t4, a5, s1
-    xor t5, a3, s10
-    xor t6, a4, s11
-    xor s1, a2, s2
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 156(sp)                      /* spill */
-    xor t2, a2, t2
-    mv a2, t1                           /* spill */
-    lw t1, 148(sp)                      /* spill */
-    mv a3, a1                           /* spill */
-    mv a1, s3                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a5, t0                           /* spill */
-    mv a6, a0                           /* spill */
-    mv a0, a7                           /* spill */
-    mv a7, s0                           /* spill */
-    mv s0, s1                           /* spill */
-    mv s1, t2                           /* spill */
-    lw t2, 152(sp)                      /* spill */
+    sw t1, 184(sp)                      /* spill */
+    lw t1, 32(a6)                       /* memory */
+    xor s2, s2, t4
+    lw t4, 40(a6)                       /* memory */
+    sw s2, 188(sp)                      /* spill */
+    lw s2, 36(a6)                       /* memory */
+    sw s3, 192(sp)                      /* spill */
+    lw s3, 44(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s10, 196(sp)                     /* spill */
+    lw s10, 48(a6)                      /* memory */
+    xor t2, t2, s11
+    xor a7, a7, t6
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, t5
+    or zero, zero, zero                 /* clear */
+    lw s11, 56(a6)                      /* memory */
+    lw t5, 52(a6)                       /* memory */
+    lw t6, 60(a6)                       /* memory */
+    xor a5, a5, s1
+    xor s1, a3, s7
+    lw a3, 196(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, s5, a0
+    xor t1, a1, t1
+    lw a1, 184(sp)                      /* spill */
+    lw s5, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s2
+    lw s6, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t4
+    xor a3, a3, s10
+    xor s3, s9, s3
+    xor a1, a1, s11
+    or zero, zero, zero                 /* clear */
+    xor s5, s5, t5
+    xor s6, s6, t6
+    mv t4, t1                           /* spill */
+    lw t1, 176(sp)                      /* spill */
+    mv t6, s2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t5, t0                           /* spill */
+    mv s2, a3                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, a0                           /* spill */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 188(sp)                      /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a4                           /* spill */
+    mv a4, s1                           /* spill */
+    mv s1, s3                           /* spill */
+    mv s3, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 140(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory */
-    sw a2, 8(t0)                        /* memory */
-    sw a0, 4(t0)                        /* memory */
-    sw a4, 12(t0)                       /* memory */
-    sw a6, 16(t0)                       /* memory */
-    sw s3, 24(t0)                       /* memory */
-    sw s5, 20(t0)                       /* memory */
-    sw s0, 28(t0)                       /* memory */
-    sw t2, 32(t0)                       /* memory */
-    sw a3, 40(t0)                       /* memory */
-    sw a1, 36(t0)                       /* memory */
-    sw a5, 44(t0)                       /* memory */
-    sw a7, 48(t0)                       /* memory */
-    sw s2, 56(t0)                       /* memory */
-    sw s4, 52(t0)                       /* memory */
-    sw s1, 60(t0)                       /* memory */
-    lw t0, 136(sp)                      /* spill */
-    jr t0                               /* control */
+    sw t1, 0(t3)                        /* memory */
+    sw a3, 8(t3)                        /* memory */
+    sw t2, 4(t3)                        /* memory */
+    sw a5, 12(t3)                       /* memory */
+    sw s7, 16(t3)                       /* memory */
+    sw s2, 24(t3)                       /* memory */
+    sw a0, 20(t3)                       /* memory */
+    sw s5, 28(t3)                       /* memory */
+    sw s9, 32(t3)                       /* memory */
+    sw a4, 40(t3)                       /* memory */
+    sw a1, 36(t3)                       /* memory */
+    sw a7, 44(t3)                       /* memory */
+    sw t4, 48(t3)                       /* memory */
+    sw s3, 56(t3)                       /* memory */
+    sw s1, 52(t3)                       /* memory */
+    sw s6, 60(t3)                       /* memory */
+    lw a2, 172(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6406,9 +6710,9 @@ duo_finish.24:
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11377 modelled cycles, 336 stack bytes, 8928 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 10954 instructions run: 8378 logic, 849 spill, 733 clear, 537 memory, 457 control
+ * 12232 modelled cycles, 384 stack bytes, 9328 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 11715 instructions run: 8378 logic, 1252 spill, 1083 clear, 537 memory, 465 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
@@ -6416,23 +6720,22 @@ duo_finish.24:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -336                   /* control duo_aes.duo:34 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:34 */
+    sw s0, 320(sp)                      /* control */
+    sw s1, 324(sp)                      /* control */
+    sw s2, 328(sp)                      /* control */
+    sw s3, 332(sp)                      /* control */
+    sw s4, 336(sp)                      /* control */
+    sw s5, 340(sp)                      /* control */
+    sw s6, 344(sp)                      /* control */
+    sw s7, 348(sp)                      /* control */
+    sw s8, 352(sp)                      /* control */
+    sw s9, 356(sp)                      /* control */
+    sw s10, 360(sp)                     /* control */
+    sw s11, 364(sp)                     /* control */
+    sw ra, 368(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes128_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -6448,7 +6751,9 @@ duo_aes128_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -6458,127 +6763,125 @@ duo_aes128_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t2, a1, 640                    /* control fixsliced.duo:128 */
-    sw a0, 184(sp)                      /* spill */
-    sw a1, 188(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 208                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, a1, 640                    /* control fixsliced.duo:128 */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    addi t3, sp, 244                    /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.23                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    addi t2, zero, 1                    /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 224(sp)                      /* spill */
+    addi t3, zero, 1                    /* control */
 .Lduo_aes128_decrypt_shares_1:
-    slli s0, t2, 1                      /* control fixsliced.duo:130 */
-    addi s1, zero, 10                   /* control */
-    sub s0, s1, s0                      /* control */
-    addi s1, s0, 1                      /* control fixsliced.duo:131 */
-    andi a0, s1, 3                      /* control */
-    addi s1, t1, 576                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    mv t2, s1                           /* spill */
+    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    addi t1, zero, 10                   /* control */
+    sub t0, t1, t0                      /* control */
+    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    andi t1, t1, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t2, a6, 576                    /* control */
+    sw a2, 228(sp)                      /* spill */
+    sw a6, 232(sp)                      /* spill */
+    sw t3, 236(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    mv t3, t1                           /* spill */
+    addi a2, sp, 244                    /* control */
+    mv a6, t2                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    andi a0, t0, 3                      /* control fixsliced.duo:132 */
-    addi t2, t1, 512                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    addi a6, a2, 512                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    addi t0, t0, 1                      /* control fixsliced.duo:129 */
-    addi t1, t1, -128                   /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
+    lw s0, 236(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw a6, 228(sp)                      /* spill */
+    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, a2, -128                   /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 64                     /* control fixsliced.duo:134 */
-    addi a0, zero, 1                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 224(sp)                      /* spill */
+    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi t3, zero, 1                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    lw t2, 188(sp)                      /* spill */
+    lw t3, 220(sp)                      /* spill */
+    addi a2, sp, 244                    /* control */
+    lw a6, 224(sp)                      /* spill */
     jal t0, duo_finish.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:34 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes128_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -6594,26 +6897,28 @@ duo_aes128_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 368(sp)                      /* control */
+    lw s11, 364(sp)                     /* control */
+    lw s10, 360(sp)                     /* control */
+    lw s9, 356(sp)                      /* control */
+    lw s8, 352(sp)                      /* control */
+    lw s7, 348(sp)                      /* control */
+    lw s6, 344(sp)                      /* control */
+    lw s5, 340(sp)                      /* control */
+    lw s4, 336(sp)                      /* control */
+    lw s3, 332(sp)                      /* control */
+    lw s2, 328(sp)                      /* control */
+    lw s1, 324(sp)                      /* control */
+    lw s0, 320(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6623,9 +6928,9 @@ duo_aes128_decrypt_shares:
 
 /* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14007 modelled cycles, 752 stack bytes, 4756 code bytes
- * interrupts wait for at most 909 modelled cycles
- * 12760 instructions run: 6860 logic, 1798 control, 1667 clear, 1484 memory, 951 spill
+ * 14821 modelled cycles, 784 stack bytes, 5044 code bytes
+ * interrupts wait for at most 860 modelled cycles
+ * 13345 instructions run: 6860 logic, 2163 clear, 1805 control, 1484 memory, 1033 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
@@ -6633,23 +6938,23 @@ duo_aes128_decrypt_shares:
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -752                   /* control duo_aes.duo:38 */
-    sw s0, 688(sp)                      /* control */
-    sw s1, 692(sp)                      /* control */
-    sw s2, 696(sp)                      /* control */
-    sw s3, 700(sp)                      /* control */
-    sw s4, 704(sp)                      /* control */
-    sw s5, 708(sp)                      /* control */
-    sw s6, 712(sp)                      /* control */
-    sw s7, 716(sp)                      /* control */
-    sw s8, 720(sp)                      /* control */
-    sw s9, 724(sp)                      /* control */
-    sw s10, 728(sp)                     /* control */
-    sw s11, 732(sp)                     /* control */
-    sw ra, 736(sp)                      /* control */
+    addi sp, sp, -784                   /* control duo_aes.duo:38 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 13                   /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6664,7 +6969,10 @@ duo_aes192_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -6674,201 +6982,370 @@ duo_aes192_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, zero, 6                    /* control */
-    addi t1, sp, 248                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, zero, 6                    /* control */
+    addi t3, sp, 276                    /* control */
 .Lduo_aes192_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:34 */
-    addi t0, t0, -1                     /* control */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    sw t2, 0(t1)                        /* memory */
+    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    addi a6, a6, -1                     /* control */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    sw t0, 0(t3)                        /* memory */
     addi a1, a1, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 4(t1)                        /* memory */
-    addi t1, t1, 8                      /* control */
-    bnez t0, .Lduo_aes192_expand_1      /* control */
+    sw t1, 4(t3)                        /* memory */
+    addi t3, t3, 8                      /* control */
+    bnez a6, .Lduo_aes192_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 8                    /* control */
-    addi t1, sp, 248                    /* control */
-    lui t2, %hi(duo_table.0)            /* control */
-    addi t2, t2, %lo(duo_table.0)       /* control */
+    addi a6, zero, 8                    /* control */
+    addi t3, sp, 276                    /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_2:
-    lw a1, 0(sp)                        /* clear schedule.duo:37 */
-    lw a1, 40(t1)                       /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 44(t1)                       /* memory */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    nop                                 /* clear */
-    srli a5, a3, 8
-    slli a3, a3, 24
-    or a3, a5, a3
-    sw a0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw t0, 236(sp)                      /* spill */
-    sw t2, 240(sp)                      /* spill */
-    sw t1, 244(sp)                      /* spill */
-    mv t2, a3                           /* spill */
-    nop                                 /* clear */
-    mv t1, a1                           /* spill */
+    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 40(t3)                       /* memory */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 44(t3)                       /* memory */
+    srli t2, t1, 8
+    slli t1, t1, 24
+    or t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    srli a3, a1, 8
+    slli t2, a1, 24
+    or t2, a3, t2
+    sw a0, 256(sp)                      /* spill */
+    sw a2, 260(sp)                      /* spill */
+    sw t0, 264(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sub_word.2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 240(sp)                      /* spill */
-    lw s0, 0(t1)                        /* memory */
-    lui s1, 0x63636                     /* control */
-    addi s1, s1, 867                    /* control */
-    xor s0, s0, s1                      /* control */
+    lw a2, 264(sp)                      /* spill */
+    lw s0, 0(a2)                        /* memory */
+    lui s4, 0x63636                     /* control */
+    addi s4, s4, 867                    /* control */
+    xor s0, s0, s4                      /* control */
+    or zero, zero, zero                 /* clear */
     xor t0, t0, s0
     addi s0, zero, 6                    /* control */
-    lw s1, 244(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    lw a1, 236(sp)                      /* spill */
-    lw a2, 228(sp)                      /* spill */
-    lw a3, 232(sp)                      /* spill */
+    mv s4, t3                           /* spill */
+    lw s8, 256(sp)                      /* spill */
+    lw t1, 260(sp)                      /* spill */
 .Lduo_aes192_expand_3:
-    lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a5, 4(s1)                        /* memory */
-    xor t0, t0, a4
-    sw t0, 48(s1)                       /* memory schedule.duo:26 */
+    lw t2, 0(t3)                        /* memory schedule.duo:25 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 4(t3)                        /* memory */
+    xor t0, t0, t2
+    sw t0, 48(t3)                       /* memory schedule.duo:26 */
     addi s0, s0, -1                     /* control */
-    xor t2, t2, a5                      /* schedule.duo:25 */
+    xor s1, s1, a0                      /* schedule.duo:25 */
     sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 52(s1)                       /* memory */
-    addi s1, s1, 8                      /* control schedule.duo:24 */
+    sw s1, 52(t3)                       /* memory */
+    addi t3, t3, 8                      /* control schedule.duo:24 */
     bnez s0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, a0, 48                     /* control schedule.duo:35 */
-    addi t2, t1, 4                      /* control */
-    addi t1, a1, -1                     /* control */
-    mv a0, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv a6, zero                         /* clear */
+    addi t3, s4, 48                     /* control schedule.duo:35 */
+    addi t0, a2, 4                      /* control */
+    addi a6, a6, -1                     /* control */
+    mv a0, s8                           /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a2, t1                           /* spill */
+    bnez a6, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
-    mv t1, s0                           /* spill */
-    bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 13                   /* control */
-    mv t1, zero                         /* spill */
-    addi t2, sp, 248                    /* control */
+    addi s0, zero, 13                   /* control */
+    mv a2, zero                         /* spill */
+    addi a6, sp, 276                    /* control */
 .Lduo_aes192_expand_4:
-    sw t0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw t2, 236(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    sw t1, 244(sp)                      /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, a2                           /* spill */
+    sw s0, 256(sp)                      /* spill */
+    sw t1, 260(sp)                      /* spill */
+    sw a6, 264(sp)                      /* spill */
+    sw a0, 268(sp)                      /* spill */
+    sw a2, 272(sp)                      /* spill */
+    mv s0, a0                           /* spill */
+    mv t3, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 244(sp)                      /* spill */
-    lw a1, 240(sp)                      /* spill */
-    lw t2, 236(sp)                      /* spill */
-    lw a0, 232(sp)                      /* spill */
-    lw t0, 228(sp)                      /* spill */
-    addi t1, t1, 1                      /* control schedule.duo:41 */
-    addi s0, a1, 64                     /* control */
-    addi t2, t2, 32                     /* control */
-    addi a2, a0, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes192_expand_4      /* control */
+    lw a2, 272(sp)                      /* spill */
+    lw s0, 268(sp)                      /* spill */
+    lw a6, 264(sp)                      /* spill */
+    lw t3, 260(sp)                      /* spill */
+    lw s4, 256(sp)                      /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:41 */
+    addi a0, s0, 64                     /* control */
+    addi a6, a6, 32                     /* control */
+    addi t1, t3, 32                     /* control */
+    addi s0, s4, -1                     /* control */
+    bnez s0, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:38 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 14                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    addi t1, sp, 32                     /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes192_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_expand, . - duo_aes192_expand
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_finish.27, %function
+duo_finish.27:
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_bytes.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s3, 8(a6)                        /* memory */
+    lw s9, 4(a6)                        /* memory */
+    lw s11, 12(a6)                      /* memory */
+    lw t5, 16(a6)                       /* memory */
+    xor a4, a7, a4
+    lw a7, 24(a6)                       /* memory */
+    sw a4, 192(sp)                      /* spill */
+    lw a4, 20(a6)                       /* memory */
+    sw a3, 196(sp)                      /* spill */
+    lw a3, 28(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 200(sp)                      /* spill */
+    lw a0, 32(a6)                       /* memory */
+    xor s9, s10, s9
+    lw s10, 40(a6)                      /* memory */
+    sw s9, 204(sp)                      /* spill */
+    lw s9, 36(a6)                       /* memory */
+    sw t6, 208(sp)                      /* spill */
+    lw t6, 44(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 212(sp)                      /* spill */
+    lw a5, 48(a6)                       /* memory */
+    xor t1, t1, s3
+    xor t2, t2, t5
+    xor s3, t4, s11
+    lw s11, 56(a6)                      /* memory */
+    lw t4, 52(a6)                       /* memory */
+    lw t5, 60(a6)                       /* memory */
+    xor a4, s2, a4
+    xor t0, t0, a7
+    lw a7, 212(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a3
+    xor s1, s1, a0
+    lw a0, 200(sp)                      /* spill */
+    lw a3, 208(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, s7, s9
+    lw s7, 196(sp)                      /* spill */
+    xor s5, s5, s10
+    lw s9, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t6
+    xor a5, a7, a5
+    xor a0, a0, s11
+    xor a3, a3, t4
+    xor a7, s7, t5
+duo_reveal.16:
+    xor t1, t1, s3                      /* boundary.duo:10 */
+duo_reveal.17:
+    xor t2, t2, a4
+duo_reveal.18:
+    xor a1, t0, a1
+duo_reveal.19:
+    xor t0, s1, s2
+duo_reveal.20:
+    xor a4, s5, s6
+duo_reveal.21:
+    xor a5, a5, a3
+duo_reveal.22:
+    xor a7, a0, a7
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 204(sp)                      /* spill */
+duo_reveal.23:
+    xor s1, s9, s1
+    mv a0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, s1                           /* spill */
+    mv a3, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw a0, 4(t3)                        /* memory */
+    sw a3, 8(t3)                        /* memory */
+    sw a5, 12(t3)                       /* memory */
+    sw t2, 16(t3)                       /* memory */
+    sw a1, 20(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw a7, 28(t3)                       /* memory */
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.27, . - duo_finish.27
+    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12050 modelled cycles, 368 stack bytes, 10228 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 11419 instructions run: 8006 logic, 1277 spill, 1247 clear, 616 memory, 273 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .balign 4
+    .globl duo_aes192_encrypt_batch
+    .type duo_aes192_encrypt_batch, %function
+duo_aes192_encrypt_batch:
+    addi sp, sp, -368                   /* control duo_aes.duo:42 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
+.Lduo_aes192_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -6883,174 +7360,6 @@ duo_aes192_expand:
     sw zero, 44(t1)                     /* clear */
     addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 736(sp)                      /* control */
-    lw s11, 732(sp)                     /* control */
-    lw s10, 728(sp)                     /* control */
-    lw s9, 724(sp)                      /* control */
-    lw s8, 720(sp)                      /* control */
-    lw s7, 716(sp)                      /* control */
-    lw s6, 712(sp)                      /* control */
-    lw s5, 708(sp)                      /* control */
-    lw s4, 704(sp)                      /* control */
-    lw s3, 700(sp)                      /* control */
-    lw s2, 696(sp)                      /* control */
-    lw s1, 692(sp)                      /* control */
-    lw s0, 688(sp)                      /* control */
-    addi sp, sp, 752                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
-    .balign 4
-    .type duo_finish.27, %function
-duo_finish.27:
-    sw t0, 160(sp)                      /* spill */
-    sw a0, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s3, 168(sp)                      /* spill */
-    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(s3)                        /* memory */
-    lw s7, 32(s3)                       /* memory */
-    lw s8, 40(s3)                       /* memory */
-    lw s9, 48(s3)                       /* memory */
-    lw s10, 56(s3)                      /* memory */
-    xor a7, a7, s4
-    lw s11, 4(s3)                       /* memory */
-    lw s4, 12(s3)                       /* memory */
-    lw t4, 16(s3)                       /* memory */
-    lw t5, 24(s3)                       /* memory */
-    lw t6, 36(s3)                       /* memory */
-    xor a0, a0, s5
-    lw s5, 20(s3)                       /* memory */
-    sw a0, 172(sp)                      /* spill */
-    lw a0, 28(s3)                       /* memory */
-    sw a7, 176(sp)                      /* spill */
-    lw a7, 44(s3)                       /* memory */
-    sw a4, 180(sp)                      /* spill */
-    lw a4, 52(s3)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 168(sp)                      /* spill */
-    lw t1, 60(s3)                       /* memory */
-    xor a5, a5, s11
-    xor s3, t3, s4
-    xor s1, s1, t4
-    xor t0, t0, t5
-    xor s4, s6, s5
-    xor a0, a1, a0
-    xor s0, s0, s7
-    lw a1, 168(sp)                      /* spill */
-    xor t2, t2, s8
-    xor s2, s2, t6
-    lw s5, 176(sp)                      /* spill */
-    lw s6, 180(sp)                      /* spill */
-    xor a2, a2, a7
-    lw a7, 172(sp)                      /* spill */
-    xor a3, a3, s9
-    xor a1, a1, s10
-    xor a4, a6, a4
-    xor t1, s6, t1
-duo_reveal.16:
-    xor a5, s5, a5                      /* boundary.duo:10 */
-duo_reveal.17:
-    xor a6, a7, s3
-duo_reveal.18:
-    xor s1, s1, s4
-duo_reveal.19:
-    xor t0, t0, a0
-duo_reveal.20:
-    xor s0, s0, s2
-duo_reveal.21:
-    xor t2, t2, a2
-duo_reveal.22:
-    xor a4, a3, a4
-duo_reveal.23:
-    xor t1, a1, t1
-    mv a0, s1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv a2, s0                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, a6                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory fixsliced.duo:111 */
-    sw a0, 4(t0)                        /* memory */
-    sw a2, 8(t0)                        /* memory */
-    sw a4, 12(t0)                       /* memory */
-    sw t2, 16(t0)                       /* memory */
-    sw a1, 20(t0)                       /* memory */
-    sw a3, 24(t0)                       /* memory */
-    sw a5, 28(t0)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.27, . - duo_finish.27
-    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
-
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 11057 modelled cycles, 336 stack bytes, 9912 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 10535 instructions run: 8006 logic, 894 clear, 771 spill, 616 memory, 248 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
-    .balign 4
-    .globl duo_aes192_encrypt_batch
-    .type duo_aes192_encrypt_batch, %function
-duo_aes192_encrypt_batch:
-    addi sp, sp, -336                   /* control duo_aes.duo:42 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 5                    /* control */
-.Lduo_aes192_encrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7059,142 +7368,139 @@ duo_aes192_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    mv t1, a1                           /* spill */
-    addi a1, sp, 200                    /* control */
-    mv a0, a2                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 216(sp)                      /* spill */
+    sw a2, 220(sp)                      /* spill */
+    addi s0, sp, 232                    /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 2                    /* control */
-    lw t1, 188(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    lw a2, 220(sp)                      /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    addi a6, a2, 64                     /* control fixsliced.duo:119 */
+    sw s0, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 128                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 192                    /* control */
-    addi t1, sp, 200                    /* control */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 256                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    addi t0, t0, 256                    /* control fixsliced.duo:118 */
-    addi t1, t1, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi a2, a2, -1                     /* control */
+    mv a6, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, a6                           /* spill */
+    bnez s0, .Lduo_aes192_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 640                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 640                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 704                    /* control */
-    addi t1, sp, 200                    /* control */
+    addi a6, s0, 704                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 768                    /* control fixsliced.duo:122 */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 768                    /* control fixsliced.duo:122 */
+    lw t3, 216(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_finish.27               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:42 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes192_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7208,30 +7514,26 @@ duo_aes192_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7243,91 +7545,97 @@ duo_aes192_encrypt_batch:
     .balign 4
     .type duo_finish.29, %function
 duo_finish.29:
-    sw t0, 160(sp)                      /* spill */
-    sw a0, 164(sp)                      /* spill */
-    sw t2, 168(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t0, 188(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sub_bytes.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s3, 168(sp)                      /* spill */
-    lw s4, 0(s3)                        /* memory fixsliced.duo:111 */
-    lw s5, 8(s3)                        /* memory */
-    lw s7, 32(s3)                       /* memory */
-    lw s8, 40(s3)                       /* memory */
-    lw s9, 48(s3)                       /* memory */
-    lw s10, 56(s3)                      /* memory */
-    xor a7, a7, s4
-    lw s11, 4(s3)                       /* memory */
-    lw s4, 12(s3)                       /* memory */
-    lw t4, 16(s3)                       /* memory */
-    lw t5, 24(s3)                       /* memory */
-    lw t6, 36(s3)                       /* memory */
-    xor a0, a0, s5
-    lw s5, 20(s3)                       /* memory */
-    sw a0, 172(sp)                      /* spill */
-    lw a0, 28(s3)                       /* memory */
-    sw a7, 176(sp)                      /* spill */
-    lw a7, 44(s3)                       /* memory */
-    sw a4, 180(sp)                      /* spill */
-    lw a4, 52(s3)                       /* memory */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s3, 8(a6)                        /* memory */
+    lw s9, 4(a6)                        /* memory */
+    lw s11, 12(a6)                      /* memory */
+    lw t5, 16(a6)                       /* memory */
+    xor a4, a7, a4
+    lw a7, 24(a6)                       /* memory */
+    sw a4, 192(sp)                      /* spill */
+    lw a4, 20(a6)                       /* memory */
+    sw a3, 196(sp)                      /* spill */
+    lw a3, 28(a6)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 168(sp)                      /* spill */
-    lw t1, 60(s3)                       /* memory */
-    xor a5, a5, s11
-    xor s3, t3, s4
-    xor s1, s1, t4
-    xor t0, t0, t5
-    xor s4, s6, s5
-    xor a0, a1, a0
-    xor s0, s0, s7
-    lw a1, 168(sp)                      /* spill */
-    xor t2, t2, s8
-    xor t3, s2, t6
-    xor t4, a2, a7
-    xor t5, a3, s9
-    xor t6, a1, s10
-    xor a1, a6, a4
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 180(sp)                      /* spill */
-    xor t1, a2, t1
-    mv a2, s1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv a4, s4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a7, t2                           /* spill */
-    lw t2, 172(sp)                      /* spill */
-    mv s0, a1                           /* spill */
+    sw a0, 200(sp)                      /* spill */
+    lw a0, 32(a6)                       /* memory */
+    xor s9, s10, s9
+    lw s10, 40(a6)                      /* memory */
+    sw s9, 204(sp)                      /* spill */
+    lw s9, 36(a6)                       /* memory */
+    sw t6, 208(sp)                      /* spill */
+    lw t6, 44(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 212(sp)                      /* spill */
+    lw a5, 48(a6)                       /* memory */
+    xor t1, t1, s3
+    xor t2, t2, t5
+    xor s3, t4, s11
+    lw s11, 56(a6)                      /* memory */
+    lw t4, 52(a6)                       /* memory */
+    lw t5, 60(a6)                       /* memory */
+    xor a4, s2, a4
+    xor t0, t0, a7
+    lw a7, 212(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a3
+    xor s1, s1, a0
+    lw a0, 200(sp)                      /* spill */
+    lw a3, 208(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s2, s7, s9
+    lw s7, 196(sp)                      /* spill */
+    xor s5, s5, s10
+    xor a5, a7, a5
+    xor a7, s6, t6
+    xor a0, a0, s11
+    xor a3, a3, t4
+    xor s6, s7, t5
+    mv t4, s1                           /* spill */
+    mv t5, s5                           /* spill */
+    mv t6, s2                           /* spill */
+    mv s1, a7                           /* spill */
+    mv a7, a1                           /* spill */
     mv a1, s3                           /* spill */
-    mv s1, t1                           /* spill */
-    lw t1, 176(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t0, a5                           /* spill */
-    mv a5, a0                           /* spill */
-    mv a0, t0                           /* spill */
+    mv s2, a5                           /* spill */
+    mv a5, a4                           /* spill */
+    mv a4, t0                           /* spill */
+    mv s5, a3                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    lw t1, 192(sp)                      /* spill */
+    mv s3, a0                           /* spill */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 204(sp)                      /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 164(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory */
-    sw a2, 8(t0)                        /* memory */
-    sw a0, 4(t0)                        /* memory */
-    sw a4, 12(t0)                       /* memory */
-    sw a6, 16(t0)                       /* memory */
-    sw s3, 24(t0)                       /* memory */
-    sw s5, 20(t0)                       /* memory */
-    sw s0, 28(t0)                       /* memory */
-    sw t2, 32(t0)                       /* memory */
-    sw a3, 40(t0)                       /* memory */
-    sw a1, 36(t0)                       /* memory */
-    sw a5, 44(t0)                       /* memory */
-    sw a7, 48(t0)                       /* memory */
-    sw s2, 56(t0)                       /* memory */
-    sw s4, 52(t0)                       /* memory */
-    sw s1, 60(t0)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    jr t0                               /* control */
+    sw t1, 0(t3)                        /* memory */
+    sw a3, 8(t3)                        /* memory */
+    sw t2, 4(t3)                        /* memory */
+    sw a5, 12(t3)                       /* memory */
+    sw s7, 16(t3)                       /* memory */
+    sw s2, 24(t3)                       /* memory */
+    sw a0, 20(t3)                       /* memory */
+    sw s5, 28(t3)                       /* memory */
+    sw s9, 32(t3)                       /* memory */
+    sw a4, 40(t3)                       /* memory */
+    sw a1, 36(t3)                       /* memory */
+    sw a7, 44(t3)                       /* memory */
+    sw t4, 48(t3)                       /* memory */
+    sw s3, 56(t3)                       /* memory */
+    sw s1, 52(t3)                       /* memory */
+    sw s6, 60(t3)                       /* memory */
+    lw a2, 188(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7336,9 +7644,9 @@ duo_finish.29:
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11183 modelled cycles, 336 stack bytes, 10136 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 10664 instructions run: 8134 logic, 877 clear, 783 spill, 624 memory, 246 control
+ * 12212 modelled cycles, 368 stack bytes, 10564 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 11576 instructions run: 8134 logic, 1295 spill, 1250 clear, 624 memory, 273 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
@@ -7346,23 +7654,23 @@ duo_finish.29:
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    addi sp, sp, -336                   /* control duo_aes.duo:47 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -368                   /* control duo_aes.duo:47 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes192_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7376,8 +7684,7 @@ duo_aes192_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -7387,142 +7694,137 @@ duo_aes192_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 184(sp)                      /* spill */
-    sw a1, 188(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 200                    /* control */
-    mv t2, a1                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 216(sp)                      /* spill */
+    sw a1, 220(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a2, a0                           /* spill */
+    mv a6, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 2                    /* control */
-    lw t1, 188(sp)                      /* spill */
+    addi a2, zero, 2                    /* control */
+    lw a6, 220(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    addi t3, a6, 64                     /* control */
+    sw a2, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a6, 228(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
+    mv a6, t3                           /* spill */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 128                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 192                    /* control */
-    addi t1, sp, 200                    /* control */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 256                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    addi t0, t0, 256                    /* control fixsliced.duo:118 */
-    addi t1, t1, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 576                    /* control fixsliced.duo:121 */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 640                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 640                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 704                    /* control */
-    addi t1, sp, 200                    /* control */
+    addi a6, s0, 704                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 768                    /* control fixsliced.duo:122 */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 768                    /* control fixsliced.duo:122 */
+    lw t3, 216(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:47 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes192_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7536,30 +7838,26 @@ duo_aes192_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7569,9 +7867,9 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13405 modelled cycles, 336 stack bytes, 8540 code bytes
- * interrupts wait for at most 956 modelled cycles
- * 12911 instructions run: 9894 logic, 1002 spill, 853 clear, 627 memory, 535 control
+ * 14404 modelled cycles, 384 stack bytes, 8840 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 13807 instructions run: 9894 logic, 1493 spill, 1248 clear, 627 memory, 545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
@@ -7579,23 +7877,22 @@ duo_aes192_encrypt_shares:
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    addi sp, sp, -336                   /* control duo_aes.duo:51 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:51 */
+    sw s0, 320(sp)                      /* control */
+    sw s1, 324(sp)                      /* control */
+    sw s2, 328(sp)                      /* control */
+    sw s3, 332(sp)                      /* control */
+    sw s4, 336(sp)                      /* control */
+    sw s5, 340(sp)                      /* control */
+    sw s6, 344(sp)                      /* control */
+    sw s7, 348(sp)                      /* control */
+    sw s8, 352(sp)                      /* control */
+    sw s9, 356(sp)                      /* control */
+    sw s10, 360(sp)                     /* control */
+    sw s11, 364(sp)                     /* control */
+    sw ra, 368(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes192_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -7611,7 +7908,9 @@ duo_aes192_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7621,128 +7920,127 @@ duo_aes192_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, a2, 768                    /* control fixsliced.duo:128 */
-    sw a0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    mv t1, a1                           /* spill */
-    addi a1, sp, 208                    /* control */
-    mv a0, t0                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi t3, a2, 768                    /* control fixsliced.duo:128 */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi s0, sp, 244                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 5                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    addi t2, zero, 1                    /* control */
+    addi s0, zero, 5                    /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi a6, zero, 1                    /* control */
 .Lduo_aes192_decrypt_batch_1:
-    slli s0, t2, 1                      /* control fixsliced.duo:130 */
-    addi s1, zero, 12                   /* control */
-    sub s0, s1, s0                      /* control */
-    addi s1, s0, 1                      /* control fixsliced.duo:131 */
-    andi a0, s1, 3                      /* control */
-    addi s1, t1, 704                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    mv t2, s1                           /* spill */
+    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    addi t0, zero, 12                   /* control */
+    sub t3, t0, t3                      /* control */
+    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    andi t0, t0, 3                      /* control */
+    addi t1, a2, 704                    /* control */
+    sw s0, 228(sp)                      /* spill */
+    sw a2, 232(sp)                      /* spill */
+    sw a6, 236(sp)                      /* spill */
+    sw t3, 240(sp)                      /* spill */
+    mv t3, t0                           /* spill */
+    addi a2, sp, 244                    /* control */
+    mv a6, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    andi a0, t0, 3                      /* control fixsliced.duo:132 */
-    addi t2, t1, 640                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    addi a6, a2, 640                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    addi t0, t0, 1                      /* control fixsliced.duo:129 */
-    addi t1, t1, -128                   /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
+    lw s0, 236(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw a6, 228(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi a2, a2, -128                   /* control */
+    addi a6, a6, -1                     /* control */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_aes192_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 64                     /* control fixsliced.duo:134 */
-    addi a0, zero, 1                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 224(sp)                      /* spill */
+    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi t3, zero, 1                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    lw t2, 188(sp)                      /* spill */
+    lw t3, 220(sp)                      /* spill */
+    addi a2, sp, 244                    /* control */
+    lw a6, 224(sp)                      /* spill */
     jal t0, duo_finish.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:51 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes192_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7758,26 +8056,28 @@ duo_aes192_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 368(sp)                      /* control */
+    lw s11, 364(sp)                     /* control */
+    lw s10, 360(sp)                     /* control */
+    lw s9, 356(sp)                      /* control */
+    lw s8, 352(sp)                      /* control */
+    lw s7, 348(sp)                      /* control */
+    lw s6, 344(sp)                      /* control */
+    lw s5, 340(sp)                      /* control */
+    lw s4, 336(sp)                      /* control */
+    lw s3, 332(sp)                      /* control */
+    lw s2, 328(sp)                      /* control */
+    lw s1, 324(sp)                      /* control */
+    lw s0, 320(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7787,9 +8087,9 @@ duo_aes192_decrypt_batch:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13534 modelled cycles, 336 stack bytes, 8784 code bytes
- * interrupts wait for at most 956 modelled cycles
- * 13045 instructions run: 10022 logic, 1012 spill, 841 clear, 635 memory, 535 control
+ * 14566 modelled cycles, 384 stack bytes, 9180 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 13962 instructions run: 10022 logic, 1505 spill, 1255 clear, 635 memory, 545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
@@ -7797,23 +8097,22 @@ duo_aes192_decrypt_batch:
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    addi sp, sp, -336                   /* control duo_aes.duo:56 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:56 */
+    sw s0, 320(sp)                      /* control */
+    sw s1, 324(sp)                      /* control */
+    sw s2, 328(sp)                      /* control */
+    sw s3, 332(sp)                      /* control */
+    sw s4, 336(sp)                      /* control */
+    sw s5, 340(sp)                      /* control */
+    sw s6, 344(sp)                      /* control */
+    sw s7, 348(sp)                      /* control */
+    sw s8, 352(sp)                      /* control */
+    sw s9, 356(sp)                      /* control */
+    sw s10, 360(sp)                     /* control */
+    sw s11, 364(sp)                     /* control */
+    sw ra, 368(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes192_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -7829,7 +8128,9 @@ duo_aes192_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -7839,135 +8140,125 @@ duo_aes192_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t2, a1, 768                    /* control fixsliced.duo:128 */
-    sw a0, 184(sp)                      /* spill */
-    sw a1, 188(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 208                    /* control */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, a1, 768                    /* control fixsliced.duo:128 */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    addi t3, sp, 244                    /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 5                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    addi t2, zero, 1                    /* control */
+    addi a2, zero, 5                    /* control */
+    lw a6, 224(sp)                      /* spill */
+    addi t3, zero, 1                    /* control */
 .Lduo_aes192_decrypt_shares_1:
-    slli s0, t2, 1                      /* control fixsliced.duo:130 */
-    addi s1, zero, 12                   /* control */
-    sub s0, s1, s0                      /* control */
-    addi s1, s0, 1                      /* control fixsliced.duo:131 */
-    andi a0, s1, 3                      /* control */
-    addi s1, t1, 704                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    mv t2, s1                           /* spill */
+    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    addi t1, zero, 12                   /* control */
+    sub t0, t1, t0                      /* control */
+    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    andi t1, t1, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t2, a6, 704                    /* control */
+    sw a2, 228(sp)                      /* spill */
+    sw a6, 232(sp)                      /* spill */
+    sw t3, 236(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    mv t3, t1                           /* spill */
+    addi a2, sp, 244                    /* control */
+    mv a6, t2                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    andi a0, t0, 3                      /* control fixsliced.duo:132 */
-    addi t2, t1, 640                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    addi a6, a2, 640                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    addi t0, t0, 1                      /* control fixsliced.duo:129 */
-    addi t1, t1, -128                   /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
+    lw s0, 236(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw a6, 228(sp)                      /* spill */
+    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, a2, -128                   /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 64                     /* control fixsliced.duo:134 */
-    addi a0, zero, 1                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 224(sp)                      /* spill */
+    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi t3, zero, 1                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    lw t2, 188(sp)                      /* spill */
+    lw t3, 220(sp)                      /* spill */
+    addi a2, sp, 244                    /* control */
+    lw a6, 224(sp)                      /* spill */
     jal t0, duo_finish.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:56 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes192_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7983,26 +8274,28 @@ duo_aes192_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 368(sp)                      /* control */
+    lw s11, 364(sp)                     /* control */
+    lw s10, 360(sp)                     /* control */
+    lw s9, 356(sp)                      /* control */
+    lw s8, 352(sp)                      /* control */
+    lw s7, 348(sp)                      /* control */
+    lw s6, 344(sp)                      /* control */
+    lw s5, 340(sp)                      /* control */
+    lw s4, 336(sp)                      /* control */
+    lw s3, 332(sp)                      /* control */
+    lw s2, 328(sp)                      /* control */
+    lw s1, 324(sp)                      /* control */
+    lw s0, 320(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8012,9 +8305,9 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19202 modelled cycles, 832 stack bytes, 5052 code bytes
- * interrupts wait for at most 900 modelled cycles
- * 17703 instructions run: 10202 logic, 2152 clear, 2102 control, 1879 memory, 1368 spill
+ * 20524 modelled cycles, 864 stack bytes, 5168 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 18670 instructions run: 10202 logic, 2741 clear, 2137 control, 1879 memory, 1711 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
@@ -8022,24 +8315,23 @@ duo_aes192_decrypt_shares:
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -832                   /* control duo_aes.duo:60 */
-    sw s0, 768(sp)                      /* control */
-    sw s1, 772(sp)                      /* control */
-    sw s2, 776(sp)                      /* control */
-    sw s3, 780(sp)                      /* control */
-    sw s4, 784(sp)                      /* control */
-    sw s5, 788(sp)                      /* control */
-    sw s6, 792(sp)                      /* control */
-    sw s7, 796(sp)                      /* control */
-    sw s8, 800(sp)                      /* control */
-    sw s9, 804(sp)                      /* control */
-    sw s10, 808(sp)                     /* control */
-    sw s11, 812(sp)                     /* control */
-    sw ra, 816(sp)                      /* control */
+    addi sp, sp, -864                   /* control duo_aes.duo:60 */
+    sw s0, 800(sp)                      /* control */
+    sw s1, 804(sp)                      /* control */
+    sw s2, 808(sp)                      /* control */
+    sw s3, 812(sp)                      /* control */
+    sw s4, 816(sp)                      /* control */
+    sw s5, 820(sp)                      /* control */
+    sw s6, 824(sp)                      /* control */
+    sw s7, 828(sp)                      /* control */
+    sw s8, 832(sp)                      /* control */
+    sw s9, 836(sp)                      /* control */
+    sw s10, 840(sp)                     /* control */
+    sw s11, 844(sp)                     /* control */
+    sw ra, 848(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 11                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8055,10 +8347,7 @@ duo_aes256_expand:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
@@ -8068,265 +8357,231 @@ duo_aes256_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, zero, 8                    /* control */
+    addi t3, sp, 276                    /* control */
+.Lduo_aes256_expand_1:
+    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    addi a6, a6, -1                     /* control */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    sw t0, 0(t3)                        /* memory */
+    addi a1, a1, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 4(t3)                        /* memory */
+    addi t3, t3, 8                      /* control */
+    bnez a6, .Lduo_aes256_expand_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, zero, 7                    /* control */
+    addi t3, sp, 276                    /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
+.Lduo_aes256_expand_2:
+    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 56(t3)                       /* memory */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 60(t3)                       /* memory */
+    srli t2, t1, 8
+    slli t1, t1, 24
+    or t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    srli a3, a1, 8
+    slli t2, a1, 24
+    or t2, a3, t2
+    sw a0, 256(sp)                      /* spill */
+    sw a2, 260(sp)                      /* spill */
+    sw t0, 264(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_word.2              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 264(sp)                      /* spill */
+    lw t1, 0(a2)                        /* memory */
+    lui t2, 0x63636                     /* control */
+    addi t2, t2, 867                    /* control */
+    xor t1, t1, t2                      /* control */
+    xor t0, t0, t1
+    addi t1, zero, 4                    /* control */
+    mv t2, t3                           /* spill */
+    lw a0, 256(sp)                      /* spill */
+    lw a1, 260(sp)                      /* spill */
+.Lduo_aes256_expand_3:
+    lw a3, 0(t3)                        /* memory schedule.duo:25 */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(t3)                        /* memory */
+    xor t0, t0, a3
+    or zero, zero, zero                 /* clear schedule.duo:26 */
+    sw t0, 64(t3)                       /* memory */
+    addi t1, t1, -1                     /* control */
+    xor s1, s1, a4                      /* schedule.duo:25 */
+    sw zero, 0(sp)                      /* clear schedule.duo:26 */
+    sw s1, 68(t3)                       /* memory */
+    addi t3, t3, 8                      /* control schedule.duo:24 */
+    bnez t1, .Lduo_aes256_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 88(t2)                       /* memory schedule.duo:39 */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 92(t2)                       /* memory */
+    sw a0, 256(sp)                      /* spill */
+    sw a1, 260(sp)                      /* spill */
+    sw a2, 264(sp)                      /* spill */
+    sw t2, 268(sp)                      /* spill */
+    mv t2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_word.2              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui a2, 0x63636                     /* control */
+    addi a2, a2, 867                    /* control */
+    xor t0, t0, a2
+    addi a2, zero, 4                    /* control */
+    lw t3, 268(sp)                      /* spill */
+    mv t1, t3                           /* spill */
+    lw t2, 264(sp)                      /* spill */
+    lw a0, 256(sp)                      /* spill */
+    lw a1, 260(sp)                      /* spill */
+.Lduo_aes256_expand_4:
+    lw a3, 32(t3)                       /* memory schedule.duo:25 */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 36(t3)                       /* memory */
+    xor t0, t0, a3
+    sw t0, 96(t3)                       /* memory schedule.duo:26 */
+    addi a2, a2, -1                     /* control */
+    xor s1, s1, a4                      /* schedule.duo:25 */
+    sw zero, 0(sp)                      /* clear schedule.duo:26 */
+    sw s1, 100(t3)                      /* memory */
+    addi t3, t3, 8                      /* control schedule.duo:24 */
+    bnez a2, .Lduo_aes256_expand_4      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t3, t1, 64                     /* control schedule.duo:35 */
+    addi t0, t2, 4                      /* control */
+    addi a6, a6, -1                     /* control */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, zero, 8                    /* control */
-    addi t1, sp, 248                    /* control */
-.Lduo_aes256_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:34 */
-    addi t0, t0, -1                     /* control */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    sw t2, 0(t1)                        /* memory */
-    addi a1, a1, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 4(t1)                        /* memory */
-    addi t1, t1, 8                      /* control */
-    bnez t0, .Lduo_aes256_expand_1      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 7                    /* control */
-    addi t1, sp, 248                    /* control */
-    lui t2, %hi(duo_table.0)            /* control */
-    addi t2, t2, %lo(duo_table.0)       /* control */
-.Lduo_aes256_expand_2:
-    lw a1, 0(sp)                        /* clear schedule.duo:37 */
-    lw a1, 56(t1)                       /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 60(t1)                       /* memory */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    nop                                 /* clear */
-    srli a5, a3, 8
-    slli a3, a3, 24
-    or a3, a5, a3
-    sw a0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw t0, 236(sp)                      /* spill */
-    sw t2, 240(sp)                      /* spill */
-    sw t1, 244(sp)                      /* spill */
-    mv t2, a3                           /* spill */
-    nop                                 /* clear */
-    mv t1, a1                           /* spill */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 240(sp)                      /* spill */
-    lw s0, 0(t1)                        /* memory */
-    lui s1, 0x63636                     /* control */
-    addi s1, s1, 867                    /* control */
-    xor s0, s0, s1                      /* control */
-    xor t0, t0, s0
-    addi s0, zero, 4                    /* control */
-    lw s1, 244(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    lw a1, 236(sp)                      /* spill */
-    lw a2, 228(sp)                      /* spill */
-    lw a3, 232(sp)                      /* spill */
-.Lduo_aes256_expand_3:
-    lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a5, 4(s1)                        /* memory */
-    xor t0, t0, a4
-    sw t0, 64(s1)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor t2, t2, a5                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 68(s1)                       /* memory */
-    addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 88(a0)                       /* memory schedule.duo:39 */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 92(a0)                       /* memory */
-    sw a2, 228(sp)                      /* spill */
-    sw a3, 232(sp)                      /* spill */
-    sw a1, 236(sp)                      /* spill */
-    sw t1, 240(sp)                      /* spill */
-    sw a0, 244(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, t0                           /* spill */
-    jal t0, duo_sub_word.2              /* control */
+    or zero, zero, zero                 /* clear */
+    mv a2, a1                           /* spill */
+    bnez a6, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t1, 0x63636                     /* control */
-    addi t1, t1, 867                    /* control */
-    xor t0, t0, t1
-    addi t1, zero, 4                    /* control */
-    lw s0, 244(sp)                      /* spill */
-    mv s1, s0                           /* spill */
-    lw a0, 240(sp)                      /* spill */
-    lw a1, 236(sp)                      /* spill */
-    lw a2, 228(sp)                      /* spill */
-    lw a3, 232(sp)                      /* spill */
-.Lduo_aes256_expand_4:
-    lw a4, 32(s0)                       /* memory schedule.duo:25 */
-    lw a5, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a5, 36(s0)                       /* memory */
-    xor t0, t0, a4
-    sw t0, 96(s0)                       /* memory schedule.duo:26 */
-    addi t1, t1, -1                     /* control */
-    xor t2, t2, a5                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t2, 100(s0)                      /* memory */
-    addi s0, s0, 8                      /* control schedule.duo:24 */
-    bnez t1, .Lduo_aes256_expand_4      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, s1, 64                     /* control schedule.duo:35 */
-    addi t2, a0, 4                      /* control */
-    addi t0, a1, -1                     /* control */
-    mv a0, a2                           /* spill */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv a2, a3                           /* spill */
-    bnez t0, .Lduo_aes256_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 15                   /* control */
-    mv t1, zero                         /* spill */
-    addi t2, sp, 248                    /* control */
+    addi a2, zero, 15                   /* control */
+    mv a6, zero                         /* spill */
+    addi t3, sp, 276                    /* control */
 .Lduo_aes256_expand_5:
-    sw t0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw t2, 236(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    sw t1, 244(sp)                      /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, a2                           /* spill */
+    sw a2, 256(sp)                      /* spill */
+    sw a1, 260(sp)                      /* spill */
+    sw t3, 264(sp)                      /* spill */
+    sw a0, 268(sp)                      /* spill */
+    sw a6, 272(sp)                      /* spill */
+    mv a2, a6                           /* spill */
+    mv s0, a0                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 244(sp)                      /* spill */
-    lw a1, 240(sp)                      /* spill */
-    lw t2, 236(sp)                      /* spill */
-    lw a0, 232(sp)                      /* spill */
-    lw t0, 228(sp)                      /* spill */
-    addi t1, t1, 1                      /* control schedule.duo:41 */
-    addi s0, a1, 64                     /* control */
-    addi t2, t2, 32                     /* control */
-    addi a2, a0, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv a0, s0                           /* spill */
-    bnez t0, .Lduo_aes256_expand_5      /* control */
+    lw a2, 272(sp)                      /* spill */
+    lw s0, 268(sp)                      /* spill */
+    lw a6, 264(sp)                      /* spill */
+    lw t3, 260(sp)                      /* spill */
+    lw s4, 256(sp)                      /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:41 */
+    addi a0, s0, 64                     /* control */
+    addi s0, a6, 32                     /* control */
+    addi a1, t3, 32                     /* control */
+    addi a6, s4, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:60 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 11                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 15                   /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8341,30 +8596,26 @@ duo_aes256_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 816(sp)                      /* control */
-    lw s11, 812(sp)                     /* control */
-    lw s10, 808(sp)                     /* control */
-    lw s9, 804(sp)                      /* control */
-    lw s8, 800(sp)                      /* control */
-    lw s7, 796(sp)                      /* control */
-    lw s6, 792(sp)                      /* control */
-    lw s5, 788(sp)                      /* control */
-    lw s4, 784(sp)                      /* control */
-    lw s3, 780(sp)                      /* control */
-    lw s2, 776(sp)                      /* control */
-    lw s1, 772(sp)                      /* control */
-    lw s0, 768(sp)                      /* control */
-    addi sp, sp, 832                    /* control */
+    lw ra, 848(sp)                      /* control */
+    lw s11, 844(sp)                     /* control */
+    lw s10, 840(sp)                     /* control */
+    lw s9, 836(sp)                      /* control */
+    lw s8, 832(sp)                      /* control */
+    lw s7, 828(sp)                      /* control */
+    lw s6, 824(sp)                      /* control */
+    lw s5, 820(sp)                      /* control */
+    lw s4, 816(sp)                      /* control */
+    lw s3, 812(sp)                      /* control */
+    lw s2, 808(sp)                      /* control */
+    lw s1, 804(sp)                      /* control */
+    lw s0, 800(sp)                      /* control */
+    addi sp, sp, 864                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8374,9 +8625,9 @@ duo_aes256_expand:
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12789 modelled cycles, 336 stack bytes, 9928 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 12195 instructions run: 9304 logic, 1005 clear, 897 spill, 712 memory, 277 control
+ * 13920 modelled cycles, 368 stack bytes, 10248 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 13201 instructions run: 9304 logic, 1481 spill, 1400 clear, 712 memory, 304 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
@@ -8384,23 +8635,23 @@ duo_aes256_expand:
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    addi sp, sp, -336                   /* control duo_aes.duo:64 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -368                   /* control duo_aes.duo:64 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes256_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8414,8 +8665,7 @@ duo_aes256_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -8425,128 +8675,126 @@ duo_aes256_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    mv t1, a1                           /* spill */
-    addi a1, sp, 200                    /* control */
-    mv a0, a2                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 216(sp)                      /* spill */
+    sw a2, 220(sp)                      /* spill */
+    addi s0, sp, 232                    /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 3                    /* control */
-    lw t1, 188(sp)                      /* spill */
+    addi s0, zero, 3                    /* control */
+    lw a2, 220(sp)                      /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    addi a6, a2, 64                     /* control fixsliced.duo:119 */
+    sw s0, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 128                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 192                    /* control */
-    addi t1, sp, 200                    /* control */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 256                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    addi t0, t0, 256                    /* control fixsliced.duo:118 */
-    addi t1, t1, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi a2, a2, -1                     /* control */
+    mv a6, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, a6                           /* spill */
+    bnez s0, .Lduo_aes256_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 832                    /* control fixsliced.duo:121 */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 896                    /* control fixsliced.duo:122 */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 896                    /* control fixsliced.duo:122 */
+    lw t3, 216(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_finish.12               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:64 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes256_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8560,30 +8808,26 @@ duo_aes256_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8593,9 +8837,9 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12932 modelled cycles, 336 stack bytes, 10220 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 12341 instructions run: 9448 logic, 989 clear, 909 spill, 720 memory, 275 control
+ * 14164 modelled cycles, 368 stack bytes, 10892 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 13434 instructions run: 9448 logic, 1525 spill, 1435 clear, 720 memory, 306 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
@@ -8603,23 +8847,23 @@ duo_aes256_encrypt_batch:
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    addi sp, sp, -336                   /* control duo_aes.duo:69 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -368                   /* control duo_aes.duo:69 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes256_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8633,8 +8877,7 @@ duo_aes256_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -8644,128 +8887,124 @@ duo_aes256_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 184(sp)                      /* spill */
-    sw a1, 188(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 200                    /* control */
-    mv t2, a1                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 216(sp)                      /* spill */
+    sw a1, 220(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a2, a0                           /* spill */
+    mv a6, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 3                    /* control */
-    lw t1, 188(sp)                      /* spill */
+    addi a2, zero, 3                    /* control */
+    lw a6, 220(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    addi t2, t1, 64                     /* control fixsliced.duo:119 */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    addi t3, a6, 64                     /* control */
+    sw a2, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a6, 228(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
+    mv a6, t3                           /* spill */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 128                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 192                    /* control */
-    addi t1, sp, 200                    /* control */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    addi t2, t0, 256                    /* control */
-    addi t1, sp, 200                    /* control */
+    lw s0, 228(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 196(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    addi t0, t0, 256                    /* control fixsliced.duo:118 */
-    addi t1, t1, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 832                    /* control fixsliced.duo:121 */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 896                    /* control fixsliced.duo:122 */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 200                    /* control */
+    lw s0, 220(sp)                      /* spill */
+    addi a6, s0, 896                    /* control fixsliced.duo:122 */
+    lw t3, 216(sp)                      /* spill */
+    addi a2, sp, 232                    /* control */
     jal t0, duo_finish.15               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:69 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes256_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8779,30 +9018,26 @@ duo_aes256_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8812,9 +9047,9 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15592 modelled cycles, 336 stack bytes, 8516 code bytes
- * interrupts wait for at most 956 modelled cycles
- * 15032 instructions run: 11586 logic, 1168 spill, 938 clear, 725 memory, 615 control
+ * 16823 modelled cycles, 384 stack bytes, 9016 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 16136 instructions run: 11586 logic, 1748 spill, 1446 clear, 725 memory, 631 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
@@ -8822,23 +9057,22 @@ duo_aes256_encrypt_shares:
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    addi sp, sp, -336                   /* control duo_aes.duo:73 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:73 */
+    sw s0, 320(sp)                      /* control */
+    sw s1, 324(sp)                      /* control */
+    sw s2, 328(sp)                      /* control */
+    sw s3, 332(sp)                      /* control */
+    sw s4, 336(sp)                      /* control */
+    sw s5, 340(sp)                      /* control */
+    sw s6, 344(sp)                      /* control */
+    sw s7, 348(sp)                      /* control */
+    sw s8, 352(sp)                      /* control */
+    sw s9, 356(sp)                      /* control */
+    sw s10, 360(sp)                     /* control */
+    sw s11, 364(sp)                     /* control */
+    sw ra, 368(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes256_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -8854,7 +9088,9 @@ duo_aes256_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -8864,128 +9100,127 @@ duo_aes256_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, a2, 896                    /* control fixsliced.duo:128 */
-    sw a0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    mv t1, a1                           /* spill */
-    addi a1, sp, 208                    /* control */
-    mv a0, t0                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi t3, a2, 896                    /* control fixsliced.duo:128 */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi s0, sp, 244                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.17                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 6                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    addi t2, zero, 1                    /* control */
+    addi s0, zero, 6                    /* control */
+    lw a2, 224(sp)                      /* spill */
+    addi a6, zero, 1                    /* control */
 .Lduo_aes256_decrypt_batch_1:
-    slli s0, t2, 1                      /* control fixsliced.duo:130 */
-    addi s1, zero, 14                   /* control */
-    sub s0, s1, s0                      /* control */
-    addi s1, s0, 1                      /* control fixsliced.duo:131 */
-    andi a0, s1, 3                      /* control */
-    addi s1, t1, 832                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    mv t2, s1                           /* spill */
+    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    addi t0, zero, 14                   /* control */
+    sub t3, t0, t3                      /* control */
+    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    andi t0, t0, 3                      /* control */
+    addi t1, a2, 832                    /* control */
+    sw s0, 228(sp)                      /* spill */
+    sw a2, 232(sp)                      /* spill */
+    sw a6, 236(sp)                      /* spill */
+    sw t3, 240(sp)                      /* spill */
+    mv t3, t0                           /* spill */
+    addi a2, sp, 244                    /* control */
+    mv a6, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    andi a0, t0, 3                      /* control fixsliced.duo:132 */
-    addi t2, t1, 768                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    addi a6, a2, 768                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    addi t0, t0, 1                      /* control fixsliced.duo:129 */
-    addi t1, t1, -128                   /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
+    lw s0, 236(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw a6, 228(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi a2, a2, -128                   /* control */
+    addi a6, a6, -1                     /* control */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_aes256_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 64                     /* control fixsliced.duo:134 */
-    addi a0, zero, 1                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 224(sp)                      /* spill */
+    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi t3, zero, 1                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    lw t2, 188(sp)                      /* spill */
+    lw t3, 220(sp)                      /* spill */
+    addi a2, sp, 244                    /* control */
+    lw a6, 224(sp)                      /* spill */
     jal t0, duo_finish.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:73 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes256_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -9001,26 +9236,28 @@ duo_aes256_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 368(sp)                      /* control */
+    lw s11, 364(sp)                     /* control */
+    lw s10, 360(sp)                     /* control */
+    lw s9, 356(sp)                      /* control */
+    lw s8, 352(sp)                      /* control */
+    lw s7, 348(sp)                      /* control */
+    lw s6, 344(sp)                      /* control */
+    lw s5, 340(sp)                      /* control */
+    lw s4, 336(sp)                      /* control */
+    lw s3, 332(sp)                      /* control */
+    lw s2, 328(sp)                      /* control */
+    lw s1, 324(sp)                      /* control */
+    lw s0, 320(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9030,9 +9267,9 @@ duo_aes256_decrypt_batch:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15763 modelled cycles, 336 stack bytes, 8928 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 15208 instructions run: 11730 logic, 1179 spill, 949 clear, 733 memory, 617 control
+ * 16974 modelled cycles, 384 stack bytes, 9328 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 16283 instructions run: 11730 logic, 1758 spill, 1433 clear, 733 memory, 629 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
@@ -9040,23 +9277,22 @@ duo_aes256_decrypt_batch:
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -336                   /* control duo_aes.duo:78 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw s2, 280(sp)                      /* control */
-    sw s3, 284(sp)                      /* control */
-    sw s4, 288(sp)                      /* control */
-    sw s5, 292(sp)                      /* control */
-    sw s6, 296(sp)                      /* control */
-    sw s7, 300(sp)                      /* control */
-    sw s8, 304(sp)                      /* control */
-    sw s9, 308(sp)                      /* control */
-    sw s10, 312(sp)                     /* control */
-    sw s11, 316(sp)                     /* control */
-    sw ra, 320(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:78 */
+    sw s0, 320(sp)                      /* control */
+    sw s1, 324(sp)                      /* control */
+    sw s2, 328(sp)                      /* control */
+    sw s3, 332(sp)                      /* control */
+    sw s4, 336(sp)                      /* control */
+    sw s5, 340(sp)                      /* control */
+    sw s6, 344(sp)                      /* control */
+    sw s7, 348(sp)                      /* control */
+    sw s8, 352(sp)                      /* control */
+    sw s9, 356(sp)                      /* control */
+    sw s10, 360(sp)                     /* control */
+    sw s11, 364(sp)                     /* control */
+    sw ra, 368(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes256_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -9072,7 +9308,9 @@ duo_aes256_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -9082,127 +9320,125 @@ duo_aes256_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t2, a1, 896                    /* control fixsliced.duo:128 */
-    sw a0, 184(sp)                      /* spill */
-    sw a1, 188(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 208                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, a1, 896                    /* control fixsliced.duo:128 */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    addi t3, sp, 244                    /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_start.23                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 6                    /* control */
-    lw t1, 188(sp)                      /* spill */
-    addi t2, zero, 1                    /* control */
+    addi a2, zero, 6                    /* control */
+    lw a6, 224(sp)                      /* spill */
+    addi t3, zero, 1                    /* control */
 .Lduo_aes256_decrypt_shares_1:
-    slli s0, t2, 1                      /* control fixsliced.duo:130 */
-    addi s1, zero, 14                   /* control */
-    sub s0, s1, s0                      /* control */
-    addi s1, s0, 1                      /* control fixsliced.duo:131 */
-    andi a0, s1, 3                      /* control */
-    addi s1, t1, 832                    /* control */
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    sw s0, 204(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    mv t2, s1                           /* spill */
+    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    addi t1, zero, 14                   /* control */
+    sub t0, t1, t0                      /* control */
+    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    andi t1, t1, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t2, a6, 832                    /* control */
+    sw a2, 228(sp)                      /* spill */
+    sw a6, 232(sp)                      /* spill */
+    sw t3, 236(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    mv t3, t1                           /* spill */
+    addi a2, sp, 244                    /* control */
+    mv a6, t2                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    andi a0, t0, 3                      /* control fixsliced.duo:132 */
-    addi t2, t1, 768                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    addi a6, a2, 768                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    addi t0, t0, 1                      /* control fixsliced.duo:129 */
-    addi t1, t1, -128                   /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
+    lw s0, 236(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw a6, 228(sp)                      /* spill */
+    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, a2, -128                   /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 188(sp)                      /* spill */
-    addi t2, t0, 64                     /* control fixsliced.duo:134 */
-    addi a0, zero, 1                    /* control */
-    addi t1, sp, 208                    /* control */
+    lw s0, 224(sp)                      /* spill */
+    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi t3, zero, 1                    /* control */
+    addi a2, sp, 244                    /* control */
     jal t0, duo_inverse_round.19        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 184(sp)                      /* spill */
-    addi t1, sp, 208                    /* control */
-    lw t2, 188(sp)                      /* spill */
+    lw t3, 220(sp)                      /* spill */
+    addi a2, sp, 244                    /* control */
+    lw a6, 224(sp)                      /* spill */
     jal t0, duo_finish.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_aes.duo:78 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
 .Lduo_aes256_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -9218,26 +9454,28 @@ duo_aes256_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 320(sp)                      /* control */
-    lw s11, 316(sp)                     /* control */
-    lw s10, 312(sp)                     /* control */
-    lw s9, 308(sp)                      /* control */
-    lw s8, 304(sp)                      /* control */
-    lw s7, 300(sp)                      /* control */
-    lw s6, 296(sp)                      /* control */
-    lw s5, 292(sp)                      /* control */
-    lw s4, 288(sp)                      /* control */
-    lw s3, 284(sp)                      /* control */
-    lw s2, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 336                    /* control */
+    lw ra, 368(sp)                      /* control */
+    lw s11, 364(sp)                     /* control */
+    lw s10, 360(sp)                     /* control */
+    lw s9, 356(sp)                      /* control */
+    lw s8, 352(sp)                      /* control */
+    lw s7, 348(sp)                      /* control */
+    lw s6, 344(sp)                      /* control */
+    lw s5, 340(sp)                      /* control */
+    lw s4, 336(sp)                      /* control */
+    lw s3, 332(sp)                      /* control */
+    lw s2, 328(sp)                      /* control */
+    lw s1, 324(sp)                      /* control */
+    lw s0, 320(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 93 modelled cycles, 32 stack bytes, 356 code bytes
- * interrupts wait for at most 80 modelled cycles
- * 86 instructions run: 40 memory, 21 clear, 16 logic, 9 control
+ * 108 modelled cycles, 32 stack bytes, 400 code bytes
+ * interrupts wait for at most 135 modelled cycles
+ * 97 instructions run: 40 memory, 26 clear, 16 logic, 15 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -103,89 +104,100 @@ duo_call.leave:
     .type duo_chacha20_remask, %function
 duo_chacha20_remask:
     addi sp, sp, -32                    /* control duo_chacha20.duo:8 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s4, 20(sp)                       /* control */
+    sw s8, 24(sp)                       /* control */
+    sw ra, 28(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    lw t4, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 8(a0)                        /* memory */
-    lw t2, 0(a1)                        /* memory */
-    lw a2, 4(a1)                        /* memory */
-    lw a3, 16(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a4, 4(a0)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 8(a1)                        /* memory */
-    xor t0, t0, t2                      /* stored.duo:11 */
-    xor t1, t1, a2
-    xor t2, a4, t2
-    xor a2, a5, a2
-    lw a4, 20(a0)                       /* memory stored.duo:18 */
+    lw t1, 0(a1)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw a4, 8(a0)                        /* memory */
+    lw a7, 4(a1)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a5, 16(a0)                       /* memory */
+    lw t4, 8(a1)                        /* memory */
+    xor t0, t0, t1                      /* stored.duo:11 */
+    xor a4, a4, a7
+    xor t1, a3, t1
+    xor a7, t2, a7
+    lw t2, 20(a0)                       /* memory stored.duo:18 */
+    lw a3, 24(a0)                       /* memory */
     sw t0, 0(a0)                        /* memory */
-    lw a5, 24(a0)                       /* memory */
-    sw t1, 8(a0)                        /* memory */
-    lw t0, 12(a1)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    xor t1, a3, a6                      /* stored.duo:11 */
+    xor t0, a5, t4                      /* stored.duo:11 */
+    lw a5, 12(a1)                       /* memory stored.duo:18 */
+    xor t4, t2, t4                      /* stored.duo:11 */
     lw t2, 28(a0)                       /* memory stored.duo:18 */
-    xor a3, a5, t0                      /* stored.duo:11 */
-    lw a5, 32(a0)                       /* memory stored.duo:18 */
-    xor a4, a6, a4                      /* stored.duo:11 */
-    lw a6, 16(a1)                       /* memory stored.duo:18 */
-    xor t0, t2, t0                      /* stored.duo:11 */
+    sw a4, 8(a0)                        /* memory */
+    lw a4, 32(a0)                       /* memory */
+    sw t1, 4(a0)                        /* memory */
+    xor t1, a3, a5                      /* stored.duo:11 */
+    lw a3, 16(a1)                       /* memory stored.duo:18 */
+    xor a5, t2, a5                      /* stored.duo:11 */
     lw t2, 36(a0)                       /* memory stored.duo:18 */
-    sw t1, 16(a0)                       /* memory */
-    sw a2, 12(a0)                       /* memory */
-    lw t1, 40(a0)                       /* memory */
-    sw a4, 20(a0)                       /* memory */
-    lw a2, 20(a1)                       /* memory */
-    xor a4, a5, a6                      /* stored.duo:11 */
-    lw a5, 44(a0)                       /* memory stored.duo:18 */
-    sw a3, 24(a0)                       /* memory */
-    xor t1, t1, a2                      /* stored.duo:11 */
-    lw a3, 48(a0)                       /* memory stored.duo:18 */
-    xor t2, a6, t2                      /* stored.duo:11 */
-    lw a6, 24(a1)                       /* memory stored.duo:18 */
-    xor a2, a5, a2                      /* stored.duo:11 */
-    lw a5, 28(a1)                       /* memory stored.duo:18 */
-    sw a4, 32(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    sw a7, 12(a0)                       /* memory */
+    sw t4, 20(a0)                       /* memory */
+    lw t0, 40(a0)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    sw t1, 24(a0)                       /* memory */
+    lw t4, 44(a0)                       /* memory */
+    xor t1, a4, a3                      /* stored.duo:11 */
+    lw a4, 48(a0)                       /* memory stored.duo:18 */
+    xor t2, t2, a3                      /* stored.duo:11 */
+    xor t0, t0, a7
+    lw a3, 24(a1)                       /* memory stored.duo:18 */
+    xor a7, t4, a7                      /* stored.duo:11 */
+    lw t4, 28(a1)                       /* memory stored.duo:18 */
     lw a1, 56(a0)                       /* memory */
-    sw t0, 28(a0)                       /* memory */
-    lw a4, 52(a0)                       /* memory */
+    sw t1, 32(a0)                       /* memory */
+    sw a5, 28(a0)                       /* memory */
+    lw t1, 52(a0)                       /* memory */
+    xor a4, a4, a3                      /* stored.duo:11 */
+    lw a5, 60(a0)                       /* memory stored.duo:18 */
     sw t2, 36(a0)                       /* memory */
-    xor t0, a3, a6                      /* stored.duo:11 */
-    lw t2, 60(a0)                       /* memory stored.duo:18 */
-    sw t1, 40(a0)                       /* memory */
-    xor t1, a1, a5                      /* stored.duo:11 */
-    xor a1, a4, a6
-    xor t2, t2, a5
-    sw t0, 48(a0)                       /* memory stored.duo:18 */
-    sw a2, 44(a0)                       /* memory */
-    sw t1, 56(a0)                       /* memory */
-    sw a1, 52(a0)                       /* memory */
-    sw t2, 60(a0)                       /* memory */
+    sw t0, 40(a0)                       /* memory */
+    xor t0, t1, a3                      /* stored.duo:11 */
+    xor a1, a1, t4
+    sw a4, 48(a0)                       /* memory stored.duo:18 */
+    sw a7, 44(a0)                       /* memory */
+    xor a3, t4, a5                      /* stored.duo:11 */
+    sw a3, 60(a0)                       /* memory stored.duo:18 */
+    sw t0, 52(a0)                       /* memory */
+    sw a1, 56(a0)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:8 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 28(sp)                       /* control */
+    lw s8, 24(sp)                       /* control */
+    lw s4, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -198,74 +210,75 @@ duo_chacha20_remask:
     .balign 4
     .type duo_transpose.1, %function
 duo_transpose.1:
-    lw t2, 0(t1)                        /* memory sliced.duo:14 */
-    lw a0, 8(t1)                        /* memory */
-    lw a1, 16(t1)                       /* memory */
-    lw a2, 24(t1)                       /* memory */
-    srli a3, t2, 1
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 12(t1)                       /* memory */
-    lw a6, 20(t1)                       /* memory */
-    lw a7, 28(t1)                       /* memory */
-    lui t3, 0x55555                     /* control */
-    addi t3, t3, 1365                   /* control */
-    xor a3, a0, a3
-    and a3, a3, t3
-    slli t4, a3, 1
-    xor a0, a0, a3
+    lw t1, 0(a2)                        /* memory sliced.duo:14 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 1
+    lw a1, 28(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t2, a0, t2
+    lui a6, 0x55555                     /* control */
+    addi a6, a6, 1365                   /* control */
+    and t2, t2, a6
+    slli a5, t2, 1
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 1
+    srli a5, a3, 1
+    xor a5, a4, a5
+    and a5, a5, a6
+    slli t6, a5, 1
+    xor a3, a3, t6
+    xor a4, a4, a5
     xor t2, t4, t2
-    srli a3, a4, 1
-    xor a3, a5, a3
-    and a3, a3, t3
-    slli t5, a3, 1
-    xor a4, a4, t5
-    xor a3, a5, a3
-    srli a5, a1, 1
-    xor a5, a2, a5
-    and a5, a5, t3
-    slli t4, a5, 1
-    xor a2, a2, a5
-    xor a1, t4, a1
-    srli a5, a6, 1
-    xor a5, a7, a5
-    and a5, a5, t3
-    slli t5, a5, 1
-    xor a6, a6, t5
-    xor a5, a7, a5
-    srli a7, t2, 2
-    xor a7, a1, a7
-    lui t4, 0x33333                     /* control */
-    addi t5, t4, 819                    /* control */
-    and a7, a7, t5
-    slli t3, a7, 2
-    xor a1, a1, a7
-    xor t2, t3, t2
-    srli a7, a4, 2
-    xor a7, a6, a7
-    and a7, a7, t5
-    slli t4, a7, 2
-    xor a4, a4, t4
-    xor a6, a6, a7
-    srli a7, a0, 2
-    xor a7, a2, a7
-    and a7, a7, t5
-    slli t3, a7, 2
-    xor a2, a2, a7
-    xor a0, t3, a0
+    and t2, t2, a6
+    slli a5, t2, 1
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 2
+    srli a5, t5, 1
+    xor t6, a1, a5
+    and t6, t6, a6
+    slli a5, t6, 1
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, t2, a6
+    slli t2, a1, 2
+    xor t1, t1, t2
+    xor t2, a7, a1
+    srli a1, a0, 2
     srli a7, a3, 2
-    xor a7, a5, a7
-    and a7, a7, t5
-    slli t4, a7, 2
-    xor a3, a3, t4
-    xor a5, a5, a7
-    sw t2, 0(t1)                        /* memory */
-    sw a0, 8(t1)                        /* memory */
-    sw a4, 4(t1)                        /* memory */
-    sw a3, 12(t1)                       /* memory */
-    sw a1, 16(t1)                       /* memory */
-    sw a2, 24(t1)                       /* memory */
-    sw a6, 20(t1)                       /* memory */
-    sw a5, 28(t1)                       /* memory */
+    xor t6, t5, a7
+    and t6, t6, a6
+    slli a7, t6, 2
+    xor a3, a3, a7
+    xor a7, t5, t6
+    xor a1, t4, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor a0, a0, t5
+    xor a1, t4, a1
+    sw t1, 0(a2)                        /* memory */
+    srli t4, a4, 2
+    xor t1, a5, t4
+    and t1, t1, a6
+    slli t4, t1, 2
+    xor a4, a4, t4
+    xor t4, a5, t1
+    sw a0, 8(a2)                        /* memory */
+    sw a3, 4(a2)                        /* memory */
+    sw a4, 12(a2)                       /* memory */
+    sw t2, 16(a2)                       /* memory */
+    sw t4, 28(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw a1, 24(a2)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -277,225 +290,228 @@ duo_transpose.1:
     .balign 4
     .type duo_step.2, %function
 duo_step.2:
-    lw s0, 0(t1)                        /* memory sliced.duo:8 */
-    lw s1, 8(t1)                        /* memory */
-    lw a2, 16(t1)                       /* memory */
-    lw a3, 24(t1)                       /* memory */
-    lw a4, 0(t2)                        /* memory */
-    nop                                 /* clear */
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw s2, 28(t1)                       /* memory */
-    lw s3, 4(t2)                        /* memory */
-    lw s4, 8(t2)                        /* memory */
-    lw s5, 16(t2)                       /* memory */
-    lw s6, 24(t2)                       /* memory */
-    xor s7, a5, s3
-    lw s8, 12(t2)                       /* memory */
-    lw t3, 20(t2)                       /* memory */
-    lw t4, 28(t2)                       /* memory */
-    or t2, a5, s3
-    and t5, s3, s0
-    xor t2, t2, t5
-    xor s1, s4, s1
-    xor t6, s0, a4
-    and s0, a4, s0
-    xor t5, s1, s8
-    and a4, a4, a5
-    xor a4, a5, a4
-    and a5, a6, s4
-    xor s0, s0, a4
-    or a4, s4, t5
-    xor a4, a5, a4
-    xor t2, t2, s0
-    xor t2, s8, t2
-    xor t2, s3, t2
-    xor s0, s1, t2
-    not s1, t2
-    and t2, t2, a6
-    and s1, t5, s1
-    and s3, t5, s7
-    or a5, s7, a6
-    xor a5, s3, a5
-    xor t2, s1, t2
-    xor s1, s5, a2
-    xor t2, a4, t2
-    xor a4, s1, t3
-    and a2, t6, t5
-    xor t2, t3, t2
-    and s4, t6, a6
-    xor s4, a6, s4
-    xor t2, s8, t2
-    xor a2, a2, s4
-    and s3, a7, s5
-    or s4, s5, a4
-    xor s3, s3, s4
-    xor a2, a5, a2
-    xor s1, s1, t2
-    not a5, t2
-    and t2, t2, a7
-    and a5, a4, a5
-    and s4, a4, s7
-    or s5, s7, a7
-    xor s4, s4, s5
-    xor t2, a5, t2
-    xor a3, s6, a3
-    xor t2, s3, t2
-    xor a5, a3, t4
-    and a4, a2, a4
-    xor t2, t4, t2
-    and s5, a2, a7
-    xor s5, a7, s5
-    xor t2, t3, t2
-    xor a4, a4, s5
-    and s3, s2, s6
-    or s5, s6, a5
-    xor s3, s3, s5
-    xor a4, s4, a4
-    and s4, s2, t2
-    not s8, t2
-    or s6, s2, s7
-    and s5, s7, a5
-    and s8, s8, a5
-    xor s4, s4, s8
-    xor s5, s6, s5
-    slli s6, t4, 4
-    xor s3, s3, s4
-    slli s4, s3, 4
-    and t3, a4, s2
-    xor t3, s2, t3
-    nop                                 /* clear */
-    and a5, a4, a5
-    xor a5, t3, a5
-    nop                                 /* clear */
-    xor a5, s5, a5
-    and s5, a5, s6
-    xor s3, s3, s5
-    and t4, s7, s6
-    xor s3, s3, t4
-    xor t2, a3, t2
-    and a3, a5, s4
-    xor a3, s3, a3
-    and s4, s7, s4
-    xor a3, a3, s4
-    slli a3, a3, 4
-    and t5, a5, a3
-    xor s4, s3, t5
-    and a3, s7, a3
-    xor a3, s4, a3
-    slli a3, a3, 4
-    and s4, a5, a3
-    xor s4, s3, s4
-    and a3, s7, a3
-    xor a3, s4, a3
-    slli a3, a3, 4
-    and s4, a5, a3
-    xor s4, s3, s4
-    and a3, s7, a3
-    xor a3, s4, a3
-    slli a3, a3, 4
-    and s4, a5, a3
-    xor s4, s3, s4
-    and a3, s7, a3
-    xor a3, s4, a3
-    slli a3, a3, 4
-    and a5, a5, a3
-    xor a5, s3, a5
-    and a3, s7, a3
-    xor a3, a5, a3
-    slli a3, a3, 4
-    and a5, t6, a3
-    xor s3, t6, a3
-    not s4, s6
-    lw s5, 0(a0)                        /* memory sliced.duo:10 */
-    lw s8, 8(a0)                        /* memory */
-    xor s6, s7, s6                      /* sliced.duo:8 */
-    lw t3, 4(a0)                        /* memory sliced.duo:10 */
-    lw t4, 12(a0)                       /* memory */
-    lw t5, 16(a0)                       /* memory */
-    lw s9, 24(a0)                       /* memory */
-    nop                                 /* clear sliced.duo:8 */
-    or t6, s4, t6
-    xor a5, t6, a5
-    lw t6, 20(a0)                       /* memory sliced.duo:10 */
-    xor s0, a5, s0                      /* sliced.duo:8 */
-    mv s10, zero                        /* clear */
-    and s10, s7, a3
-    lw a5, 28(a0)                       /* memory sliced.duo:10 */
-    or s7, s4, s7                       /* sliced.duo:8 */
-    xor s7, s7, s10
-    xor s0, s7, s0
-    and s11, a2, a3
-    or a2, s4, a2
-    xor a2, a2, s11
-    xor s1, s1, a2
-    xor s1, s7, s1
-    and a3, a4, a3
-    or a4, s4, a4
-    xor a3, a4, a3
-    xor t2, t2, a3
-    xor t2, s7, t2
-    sw s3, 0(t1)                        /* memory sliced.duo:9 */
-    sw zero, 8(t1)                      /* clear */
-    sw s0, 8(t1)                        /* memory */
-    sw s6, 4(t1)                        /* memory */
-    sw a6, 12(t1)                       /* memory */
-    sw zero, 16(t1)                     /* clear */
-    sw s1, 16(t1)                       /* memory */
-    sw zero, 24(t1)                     /* clear */
-    sw t2, 24(t1)                       /* memory */
-    xor a2, s5, s3                      /* sliced.duo:10 */
-    sw a7, 20(t1)                       /* memory sliced.duo:9 */
-    xor s0, s8, s0                      /* sliced.duo:10 */
-    xor a3, t3, s6
-    sw s2, 28(t1)                       /* memory sliced.duo:9 */
-    xor a4, t4, a6                      /* sliced.duo:10 */
-    xor s1, t5, s1
-    xor t2, s9, t2
-    xor a6, t6, a7
-    xor a5, a5, s2
-    addi a7, zero, 32                   /* control */
-    sub s2, a7, a1                      /* control */
-    srl s3, a2, a1
-    sll a2, a2, s2
-    or a2, s3, a2
-    sub s3, a7, a1                      /* control */
-    srl s4, a3, a1
-    sll a3, a3, s3
-    or a3, s4, a3
-    sub s4, a7, a1                      /* control */
-    srl s5, s0, a1
-    sll s0, s0, s4
-    or s0, s5, s0
-    sub s5, a7, a1                      /* control */
-    srl s6, a4, a1
-    sll a4, a4, s5
-    or a4, s6, a4
-    sub s6, a7, a1                      /* control */
-    srl s7, s1, a1
-    sll s1, s1, s6
-    or s1, s7, s1
-    sub s7, a7, a1                      /* control */
-    srl s8, a6, a1
-    sll a6, a6, s7
-    or a6, s8, a6
-    sub s8, a7, a1                      /* control */
-    srl s9, t2, a1
-    sll t2, t2, s8
-    or t2, s9, t2
-    sub s9, a7, a1                      /* control */
-    srl s10, a5, a1
-    sll a5, a5, s9
-    or a5, s10, a5
-    sw a2, 0(a0)                        /* memory */
-    sw s0, 8(a0)                        /* memory */
-    sw a3, 4(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
-    sw s1, 16(a0)                       /* memory */
-    sw t2, 24(a0)                       /* memory */
-    sw a6, 20(a0)                       /* memory */
-    sw a5, 28(a0)                       /* memory */
+    lw t1, 0(a2)                        /* memory sliced.duo:8 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 12(a2)                       /* memory */
+    lw a4, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
+    lw s6, 0(a6)                        /* memory */
+    lw s9, 8(a6)                        /* memory */
+    lw s10, 4(a6)                       /* memory */
+    lw t4, 12(a6)                       /* memory */
+    lw t5, 16(a6)                       /* memory */
+    lw t2, 24(a6)                       /* memory */
+    lw a1, 20(a6)                       /* memory */
+    xor a5, s6, t1
+    lw s3, 28(a6)                       /* memory */
+    xor s7, a0, s10
+    or s11, a0, s10
+    and t6, s10, t1
+    xor t6, s11, t6
+    xor s1, s9, s1
+    and s11, s6, a0
+    xor a0, a0, s11
+    xor s11, s1, t4
+    and t1, t1, s6
+    xor t1, t1, a0
+    and a0, a3, s9
+    xor t1, t6, t1
+    xor s6, t4, t1
+    or s9, s11, s9
+    xor t1, s9, a0
+    xor s6, s6, s10
+    and t6, a3, s6
+    not s10, s6
+    and s9, s11, s10
+    and s10, s7, s11
+    or a0, a3, s7
+    xor a0, a0, s10
+    xor a4, t5, a4
+    xor t6, s9, t6
+    xor s9, a4, a1
+    xor t1, t1, t6
+    xor s10, t1, a1
+    and t1, a5, s11
+    xor s10, t4, s10
+    xor s1, s1, s6
+    and t4, s2, t5
+    and s6, a3, a5
+    xor s6, s6, a3
+    or t5, t5, s9
+    xor t1, t1, s6
+    xor t4, t5, t4
+    xor a0, a0, t1
+    and t1, s2, s10
+    not s6, s10
+    and s6, s6, s9
+    xor t1, t1, s6
+    xor s6, t2, a7
+    xor a7, t1, t4
+    xor t1, s6, s3
+    xor a4, s10, a4
+    xor t4, s3, a7
+    and a7, s7, s9
+    or s11, s2, s7
+    xor s10, s11, a7
+    xor a7, a1, t4
+    and a1, a0, s2
+    xor a1, s2, a1
+    and s11, s5, t2
+    and s9, s9, a0
+    xor s9, s9, a1
+    or t2, t2, t1
+    xor s9, s10, s9
+    and a1, s5, a7
+    not s10, a7
+    or t4, s5, s7
+    and t5, s7, t1
+    and t6, t1, s10
+    and s10, s9, t1
+    slli t1, s3, 4
+    xor s3, t4, t5
+    xor t6, a1, t6
+    or zero, zero, zero                 /* clear */
+    and a1, s9, s5
+    xor t4, s5, a1
+    or a1, zero, zero                   /* clear */
+    xor a1, t4, s10
+    xor t2, s11, t2
+    or t4, zero, zero                   /* clear */
+    xor t4, s6, a7
+    xor a1, a1, s3
+    and a7, t1, a1
+    xor s3, t6, t2
+    xor a7, s3, a7
+    and s6, s7, t1
+    xor a7, s6, a7
+    slli s3, s3, 4
+    and t6, s3, a1
+    xor t2, t6, a7
+    and t5, s3, s7
+    xor s3, t5, t2
+    slli t2, s3, 4
+    and s3, a1, t2
+    xor s6, s3, a7
+    or s3, zero, zero                   /* clear */
+    and s3, t2, s7
+    xor t2, s3, s6
+    slli s6, t2, 4
+    and t2, a1, s6
+    xor s3, t2, a7
+    or zero, zero, zero                 /* clear */
+    and s6, s6, s7
+    xor t2, s6, s3
+    or zero, zero, zero                 /* clear */
+    slli s3, t2, 4
+    and t2, a1, s3
+    xor s6, t2, a7
+    and s3, s3, s7
+    xor s3, s3, s6
+    slli s6, s3, 4
+    and s3, s7, s6
+    or t2, zero, zero                   /* clear */
+    and t2, a1, s6
+    xor t2, t2, a7
+    xor t2, t2, s3
+    slli t2, t2, 4
+    or zero, zero, zero                 /* clear */
+    and a1, t2, a1
+    xor a7, a1, a7
+    and t2, t2, s7
+    xor t2, t2, a7
+    slli t2, t2, 4
+    xor s6, t2, a5
+    and a7, t2, a5
+    lw a1, 0(t3)                        /* memory sliced.duo:10 */
+    not s10, t1                         /* sliced.duo:8 */
+    lw s3, 8(t3)                        /* memory sliced.duo:10 */
+    lw s11, 4(t3)                       /* memory */
+    lw t5, 12(t3)                       /* memory */
+    xor t1, s7, t1                      /* sliced.duo:8 */
+    sw a3, 12(a2)                       /* memory sliced.duo:9 */
+    or a5, a5, s10                      /* sliced.duo:8 */
+    xor a5, a7, a5
+    xor a7, a5, s1
+    lw a5, 16(t3)                       /* memory sliced.duo:10 */
+    and s1, s7, t2                      /* sliced.duo:8 */
+    sw s2, 20(a2)                       /* memory sliced.duo:9 */
+    or s7, s10, s7                      /* sliced.duo:8 */
+    lw t6, 24(t3)                       /* memory sliced.duo:10 */
+    xor s1, s7, s1                      /* sliced.duo:8 */
+    xor a7, s1, a7
+    sw s6, 0(a2)                        /* memory sliced.duo:9 */
+    xor a1, a1, s6                      /* sliced.duo:10 */
+    lw s7, 20(t3)                       /* memory */
+    xor a3, t5, a3
+    and t5, t2, a0                      /* sliced.duo:8 */
+    lw s6, 28(t3)                       /* memory sliced.duo:10 */
+    or a0, s10, a0                      /* sliced.duo:8 */
+    xor a0, a0, t5
+    xor a4, a0, a4
+    xor a0, a4, s1
+    and t2, t2, s9
+    or a4, s9, s10
+    xor s9, t2, a4
+    xor s9, t4, s9
+    xor s1, s1, s9
+    sw zero, 8(a2)                      /* clear sliced.duo:9 */
+    sw a7, 8(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    xor s9, s11, t1                     /* sliced.duo:10 */
+    xor a7, a7, s3
+    xor t1, a0, a5
+    xor t2, t6, s1
+    xor a4, s7, s2
+    sw zero, 24(a2)                     /* clear sliced.duo:9 */
+    sw s1, 24(a2)                       /* memory */
+    xor s1, s5, s6                      /* sliced.duo:10 */
+    sw zero, 16(a2)                     /* clear sliced.duo:9 */
+    sw a0, 16(a2)                       /* memory */
+    sw s5, 28(a2)                       /* memory */
+    addi a2, zero, 32                   /* control sliced.duo:10 */
+    sub a6, a2, s0                      /* control */
+    srl s5, a1, s0
+    sll a0, a1, a6
+    or s5, s5, a0
+    sub a6, a2, s0                      /* control */
+    srl a0, s9, s0
+    sll s9, s9, a6
+    sub a6, a2, s0                      /* control */
+    or s9, a0, s9
+    srl a0, a7, s0
+    sll a7, a7, a6
+    or a7, a0, a7
+    sub a6, a2, s0                      /* control */
+    srl t4, a3, s0
+    sll a0, a3, a6
+    or a3, t4, a0
+    sub a6, a2, s0                      /* control */
+    srl t4, t1, s0
+    sll a0, t1, a6
+    or t1, t4, a0
+    sub a6, a2, s0                      /* control */
+    srl a1, a4, s0
+    sll t4, a4, a6
+    or a1, a1, t4
+    sub a6, a2, s0                      /* control */
+    srl a0, t2, s0
+    sll t4, t2, a6
+    or t2, a0, t4
+    sub a2, a2, s0                      /* control */
+    srl t4, s1, s0
+    sll a0, s1, a2
+    or s1, t4, a0
+    sw s5, 0(t3)                        /* memory */
+    sw a7, 8(t3)                        /* memory */
+    sw s9, 4(t3)                        /* memory */
+    sw a3, 12(t3)                       /* memory */
+    sw t1, 16(t3)                       /* memory */
+    sw t2, 24(t3)                       /* memory */
+    sw a1, 20(t3)                       /* memory */
+    sw s1, 28(t3)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -507,87 +523,72 @@ duo_step.2:
     .balign 4
     .type duo_mix.3, %function
 duo_mix.3:
-    addi t2, t1, 32                     /* control sliced.duo:19 */
-    addi a0, t1, 96                     /* control */
+    addi a6, a2, 32                     /* control sliced.duo:19 */
+    addi t3, a2, 96                     /* control */
     sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
-    addi a1, zero, 16                   /* control */
+    sw a2, 12(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    jal t0, duo_step.2                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 12(sp)                       /* spill */
+    addi s0, a2, 64                     /* control sliced.duo:20 */
+    addi a6, a2, 96                     /* control */
+    addi t3, a2, 32                     /* control */
+    mv a2, s0                           /* spill */
+    addi s0, zero, 20                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
-    addi t0, t1, 64                     /* control sliced.duo:20 */
-    addi t2, t1, 96                     /* control */
-    addi a0, t1, 32                     /* control */
-    addi a1, zero, 20                   /* control */
-    mv t1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    lw a2, 12(sp)                       /* spill */
+    addi a6, a2, 32                     /* control sliced.duo:21 */
+    addi t3, a2, 96                     /* control */
+    addi s0, zero, 24                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
-    addi t2, t1, 32                     /* control sliced.duo:21 */
-    addi a0, t1, 96                     /* control */
-    addi a1, zero, 24                   /* control */
+    lw a2, 12(sp)                       /* spill */
+    addi s0, a2, 64                     /* control sliced.duo:22 */
+    addi a6, a2, 96                     /* control */
+    addi t3, a2, 32                     /* control */
+    mv a2, s0                           /* spill */
+    addi s0, zero, 24                   /* control */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
-    addi t0, t1, 64                     /* control sliced.duo:22 */
-    addi t2, t1, 96                     /* control */
-    addi a0, t1, 32                     /* control */
-    addi a1, zero, 24                   /* control */
-    mv t1, t0                           /* spill */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
+    lw s0, 8(sp)                        /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -596,9 +597,9 @@ duo_mix.3:
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28766 modelled cycles, 352 stack bytes, 5144 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 27156 instructions run: 18472 logic, 4652 memory, 2106 clear, 1668 control, 258 spill
+ * 29744 modelled cycles, 352 stack bytes, 5416 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 27801 instructions run: 18472 logic, 4652 memory, 2755 clear, 1668 control, 254 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -645,837 +646,916 @@ duo_chacha20_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a3)                        /* memory sliced.duo:36 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
     lw a4, 12(a3)                       /* memory */
-    lui a5, 0x61708                     /* control */
-    addi a5, a5, -1947                  /* control */
-    xor a5, t0, a5
+    lui a6, 0x61708                     /* control */
+    addi a6, a6, -1947                  /* control */
+    xor a5, t0, a6
     lui a6, 0x33206                     /* control */
     addi a6, a6, 1134                   /* control */
-    xor a6, t1, a6
-    lui a7, 0x79623                     /* control */
-    addi a7, a7, -718                   /* control */
-    xor a7, t2, a7
-    lui t3, 0x6b206                     /* control */
-    addi t3, t3, 1396                   /* control */
-    xor t3, a4, t3
+    xor a7, t1, a6
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor t4, t2, a6
+    lui a6, 0x6b206                     /* control */
+    addi a6, a6, 1396                   /* control */
+    xor t5, a4, a6
     sw a5, 32(sp)                       /* memory */
     sw t0, 36(sp)                       /* memory */
-    sw a6, 40(sp)                       /* memory */
+    sw a7, 40(sp)                       /* memory */
     sw t1, 44(sp)                       /* memory */
     lw t0, 0(a1)                        /* memory sliced.duo:37 */
     lw t1, 8(a1)                        /* memory */
-    sw a7, 48(sp)                       /* memory sliced.duo:36 */
+    lw a5, 4(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t6, 16(a1)                       /* memory */
+    lw s1, 24(a1)                       /* memory */
+    lw s2, 20(a1)                       /* memory */
+    lw s3, 28(a1)                       /* memory */
+    sw t4, 48(sp)                       /* memory sliced.duo:36 */
     sw t2, 52(sp)                       /* memory */
-    sw t3, 56(sp)                       /* memory */
+    sw t5, 56(sp)                       /* memory */
     sw a4, 60(sp)                       /* memory */
-    sw t0, 64(sp)                       /* memory sliced.duo:37 */
+    or zero, zero, zero                 /* clear sliced.duo:37 */
+    sw t0, 64(sp)                       /* memory */
     sw t1, 72(sp)                       /* memory */
+    sw a5, 68(sp)                       /* memory */
+    sw a7, 76(sp)                       /* memory */
     lw t0, 32(a1)                       /* memory sliced.duo:38 */
     lw t1, 40(a1)                       /* memory */
-    lw t2, 48(a1)                       /* memory */
-    lw a4, 56(a1)                       /* memory */
-    lw a5, 16(a1)                       /* memory sliced.duo:37 */
-    lw a6, 24(a1)                       /* memory */
-    nop                                 /* clear */
-    lw a7, 4(a1)                        /* memory */
-    lw t3, 12(a1)                       /* memory */
-    lw t4, 20(a1)                       /* memory */
-    lw t5, 28(a1)                       /* memory */
-    sw a7, 68(sp)                       /* memory */
-    sw t3, 76(sp)                       /* memory */
-    lw a7, 36(a1)                       /* memory sliced.duo:38 */
-    lw t3, 44(a1)                       /* memory */
-    lw t6, 52(a1)                       /* memory */
-    lw s0, 60(a1)                       /* memory */
-    sw a5, 80(sp)                       /* memory sliced.duo:37 */
-    sw a6, 88(sp)                       /* memory */
-    sw t4, 84(sp)                       /* memory */
-    sw t5, 92(sp)                       /* memory */
+    lw t2, 36(a1)                       /* memory */
+    lw a4, 44(a1)                       /* memory */
+    lw a5, 48(a1)                       /* memory */
+    lw a7, 56(a1)                       /* memory */
+    lw t4, 52(a1)                       /* memory */
+    lw t5, 60(a1)                       /* memory */
+    sw t6, 80(sp)                       /* memory sliced.duo:37 */
+    sw s1, 88(sp)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s2, 84(sp)                       /* memory */
+    sw s3, 92(sp)                       /* memory */
     sw t0, 96(sp)                       /* memory sliced.duo:38 */
+    or zero, zero, zero                 /* clear */
     sw t1, 104(sp)                      /* memory */
-    sw a7, 100(sp)                      /* memory */
-    sw t3, 108(sp)                      /* memory */
+    sw t2, 100(sp)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a4, 108(sp)                      /* memory */
     lw t0, 0(a2)                        /* memory sliced.duo:39 */
     lw t1, 16(a3)                       /* memory */
-    sw t2, 112(sp)                      /* memory sliced.duo:38 */
+    sw a5, 112(sp)                      /* memory sliced.duo:38 */
     lw t2, 4(a2)                        /* memory sliced.duo:39 */
-    lw a1, 20(a3)                       /* memory */
-    lw a5, 8(a2)                        /* memory */
-    lw a6, 24(a3)                       /* memory */
-    sw a4, 120(sp)                      /* memory sliced.duo:38 */
-    sw t6, 116(sp)                      /* memory */
-    lw a4, 12(a2)                       /* memory sliced.duo:39 */
-    lw a2, 28(a3)                       /* memory */
-    sw s0, 124(sp)                      /* memory sliced.duo:38 */
+    lw s1, 20(a3)                       /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a4, 24(a3)                       /* memory */
+    sw a7, 120(sp)                      /* memory sliced.duo:38 */
+    sw t4, 116(sp)                      /* memory */
+    lw a5, 12(a2)                       /* memory sliced.duo:39 */
+    lw a7, 28(a3)                       /* memory */
+    sw t5, 124(sp)                      /* memory sliced.duo:38 */
     xor t0, t0, t1                      /* sliced.duo:39 */
-    xor t2, t2, a1
-    xor s0, a5, a6
-    xor a4, a4, a2
+    xor t2, t2, s1
+    xor a1, a1, a4
+    xor a5, a5, a7
     sw t0, 128(sp)                      /* memory */
     sw t1, 132(sp)                      /* memory */
     sw t2, 136(sp)                      /* memory */
-    sw a1, 140(sp)                      /* memory */
-    sw s0, 144(sp)                      /* memory */
-    sw a6, 148(sp)                      /* memory */
-    sw a4, 152(sp)                      /* memory */
-    sw a2, 156(sp)                      /* memory */
-    addi t0, a3, 32                     /* control */
+    sw s1, 140(sp)                      /* memory */
+    sw a1, 144(sp)                      /* memory */
+    sw a4, 148(sp)                      /* memory */
+    sw a5, 152(sp)                      /* memory */
+    sw a7, 156(sp)                      /* memory */
+    addi a2, a3, 32                     /* control */
     sw a0, 16(sp)                       /* spill */
-    addi t1, zero, 4                    /* control */
-    addi t2, sp, 32                     /* control */
+    addi a6, zero, 4                    /* control */
+    addi t0, sp, 32                     /* control */
 .Lduo_chacha20_block_1:
-    sw t1, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    sw t2, 28(sp)                       /* spill */
-    mv t1, t2                           /* spill */
+    sw a6, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw t0, 28(sp)                       /* spill */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 28(sp)                       /* spill */
-    lw t0, 24(sp)                       /* spill */
-    lw t2, 0(t1)                        /* memory sliced.duo:42 */
-    lw s0, 8(t1)                        /* memory */
-    lw a0, 16(t1)                       /* memory */
-    lw a1, 0(t0)                        /* memory */
-    lw a2, 4(t0)                        /* memory */
-    lw a3, 8(t0)                        /* memory */
-    lw a4, 24(t1)                       /* memory */
-    xor t2, t2, a1
-    lw a5, 4(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 28(t1)                       /* memory */
-    lw t4, 12(t0)                       /* memory */
-    xor s0, s0, a2
-    xor a1, a5, a1
-    xor a2, a6, a2
-    xor a0, a0, a3
-    xor a4, a4, t4
-    xor a3, a7, a3
-    xor a5, t3, t4
-    sw t2, 128(t1)                      /* memory */
-    sw s0, 136(t1)                      /* memory */
-    sw a1, 132(t1)                      /* memory */
-    sw a2, 140(t1)                      /* memory */
-    sw a0, 144(t1)                      /* memory */
-    lw t2, 20(sp)                       /* spill */
-    sw a4, 152(t1)                      /* memory */
-    sw a3, 148(t1)                      /* memory */
-    sw a5, 156(t1)                      /* memory */
-    addi t1, t1, 32                     /* control sliced.duo:40 */
-    addi t0, t0, 16                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t1, .Lduo_chacha20_block_1     /* control */
+    lw a2, 28(sp)                       /* spill */
+    lw a6, 24(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory sliced.duo:42 */
+    lw t1, 8(a2)                        /* memory */
+    lw t2, 4(a2)                        /* memory */
+    lw s1, 0(a6)                        /* memory */
+    or a0, zero, zero                   /* clear */
+    lw a0, 12(a2)                       /* memory */
+    lw a1, 4(a6)                        /* memory */
+    lw a3, 16(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a4, 8(a6)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    lw a5, 20(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s1
+    lw a7, 24(a2)                       /* memory */
+    xor t2, t2, s1
+    lw s1, 12(a6)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    lw s2, 28(a2)                       /* memory */
+    xor t1, t1, a1
+    xor a3, a3, a4
+    xor a0, a0, a1
+    xor a1, a5, a4
+    xor a4, a7, s1
+    sw t0, 128(a2)                      /* memory */
+    xor t0, s2, s1
+    sw t1, 136(a2)                      /* memory */
+    sw t2, 132(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 140(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a3, 144(a2)                      /* memory */
+    lw t3, 20(sp)                       /* spill */
+    sw a4, 152(a2)                      /* memory */
+    sw a1, 148(a2)                      /* memory */
+    sw t0, 156(a2)                      /* memory */
+    addi t0, a2, 32                     /* control sliced.duo:40 */
+    addi a2, a6, 16                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, t3, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    bnez a6, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 10                   /* control */
+    addi a2, zero, 10                   /* control */
 .Lduo_chacha20_block_2:
-    sw t0, 20(sp)                       /* spill */
-    addi t1, sp, 160                    /* control */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    sw a2, 20(sp)                       /* spill */
+    addi a2, sp, 160                    /* control */
     jal t0, duo_mix.3                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 200(sp)                      /* memory sliced.duo:28 */
     lw t1, 208(sp)                      /* memory */
-    lw t2, 216(sp)                      /* memory */
-    lw s0, 192(sp)                      /* memory */
-    nop                                 /* clear */
     lw s1, 204(sp)                      /* memory */
     lw a0, 212(sp)                      /* memory */
-    lw a1, 220(sp)                      /* memory */
-    lw a2, 196(sp)                      /* memory */
-    srli a3, s0, 4
-    slli s0, s0, 28
-    or s0, a3, s0
-    lui a3, 0x11111                     /* control */
-    addi a3, a3, 273                    /* control */
-    srli a4, a2, 4
-    slli a2, a2, 28
-    and a5, s1, a3
-    or a2, a4, a2
-    and a4, t0, a3
-    xor t0, t0, a4
-    srli a6, a4, 28
-    slli a4, a4, 4
-    or a4, a6, a4
-    xor s1, s1, a5
-    srli a7, a5, 28
-    slli a5, a5, 4
-    or a5, a7, a5
-    xor s1, s1, a5
-    and a5, t1, a3
-    xor t0, t0, a4
-    srli a4, t0, 1
-    slli t0, t0, 31
-    or t0, a4, t0
-    and a4, a0, a3
-    srli a6, s1, 1
-    slli s1, s1, 31
-    or s1, a6, s1
-    xor t1, t1, a5
-    srli a6, a5, 28
-    slli a5, a5, 4
-    or a5, a6, a5
-    xor a0, a0, a4
-    srli a7, a4, 28
-    slli a4, a4, 4
-    or a4, a7, a4
-    xor a0, a0, a4
-    and a4, t2, a3
-    xor t1, t1, a5
-    srli a5, t1, 1
+    lw a3, 192(sp)                      /* memory */
+    lw a4, 216(sp)                      /* memory */
+    lw a7, 196(sp)                      /* memory */
+    lw s2, 220(sp)                      /* memory */
+    srli s5, a3, 4
+    slli s6, a3, 28
+    or a3, s6, s5
+    lui s0, 0x11111                     /* control */
+    srli s6, a7, 4
+    slli s5, a7, 28
+    or s5, s6, s5
+    addi s0, s0, 273                    /* control */
+    and s6, s0, t0
+    xor t0, s6, t0
+    srli a7, s6, 28
+    slli s6, s6, 4
+    or a7, a7, s6
+    xor t0, t0, a7
+    srli a7, t0, 1
+    slli s6, t0, 31
+    or t0, a7, s6
+    and a7, t1, s0
+    and s9, s1, s0
+    xor s1, s1, s9
+    srli s10, s9, 28
+    slli s9, s9, 4
+    or s9, s10, s9
+    xor s1, s1, s9
+    srli s6, s1, 1
+    slli s9, s1, 31
+    or s1, s6, s9
+    and s6, a0, s0
+    xor a0, a0, s6
+    srli s9, s6, 28
+    slli s10, s6, 4
+    or s6, s9, s10
+    xor t1, t1, a7
+    srli s10, a7, 28
+    slli s9, a7, 4
+    or s9, s10, s9
+    xor t1, t1, s9
+    srli a7, t1, 1
     slli t1, t1, 31
-    or t1, a5, t1
-    and a5, a1, a3
-    srli a6, a0, 1
-    slli a0, a0, 31
-    or a0, a6, a0
-    xor t2, t2, a4
-    srli a6, a4, 28
-    slli a4, a4, 4
-    or a4, a6, a4
-    xor a1, a1, a5
-    srli a7, a5, 28
-    slli a5, a5, 4
-    or a5, a7, a5
-    xor a1, a1, a5
-    and a5, s0, a3
-    xor t2, t2, a4
-    srli a4, t2, 1
-    slli t2, t2, 31
-    or t2, a4, t2
-    and a4, a2, a3
-    srli a6, a1, 1
-    lw a7, 224(sp)                      /* memory sliced.duo:29 */
-    slli a1, a1, 31                     /* sliced.duo:28 */
-    xor s0, s0, a5
-    srli a3, a5, 28
-    slli a5, a5, 4
-    or a1, a6, a1
-    srli a6, a4, 28
-    slli s2, a4, 4
-    xor a2, a2, a4
-    or a3, a3, a5
-    xor s0, s0, a3
-    srli a3, s0, 1
-    slli s0, s0, 31
-    or s0, a3, s0
-    or a3, a6, s2
-    xor a2, a2, a3
-    srli a3, a2, 1
-    slli a2, a2, 31
-    or a2, a3, a2
-    sw t0, 192(sp)                      /* memory */
-    sw t1, 200(sp)                      /* memory */
-    sw s1, 196(sp)                      /* memory */
-    lw t0, 232(sp)                      /* memory sliced.duo:29 */
-    lw t1, 228(sp)                      /* memory */
-    sw a0, 204(sp)                      /* memory sliced.duo:28 */
-    sw t2, 208(sp)                      /* memory */
-    lui t2, 0x33333                     /* control sliced.duo:29 */
-    addi s1, t2, 819                    /* control */
-    lw a0, 236(sp)                      /* memory */
-    sw s0, 216(sp)                      /* memory sliced.duo:28 */
-    and s0, a7, s1                      /* sliced.duo:29 */
-    sw a1, 212(sp)                      /* memory sliced.duo:28 */
-    xor a1, a7, s0                      /* sliced.duo:29 */
-    srli a3, s0, 28
-    and a4, s1, t1
-    sw a2, 220(sp)                      /* memory sliced.duo:28 */
-    slli s0, s0, 4                      /* sliced.duo:29 */
-    or s0, a3, s0
-    xor t1, t1, a4
-    srli a2, a4, 28
-    slli a3, a4, 4
-    or a2, a2, a3
-    lw a4, 240(sp)                      /* memory */
-    xor t1, t1, a2
-    and a2, t0, s1
-    xor s0, a1, s0
-    srli a1, s0, 2
-    slli s0, s0, 30
-    or s0, a1, s0
-    and a1, a0, s1
-    srli a3, t1, 2
-    slli t1, t1, 30
-    or t1, a3, t1
-    xor t0, t0, a2
-    srli a3, a2, 28
-    slli a2, a2, 4
-    or a2, a3, a2
-    xor a0, a0, a1
-    srli a5, a1, 28
-    slli a1, a1, 4
-    or a1, a5, a1
-    lw a3, 248(sp)                      /* memory */
-    lw a5, 244(sp)                      /* memory */
-    xor a0, a0, a1
-    lw a6, 252(sp)                      /* memory */
-    and a1, a4, s1
-    xor t0, t0, a2
-    srli a2, t0, 2
-    slli t0, t0, 30
-    or t0, a2, t0
-    and a2, a5, s1
-    srli a7, a0, 2
-    slli a0, a0, 30
-    or a0, a7, a0
-    xor a4, a4, a1
-    srli a7, a1, 28
-    slli a1, a1, 4
-    or a1, a7, a1
-    xor a5, a5, a2
-    srli s2, a2, 28
-    slli a2, a2, 4
-    or a2, s2, a2
-    xor a2, a5, a2
-    and a5, a3, s1
-    xor a1, a4, a1
-    srli a4, a1, 2
-    slli a1, a1, 30
-    or a1, a4, a1
-    and a4, a6, s1
-    lw a7, 256(sp)                      /* memory sliced.duo:30 */
-    srli s2, a2, 2                      /* sliced.duo:29 */
-    slli a2, a2, 30
-    xor a3, a3, a5
-    srli t2, a5, 28
-    slli a5, a5, 4
-    or a2, s2, a2
-    srli s2, a4, 28
-    slli s1, a4, 4
-    xor a4, a6, a4
-    or t2, t2, a5
-    xor t2, a3, t2
-    srli a3, t2, 2
-    slli t2, t2, 30
-    or t2, a3, t2
-    or s1, s2, s1
-    xor s1, a4, s1
-    srli a4, s1, 2
-    slli s1, s1, 30
-    or s1, a4, s1
-    sw s0, 224(sp)                      /* memory */
-    sw t0, 232(sp)                      /* memory */
-    sw t1, 228(sp)                      /* memory */
-    lw t0, 264(sp)                      /* memory sliced.duo:30 */
-    lw s0, 260(sp)                      /* memory */
-    sw a0, 236(sp)                      /* memory sliced.duo:29 */
-    sw a1, 240(sp)                      /* memory */
-    lui t1, 0x77777                     /* control sliced.duo:30 */
-    addi a0, t1, 1911                   /* control */
-    lw a3, 268(sp)                      /* memory */
-    sw t2, 248(sp)                      /* memory sliced.duo:29 */
-    and t2, a7, a0                      /* sliced.duo:30 */
-    xor a1, a7, t2
-    sw a2, 244(sp)                      /* memory sliced.duo:29 */
-    and a2, s0, a0                      /* sliced.duo:30 */
-    sw s1, 252(sp)                      /* memory sliced.duo:29 */
-    srli s1, t2, 28                     /* sliced.duo:30 */
-    slli t2, t2, 4
-    or t2, s1, t2
-    xor s0, s0, a2
-    srli a4, a2, 28
-    slli s1, a2, 4
-    or s1, a4, s1
-    lw a2, 272(sp)                      /* memory */
-    xor s0, s0, s1
-    and s1, t0, a0
-    xor t2, a1, t2
-    srli a1, t2, 3
-    slli t2, t2, 29
-    or t2, a1, t2
-    and a1, a3, a0
-    srli a4, s0, 3
-    slli s0, s0, 29
-    or s0, a4, s0
-    xor t0, t0, s1
-    srli a4, s1, 28
-    slli s1, s1, 4
-    or s1, a4, s1
-    xor a3, a3, a1
-    srli a5, a1, 28
-    slli a1, a1, 4
-    or a1, a5, a1
-    lw a4, 280(sp)                      /* memory */
-    lw a5, 276(sp)                      /* memory */
-    xor a1, a3, a1
-    lw a3, 284(sp)                      /* memory */
-    and a6, a2, a0
-    xor t0, t0, s1
-    srli s1, t0, 3
-    slli t0, t0, 29
-    or t0, s1, t0
-    and s1, a5, a0
-    srli a7, a1, 3
-    slli a1, a1, 29
-    or a1, a7, a1
-    xor a2, a2, a6
-    srli a7, a6, 28
-    slli a6, a6, 4
-    or a6, a7, a6
-    xor a5, a5, s1
-    srli s2, s1, 28
-    slli s1, s1, 4
-    or s1, s2, s1
-    xor s1, a5, s1
-    and a5, a4, a0
-    xor a2, a2, a6
-    srli a6, a2, 3
-    slli a2, a2, 29
-    or a2, a6, a2
-    and a6, a3, a0
-    srli a7, s1, 3
-    slli s1, s1, 29
-    xor a4, a4, a5
-    srli s2, a5, 28
-    slli a5, a5, 4
-    or s1, a7, s1
-    srli a7, a6, 28
-    slli t1, a6, 4
-    xor a3, a3, a6
-    or a5, s2, a5
-    xor a4, a4, a5
-    srli a5, a4, 3
-    slli a4, a4, 29
-    or a4, a5, a4
     or t1, a7, t1
-    xor t1, a3, t1
-    srli a3, t1, 3
-    slli t1, t1, 29
-    or t1, a3, t1
-    sw t2, 256(sp)                      /* memory */
-    sw t0, 264(sp)                      /* memory */
-    sw s0, 260(sp)                      /* memory */
-    sw a1, 268(sp)                      /* memory */
-    sw a2, 272(sp)                      /* memory */
-    sw a4, 280(sp)                      /* memory */
-    sw s1, 276(sp)                      /* memory */
-    sw t1, 284(sp)                      /* memory */
-    addi t1, sp, 160                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 200(sp)                      /* memory sliced.duo:28 */
-    lw t1, 208(sp)                      /* memory */
-    lw t2, 216(sp)                      /* memory */
-    lw s0, 192(sp)                      /* memory */
-    nop                                 /* clear */
-    lw s1, 204(sp)                      /* memory */
-    lw a0, 212(sp)                      /* memory */
-    lw a1, 220(sp)                      /* memory */
-    lw a2, 196(sp)                      /* memory */
-    srli a3, s0, 4
-    slli s0, s0, 28
-    or s0, a3, s0
-    lui a3, 0x77777                     /* control */
-    addi a3, a3, 1911                   /* control */
-    srli a4, a2, 4
-    slli a2, a2, 28
-    and a5, s1, a3
-    or a2, a4, a2
-    and a4, t0, a3
-    xor t0, t0, a4
-    srli a6, a4, 28
-    slli a4, a4, 4
-    or a4, a6, a4
-    xor s1, s1, a5
-    srli a7, a5, 28
-    slli a5, a5, 4
-    or a5, a7, a5
-    xor s1, s1, a5
-    and a5, t1, a3
-    xor t0, t0, a4
+    and a7, a4, s0
+    xor a0, a0, s6
+    srli s6, a0, 1
+    slli a0, a0, 31
+    or a0, s6, a0
+    and s6, s2, s0
+    xor s2, s2, s6
+    srli s9, s6, 28
+    slli s10, s6, 4
+    or s6, s9, s10
+    xor a4, a4, a7
+    srli s10, a7, 28
+    slli s9, a7, 4
+    or s9, s10, s9
+    xor a4, a4, s9
+    srli a7, a4, 1
+    slli a4, a4, 31
+    or a4, a7, a4
+    and a7, a3, s0
+    xor s2, s2, s6
+    srli s6, s2, 1
+    lw s9, 224(sp)                      /* memory sliced.duo:29 */
+    slli s2, s2, 31                     /* sliced.duo:28 */
+    or s2, s6, s2
+    and s6, s5, s0
+    xor s5, s5, s6
+    srli s10, s6, 28
+    slli t4, s6, 4
+    or s6, s10, t4
+    xor a3, a3, a7
+    srli t4, a7, 28
+    slli s10, a7, 4
+    or s10, t4, s10
+    xor a3, a3, s10
+    srli a7, a3, 1
+    slli a3, a3, 31
+    or a3, a7, a3
+    sw t0, 192(sp)                      /* memory */
+    xor t0, s5, s6
+    srli s5, t0, 1
+    slli t0, t0, 31
+    or t0, s5, t0
+    sw t1, 200(sp)                      /* memory */
+    lw a7, 232(sp)                      /* memory sliced.duo:29 */
+    lw s5, 228(sp)                      /* memory */
+    lw s6, 236(sp)                      /* memory */
+    sw s1, 196(sp)                      /* memory sliced.duo:28 */
+    sw a0, 204(sp)                      /* memory */
+    sw a4, 208(sp)                      /* memory */
+    sw a3, 216(sp)                      /* memory */
+    sw s2, 212(sp)                      /* memory */
+    lui s0, 0x33333                     /* control sliced.duo:29 */
+    addi s0, s0, 819                    /* control */
+    and t1, s9, s0
+    srli s1, t1, 28
+    and a0, s0, s5
+    xor a3, s5, a0
+    srli a4, a0, 28
+    slli s2, a0, 4
+    or a0, a4, s2
+    xor a4, s9, t1
+    slli t1, t1, 4
+    or t1, s1, t1
+    lw s1, 240(sp)                      /* memory */
+    xor t1, a4, t1
+    sw t0, 220(sp)                      /* memory sliced.duo:28 */
+    xor t0, a3, a0                      /* sliced.duo:29 */
+    srli a0, t0, 2
+    and a3, a7, s0
+    srli a4, t1, 2
+    slli t1, t1, 30
+    or t1, a4, t1
+    and a4, s6, s0
+    slli t0, t0, 30
+    or t0, a0, t0
+    xor a7, a7, a3
+    srli a0, a3, 28
+    slli s2, a3, 4
+    or a3, a0, s2
+    xor a0, s6, a4
+    srli s2, a4, 28
+    slli s5, a4, 4
+    or a4, s2, s5
+    lw s2, 248(sp)                      /* memory */
+    lw s6, 244(sp)                      /* memory */
+    lw s9, 252(sp)                      /* memory */
+    xor a3, a3, a7
+    srli a7, a3, 2
+    slli a3, a3, 30
+    or a3, a7, a3
+    and a7, s1, s0
+    xor a0, a0, a4
+    srli a4, a0, 2
+    slli a0, a0, 30
+    or a0, a4, a0
+    and a4, s6, s0
+    xor s6, s6, a4
+    srli s5, a4, 28
+    slli s10, a4, 4
+    or a4, s5, s10
+    xor s1, s1, a7
+    srli s10, a7, 28
+    slli s5, a7, 4
+    or s5, s10, s5
+    xor s1, s1, s5
+    srli a7, s1, 2
+    slli s1, s1, 30
+    or s1, a7, s1
+    and a7, s2, s0
+    xor a4, s6, a4
+    srli s6, a4, 2
+    lw s5, 256(sp)                      /* memory sliced.duo:30 */
+    slli a4, a4, 30                     /* sliced.duo:29 */
+    or a4, s6, a4
+    and s6, s9, s0
+    xor s9, s9, s6
+    srli s10, s6, 28
+    slli t4, s6, 4
+    or s6, s10, t4
+    xor s2, s2, a7
+    srli t4, a7, 28
+    slli s10, a7, 4
+    or s10, t4, s10
+    xor a7, s2, s10
+    srli s2, a7, 2
+    slli a7, a7, 30
+    or a7, s2, a7
+    sw t1, 224(sp)                      /* memory */
+    xor t1, s9, s6
+    srli s6, t1, 2
+    slli t1, t1, 30
+    or t1, s6, t1
+    sw a3, 232(sp)                      /* memory */
+    lw s2, 264(sp)                      /* memory sliced.duo:30 */
+    lw s6, 260(sp)                      /* memory */
+    lw s9, 268(sp)                      /* memory */
+    sw t0, 228(sp)                      /* memory sliced.duo:29 */
+    sw a0, 236(sp)                      /* memory */
+    sw s1, 240(sp)                      /* memory */
+    sw a7, 248(sp)                      /* memory */
+    sw a4, 244(sp)                      /* memory */
+    lui s0, 0x77777                     /* control sliced.duo:30 */
+    addi s0, s0, 1911                   /* control */
+    and t0, s5, s0
+    srli s1, t0, 28
+    and a0, s0, s6
+    xor a3, s6, a0
+    srli a4, a0, 28
+    slli a7, a0, 4
+    or a0, a4, a7
+    xor a4, s5, t0
+    slli t0, t0, 4
+    or t0, s1, t0
+    lw s1, 272(sp)                      /* memory */
+    xor t0, a4, t0
+    sw t1, 252(sp)                      /* memory sliced.duo:29 */
+    xor t1, a3, a0                      /* sliced.duo:30 */
+    srli a0, t1, 3
+    and a3, s2, s0
     srli a4, t0, 3
     slli t0, t0, 29
     or t0, a4, t0
-    and a4, a0, a3
-    srli a6, s1, 3
-    slli s1, s1, 29
-    or s1, a6, s1
-    xor t1, t1, a5
-    srli a6, a5, 28
-    slli a5, a5, 4
-    or a5, a6, a5
-    xor a0, a0, a4
-    srli a7, a4, 28
-    slli a4, a4, 4
-    or a4, a7, a4
-    xor a0, a0, a4
-    and a4, t2, a3
-    xor t1, t1, a5
-    srli a5, t1, 3
+    and a4, s9, s0
     slli t1, t1, 29
-    or t1, a5, t1
-    and a5, a1, a3
-    srli a6, a0, 3
+    or t1, a0, t1
+    xor a0, s2, a3
+    srli a7, a3, 28
+    slli a3, a3, 4
+    or a3, a7, a3
+    xor a0, a0, a3
+    srli a3, a0, 3
     slli a0, a0, 29
-    or a0, a6, a0
-    xor t2, t2, a4
-    srli a6, a4, 28
+    or a3, a3, a0
+    lw a7, 280(sp)                      /* memory */
+    lw s2, 276(sp)                      /* memory */
+    lw s5, 284(sp)                      /* memory */
+    xor a0, a4, s9
+    srli s6, a4, 28
     slli a4, a4, 4
-    or a4, a6, a4
-    xor a1, a1, a5
-    srli a7, a5, 28
-    slli a5, a5, 4
-    or a5, a7, a5
-    xor a1, a1, a5
-    and a5, s0, a3
-    xor t2, t2, a4
-    srli a4, t2, 3
-    slli t2, t2, 29
-    or t2, a4, t2
-    and a4, a2, a3
-    srli a6, a1, 3
-    lw a7, 224(sp)                      /* memory sliced.duo:29 */
-    slli a1, a1, 29                     /* sliced.duo:28 */
-    xor s0, s0, a5
-    srli a3, a5, 28
-    slli a5, a5, 4
-    or a1, a6, a1
-    srli a6, a4, 28
-    slli s2, a4, 4
-    xor a2, a2, a4
-    or a3, a3, a5
-    xor s0, s0, a3
-    srli a3, s0, 3
-    slli s0, s0, 29
-    or s0, a3, s0
-    or a4, a6, s2
-    xor a2, a2, a4
-    srli a4, a2, 3
-    slli a2, a2, 29
-    or a2, a4, a2
-    sw t0, 192(sp)                      /* memory */
-    sw t1, 200(sp)                      /* memory */
-    sw s1, 196(sp)                      /* memory */
-    lw t0, 232(sp)                      /* memory sliced.duo:29 */
-    lw t1, 228(sp)                      /* memory */
-    sw a0, 204(sp)                      /* memory sliced.duo:28 */
-    sw t2, 208(sp)                      /* memory */
-    lui t2, 0x33333                     /* control sliced.duo:29 */
-    addi s1, t2, 819                    /* control */
-    lw a0, 236(sp)                      /* memory */
-    sw s0, 216(sp)                      /* memory sliced.duo:28 */
-    and s0, a7, s1                      /* sliced.duo:29 */
-    sw a1, 212(sp)                      /* memory sliced.duo:28 */
-    xor a1, a7, s0                      /* sliced.duo:29 */
-    srli a3, s0, 28
-    and a4, s1, t1
-    sw a2, 220(sp)                      /* memory sliced.duo:28 */
-    slli s0, s0, 4                      /* sliced.duo:29 */
-    or s0, a3, s0
-    xor t1, t1, a4
-    srli a2, a4, 28
-    slli a3, a4, 4
-    or a2, a2, a3
-    lw a4, 240(sp)                      /* memory */
-    xor t1, t1, a2
-    and a2, t0, s1
-    xor s0, a1, s0
-    srli a1, s0, 2
-    slli s0, s0, 30
-    or s0, a1, s0
-    and a1, a0, s1
-    srli a3, t1, 2
-    slli t1, t1, 30
-    or t1, a3, t1
-    xor t0, t0, a2
-    srli a3, a2, 28
-    slli a2, a2, 4
-    or a2, a3, a2
-    xor a0, a0, a1
-    srli a5, a1, 28
-    slli a1, a1, 4
-    or a1, a5, a1
-    lw a3, 248(sp)                      /* memory */
-    lw a5, 244(sp)                      /* memory */
-    xor a0, a0, a1
-    lw a6, 252(sp)                      /* memory */
-    and a1, a4, s1
-    xor t0, t0, a2
-    srli a2, t0, 2
-    slli t0, t0, 30
-    or t0, a2, t0
-    and a2, a5, s1
-    srli a7, a0, 2
-    slli a0, a0, 30
-    or a0, a7, a0
-    xor a4, a4, a1
-    srli a7, a1, 28
-    slli a1, a1, 4
-    or a1, a7, a1
-    xor a5, a5, a2
-    srli s2, a2, 28
-    slli a2, a2, 4
-    or a2, s2, a2
-    xor a2, a5, a2
-    and a5, a3, s1
-    xor a1, a4, a1
-    srli a4, a1, 2
-    slli a1, a1, 30
-    or a1, a4, a1
-    and a4, a6, s1
-    lw a7, 256(sp)                      /* memory sliced.duo:30 */
-    srli s2, a2, 2                      /* sliced.duo:29 */
-    slli a2, a2, 30
-    xor a3, a3, a5
-    srli t2, a5, 28
-    slli a5, a5, 4
-    or a2, s2, a2
-    srli s2, a4, 28
-    slli s1, a4, 4
-    xor a4, a6, a4
-    or t2, t2, a5
-    xor t2, a3, t2
-    srli a3, t2, 2
-    slli t2, t2, 30
-    or t2, a3, t2
+    or a4, s6, a4
+    xor a0, a0, a4
+    srli a4, a0, 3
+    slli a0, a0, 29
+    or a0, a4, a0
+    and a4, s1, s0
+    xor s1, s1, a4
+    srli s6, a4, 28
+    slli a4, a4, 4
+    or a4, s6, a4
+    xor s1, s1, a4
+    srli a4, s1, 3
+    slli s1, s1, 29
+    or a4, a4, s1
+    and s6, a7, s0
+    and s10, s2, s0
+    xor s1, s2, s10
+    srli s2, s10, 28
+    slli s9, s10, 4
+    or s2, s2, s9
+    xor s1, s1, s2
+    srli s2, s1, 3
+    slli s1, s1, 29
     or s1, s2, s1
-    xor s1, a4, s1
-    srli a4, s1, 2
-    slli s1, s1, 30
-    or s1, a4, s1
-    sw s0, 224(sp)                      /* memory */
-    sw t0, 232(sp)                      /* memory */
-    sw t1, 228(sp)                      /* memory */
-    lw t0, 264(sp)                      /* memory sliced.duo:30 */
-    lw s0, 260(sp)                      /* memory */
-    sw a0, 236(sp)                      /* memory sliced.duo:29 */
-    sw a1, 240(sp)                      /* memory */
-    lui t1, 0x11111                     /* control sliced.duo:30 */
-    addi a0, t1, 273                    /* control */
-    lw a3, 268(sp)                      /* memory */
-    sw t2, 248(sp)                      /* memory sliced.duo:29 */
-    and t2, a7, a0                      /* sliced.duo:30 */
-    xor a1, a7, t2
-    sw a2, 244(sp)                      /* memory sliced.duo:29 */
-    and a2, s0, a0                      /* sliced.duo:30 */
-    sw s1, 252(sp)                      /* memory sliced.duo:29 */
-    srli s1, t2, 28                     /* sliced.duo:30 */
-    slli t2, t2, 4
-    or t2, s1, t2
-    xor s0, s0, a2
-    srli a4, a2, 28
-    slli s1, a2, 4
-    or s1, a4, s1
-    lw a2, 272(sp)                      /* memory */
-    xor s0, s0, s1
-    and s1, t0, a0
-    xor t2, a1, t2
-    srli a1, t2, 1
-    slli t2, t2, 31
-    or t2, a1, t2
-    and a1, a3, a0
-    srli a4, s0, 1
-    slli s0, s0, 31
-    or s0, a4, s0
-    xor t0, t0, s1
+    and s2, s5, s0
+    xor s5, s5, s2
+    srli s9, s2, 28
+    slli s10, s2, 4
+    or s2, s9, s10
+    xor a7, a7, s6
+    srli s10, s6, 28
+    slli s9, s6, 4
+    or s9, s10, s9
+    xor a7, a7, s9
+    srli s6, a7, 3
+    slli a7, a7, 29
+    or a7, s6, a7
+    sw t0, 256(sp)                      /* memory */
+    xor t0, s5, s2
+    srli s2, t0, 3
+    slli t0, t0, 29
+    or t0, s2, t0
+    sw a3, 264(sp)                      /* memory */
+    sw t1, 260(sp)                      /* memory */
+    sw a0, 268(sp)                      /* memory */
+    sw a4, 272(sp)                      /* memory */
+    sw a7, 280(sp)                      /* memory */
+    sw s1, 276(sp)                      /* memory */
+    sw t0, 284(sp)                      /* memory */
+    addi a2, sp, 160                    /* control */
+    jal t0, duo_mix.3                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 200(sp)                      /* memory sliced.duo:28 */
+    lw t1, 208(sp)                      /* memory */
+    lw s1, 204(sp)                      /* memory */
+    lw a0, 212(sp)                      /* memory */
+    lw a3, 192(sp)                      /* memory */
+    lw a4, 216(sp)                      /* memory */
+    lw a7, 196(sp)                      /* memory */
+    lw s2, 220(sp)                      /* memory */
+    srli s5, a3, 4
+    slli s6, a3, 28
+    or a3, s6, s5
+    lui s0, 0x77777                     /* control */
+    srli s6, a7, 4
+    slli s5, a7, 28
+    or a7, s6, s5
+    addi s0, s0, 1911                   /* control */
+    and s6, s0, t0
+    xor t0, s6, t0
+    srli s5, s6, 28
+    slli s6, s6, 4
+    or s5, s5, s6
+    xor t0, t0, s5
+    srli s5, t0, 3
+    slli s6, t0, 29
+    or t0, s5, s6
+    and s5, t1, s0
+    and s9, s1, s0
+    xor s1, s1, s9
+    srli s10, s9, 28
+    slli s9, s9, 4
+    or s9, s10, s9
+    xor s1, s1, s9
+    srli s6, s1, 3
+    slli s9, s1, 29
+    or s1, s6, s9
+    and s6, a0, s0
+    xor a0, a0, s6
+    srli s9, s6, 28
+    slli s10, s6, 4
+    or s6, s9, s10
+    xor t1, t1, s5
+    srli s10, s5, 28
+    slli s9, s5, 4
+    or s9, s10, s9
+    xor t1, t1, s9
+    srli s5, t1, 3
+    slli t1, t1, 29
+    or s5, s5, t1
+    and s9, a4, s0
+    xor t1, a0, s6
+    srli a0, t1, 3
+    slli s6, t1, 29
+    or t1, a0, s6
+    and a0, s2, s0
+    xor s2, s2, a0
+    srli s6, a0, 28
+    slli s10, a0, 4
+    or a0, s6, s10
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    srli s10, s9, 28
+    slli s6, s9, 4
+    or s6, s10, s6
+    xor a4, a4, s6
+    srli s6, a4, 3
+    slli a4, a4, 29
+    or zero, zero, zero                 /* clear */
+    or a4, s6, a4
+    and s6, a3, s0
+    xor a0, s2, a0
+    srli s2, a0, 3
+    lw s9, 224(sp)                      /* memory sliced.duo:29 */
+    slli a0, a0, 29                     /* sliced.duo:28 */
+    or a0, s2, a0
+    and s2, a7, s0
+    xor a7, a7, s2
+    srli s10, s2, 28
+    slli t4, s2, 4
+    or s2, s10, t4
+    xor a3, a3, s6
+    srli t4, s6, 28
+    slli s10, s6, 4
+    or s10, t4, s10
+    xor a3, a3, s10
+    srli s6, a3, 3
+    slli a3, a3, 29
+    or a3, s6, a3
+    sw t0, 192(sp)                      /* memory */
+    xor t0, a7, s2
+    srli a7, t0, 3
+    slli t0, t0, 29
+    or t0, t0, a7
+    sw s5, 200(sp)                      /* memory */
+    lw a7, 232(sp)                      /* memory sliced.duo:29 */
+    lw s2, 228(sp)                      /* memory */
+    lw s6, 236(sp)                      /* memory */
+    sw s1, 196(sp)                      /* memory sliced.duo:28 */
+    sw t1, 204(sp)                      /* memory */
+    sw a4, 208(sp)                      /* memory */
+    sw a3, 216(sp)                      /* memory */
+    sw a0, 212(sp)                      /* memory */
+    lui s0, 0x33333                     /* control sliced.duo:29 */
+    addi s0, s0, 819                    /* control */
+    and t1, s9, s0
+    sw t0, 220(sp)                      /* memory sliced.duo:28 */
+    and t0, s0, s2                      /* sliced.duo:29 */
+    srli s1, t1, 28
+    slli a0, t1, 4
+    or s1, s1, a0
+    xor t1, s9, t1
+    xor t1, t1, s1
+    srli s1, t1, 2
+    slli t1, t1, 30
+    lw a0, 240(sp)                      /* memory */
+    srli a3, t0, 28
+    slli a4, t0, 4
+    xor t0, s2, t0
+    or a3, a3, a4
+    xor t0, t0, a3
+    srli a3, t0, 2
+    slli a4, t0, 30
+    or zero, zero, zero                 /* clear */
+    or t0, a3, a4
+    and a3, a7, s0
+    or t1, s1, t1
+    and s1, s6, s0
+    xor s2, s6, s1
     srli a4, s1, 28
-    slli s1, s1, 4
-    or s1, a4, s1
-    xor a3, a3, a1
-    srli a5, a1, 28
-    slli a1, a1, 4
-    or a1, a5, a1
-    lw a4, 280(sp)                      /* memory */
-    lw a5, 276(sp)                      /* memory */
-    xor a1, a3, a1
-    lw a3, 284(sp)                      /* memory */
-    and a6, a2, a0
+    slli s5, s1, 4
+    or s1, a4, s5
+    xor a4, a7, a3
+    srli a7, a3, 28
+    slli a3, a3, 4
+    or a3, a7, a3
+    lw a7, 248(sp)                      /* memory */
+    lw s5, 244(sp)                      /* memory */
+    lw s6, 252(sp)                      /* memory */
+    xor a3, a4, a3
+    srli s9, a3, 2
+    slli a4, a3, 30
+    or a3, s9, a4
+    and a4, a0, s0
+    xor s1, s2, s1
+    srli s2, s1, 2
+    slli s1, s1, 30
+    or s2, s2, s1
+    and s1, s5, s0
+    xor s5, s5, s1
+    srli s9, s1, 28
+    slli s10, s1, 4
+    or s1, s9, s10
+    xor a0, a0, a4
+    srli s10, a4, 28
+    slli s9, a4, 4
+    or s9, s10, s9
+    xor a0, a0, s9
+    srli a4, a0, 2
+    slli a0, a0, 30
+    or a0, a4, a0
+    and a4, a7, s0
+    xor s1, s5, s1
+    srli s5, s1, 2
+    lw s9, 256(sp)                      /* memory sliced.duo:30 */
+    slli s1, s1, 30                     /* sliced.duo:29 */
+    or s1, s5, s1
+    and s5, s6, s0
+    xor s6, s6, s5
+    srli s10, s5, 28
+    slli t4, s5, 4
+    or s5, s10, t4
+    xor a7, a7, a4
+    srli t4, a4, 28
+    slli s10, a4, 4
+    or s10, t4, s10
+    xor a4, a7, s10
+    srli a7, a4, 2
+    slli a4, a4, 30
+    or a4, a7, a4
+    sw t1, 224(sp)                      /* memory */
+    xor t1, s6, s5
+    srli s5, t1, 2
+    slli t1, t1, 30
+    or t1, s5, t1
+    sw a3, 232(sp)                      /* memory */
+    lw a7, 264(sp)                      /* memory sliced.duo:30 */
+    lw s5, 260(sp)                      /* memory */
+    lw s6, 268(sp)                      /* memory */
+    sw t0, 228(sp)                      /* memory sliced.duo:29 */
+    sw s2, 236(sp)                      /* memory */
+    sw a0, 240(sp)                      /* memory */
+    sw a4, 248(sp)                      /* memory */
+    sw s1, 244(sp)                      /* memory */
+    lui s0, 0x11111                     /* control sliced.duo:30 */
+    addi s0, s0, 273                    /* control */
+    and t0, s9, s0
+    sw t1, 252(sp)                      /* memory sliced.duo:29 */
+    and t1, s0, s5                      /* sliced.duo:30 */
+    srli s1, t0, 28
+    slli a0, t0, 4
+    or s1, s1, a0
+    xor t0, s9, t0
     xor t0, t0, s1
     srli s1, t0, 1
     slli t0, t0, 31
-    or t0, s1, t0
-    and s1, a5, a0
-    srli a7, a1, 1
-    slli a1, a1, 31
-    or a1, a7, a1
-    xor a2, a2, a6
-    srli a7, a6, 28
-    slli a6, a6, 4
-    or a6, a7, a6
-    xor a5, a5, s1
-    srli s2, s1, 28
-    slli s1, s1, 4
-    or s1, s2, s1
-    xor s1, a5, s1
-    and a5, a4, a0
-    xor a2, a2, a6
-    srli a6, a2, 1
-    slli a2, a2, 31
-    or a2, a6, a2
-    lw a6, 20(sp)                       /* spill */
-    and a7, a3, a0
-    srli s2, s1, 1
-    slli s1, s1, 31
-    xor a4, a4, a5
-    srli t1, a5, 28
-    slli a5, a5, 4
-    or s1, s2, s1
-    srli s2, a7, 28
-    slli a0, a7, 4
-    xor a3, a3, a7
-    or t1, t1, a5
-    xor t1, a4, t1
-    srli a4, t1, 1
+    lw a0, 272(sp)                      /* memory */
+    srli a3, t1, 28
+    slli a4, t1, 4
+    xor t1, s5, t1
+    or a3, a3, a4
+    xor t1, t1, a3
+    srli a3, t1, 1
     slli t1, t1, 31
-    or t1, a4, t1
-    or a0, s2, a0
-    xor a0, a3, a0
-    srli a3, a0, 1
+    or t1, a3, t1
+    and a3, a7, s0
+    or t0, s1, t0
+    and a4, s6, s0
+    xor s1, s6, a4
+    or zero, zero, zero                 /* clear */
+    srli s2, a4, 28
+    slli s5, a4, 4
+    or a4, s2, s5
+    xor a7, a7, a3
+    srli s5, a3, 28
+    slli s2, a3, 4
+    or a3, s5, s2
+    lw s5, 280(sp)                      /* memory */
+    lw s6, 276(sp)                      /* memory */
+    lw s9, 284(sp)                      /* memory */
+    xor a3, a7, a3
+    srli a7, a3, 1
+    slli s2, a3, 31
+    or a3, a7, s2
+    and a7, a0, s0
+    xor s1, s1, a4
+    srli a4, s1, 1
+    slli s1, s1, 31
+    or s1, a4, s1
+    or zero, zero, zero                 /* clear */
+    and a4, s6, s0
+    xor s6, s6, a4
+    or zero, zero, zero                 /* clear */
+    srli s2, a4, 28
+    slli s10, a4, 4
+    or a4, s2, s10
+    xor a0, a0, a7
+    srli s10, a7, 28
+    slli s2, a7, 4
+    or s2, s10, s2
+    xor a0, a0, s2
+    srli a7, a0, 1
     slli a0, a0, 31
-    or a0, a3, a0
-    sw t2, 256(sp)                      /* memory */
-    sw t0, 264(sp)                      /* memory */
-    sw s0, 260(sp)                      /* memory */
-    sw a1, 268(sp)                      /* memory */
-    sw a2, 272(sp)                      /* memory */
-    sw t1, 280(sp)                      /* memory */
-    sw s1, 276(sp)                      /* memory */
-    sw a0, 284(sp)                      /* memory */
-    addi t0, a6, -1                     /* control */
-    bnez t0, .Lduo_chacha20_block_2     /* control */
+    or a0, a7, a0
+    and a7, s5, s0
+    xor a4, s6, a4
+    or zero, zero, zero                 /* clear */
+    srli s6, a4, 1
+    slli a4, a4, 31
+    or zero, zero, zero                 /* clear */
+    or a4, s6, a4
+    and s2, s9, s0
+    lw s0, 20(sp)                       /* spill */
+    xor s5, s5, a7
+    srli s6, a7, 28
+    slli s10, a7, 4
+    or a7, s6, s10
+    xor s6, s9, s2
+    srli s9, s2, 28
+    slli s2, s2, 4
+    or s2, s9, s2
+    xor s2, s6, s2
+    srli s6, s2, 1
+    slli s2, s2, 31
+    or s2, s6, s2
+    sw t0, 256(sp)                      /* memory */
+    xor t0, s5, a7
+    srli a7, t0, 1
+    slli t0, t0, 31
+    or t0, a7, t0
+    sw a3, 264(sp)                      /* memory */
+    sw t1, 260(sp)                      /* memory */
+    sw s1, 268(sp)                      /* memory */
+    sw a0, 272(sp)                      /* memory */
+    sw t0, 280(sp)                      /* memory */
+    sw a4, 276(sp)                      /* memory */
+    sw s2, 284(sp)                      /* memory */
+    addi a2, s0, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    bnez a2, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 16(sp)                       /* spill */
-    addi t2, sp, 32                     /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 16(sp)                       /* spill */
+    addi a6, sp, 32                     /* control */
 .Lduo_chacha20_block_3:
-    addi s0, t2, 128                    /* control sliced.duo:49 */
-    sw t0, 16(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
-    addi a1, zero, 16                   /* control */
-    mv t1, s0                           /* spill */
-    mv a0, t2                           /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi t3, a6, 128                    /* control sliced.duo:49 */
+    sw s0, 16(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a6, 24(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    mv a2, t3                           /* spill */
+    mv t3, a6                           /* spill */
     jal t0, duo_step.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 24(sp)                       /* spill */
-    addi t1, a0, 128                    /* control sliced.duo:50 */
+    lw t3, 24(sp)                       /* spill */
+    addi a2, t3, 128                    /* control sliced.duo:50 */
     jal t0, duo_transpose.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 24(sp)                       /* spill */
-    lw t0, 128(a0)                      /* memory sliced.duo:51 */
-    lw t1, 136(a0)                      /* memory */
-    lw t2, 144(a0)                      /* memory */
+    lw t0, 128(t3)                      /* memory sliced.duo:51 */
+    lw t1, 136(t3)                      /* memory */
+    lw t2, 132(t3)                      /* memory */
     lw s0, 20(sp)                       /* spill */
-    lw s1, 152(a0)                      /* memory */
-    nop                                 /* clear */
-    lw a1, 132(a0)                      /* memory */
-    lw a2, 140(a0)                      /* memory */
-    lw a3, 148(a0)                      /* memory */
-    lw a4, 156(a0)                      /* memory */
+    lw s1, 140(t3)                      /* memory */
+    lw a0, 144(t3)                      /* memory */
+    lw a1, 152(t3)                      /* memory */
+    lw a3, 148(t3)                      /* memory */
+    lw a4, 156(t3)                      /* memory */
     sw zero, 0(s0)                      /* clear */
     sw t0, 0(s0)                        /* memory */
     sw zero, 8(s0)                      /* clear */
     sw t1, 8(s0)                        /* memory */
     sw zero, 4(s0)                      /* clear */
-    sw a1, 4(s0)                        /* memory */
+    sw t2, 4(s0)                        /* memory */
     sw zero, 12(s0)                     /* clear */
-    sw a2, 12(s0)                       /* memory */
+    sw s1, 12(s0)                       /* memory */
     sw zero, 16(s0)                     /* clear */
-    sw t2, 16(s0)                       /* memory */
-    lw t0, 16(sp)                       /* spill */
+    sw a0, 16(s0)                       /* memory */
+    lw a2, 16(sp)                       /* spill */
     sw zero, 24(s0)                     /* clear */
-    sw s1, 24(s0)                       /* memory */
+    sw a1, 24(s0)                       /* memory */
     sw zero, 20(s0)                     /* clear */
     sw a3, 20(s0)                       /* memory */
     sw zero, 28(s0)                     /* clear */
     sw a4, 28(s0)                       /* memory */
-    addi t2, a0, 32                     /* control sliced.duo:48 */
-    addi t1, s0, 32                     /* control */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_block_3     /* control */
+    addi a6, t3, 32                     /* control sliced.duo:48 */
+    addi s0, s0, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_block_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:13 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 5                    /* control */
@@ -1523,9 +1603,9 @@ duo_chacha20_block:
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 192 modelled cycles, 32 stack bytes, 284 code bytes
- * interrupts wait for at most 179 modelled cycles
- * 158 instructions run: 64 memory, 32 clear, 32 logic, 30 control
+ * 215 modelled cycles, 48 stack bytes, 372 code bytes
+ * interrupts wait for at most 261 modelled cycles
+ * 189 instructions run: 64 memory, 51 clear, 42 control, 32 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -1533,54 +1613,69 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:18 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s8, 36(sp)                       /* control */
+    sw ra, 40(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
     lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
     lw t1, 8(a2)                        /* memory */
-    lw t2, 0(a1)                        /* memory */
-    lw a4, 4(a1)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 12(a1)                       /* memory */
-    xor t0, t0, t2
-    lw t2, 12(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw t3, 24(a2)                       /* memory */
-    nop                                 /* clear */
-    lw t4, 4(a2)                        /* memory */
-    lw t5, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
-    xor t1, t1, a4
-    xor a4, a7, a5
-    xor a5, t3, a6
+    lw t2, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a5, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw t4, 20(a2)                       /* memory */
+    lw t5, 28(a2)                       /* memory */
+    lw t6, 0(a1)                        /* memory */
+    lw s1, 4(a1)                        /* memory */
+    lw s2, 8(a1)                        /* memory */
+    lw s3, 12(a1)                       /* memory */
+    xor t0, t0, t6
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    xor s1, a5, s2
+    xor a5, a7, s3
 duo_reveal.0:
-    xor t0, t0, t4
+    xor t0, t0, t2
+    or zero, zero, zero                 /* clear */
 duo_reveal.1:
-    xor t1, t1, t2
+    xor t1, t1, a4
+    or zero, zero, zero                 /* clear */
 duo_reveal.2:
-    xor t2, a4, t5
+    xor t2, s1, t4
 duo_reveal.3:
-    xor a4, a5, t6
+    xor s1, a5, t5
     sw t0, 0(a0)                        /* memory */
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
+    sw s1, 12(a0)                       /* memory */
     addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
@@ -1591,20 +1686,27 @@ duo_reveal.3:
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    lw ra, 40(sp)                       /* control */
+    lw s8, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1616,170 +1718,161 @@ duo_reveal.3:
     .balign 4
     .type duo_transpose_in_place.6, %function
 duo_transpose_in_place.6:
-    addi t2, zero, 8                    /* control */
-    mv a0, t1                           /* spill */
-    lui a1, 0x55555                     /* control */
-    addi a1, a1, 1365                   /* control */
-    lui a2, 0x33333                     /* control */
-    mv t3, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi a2, a2, 819                    /* control */
+    addi a6, zero, 8                    /* control */
+    mv t3, a2                           /* spill */
+    lui t1, 0x55555                     /* control */
+    addi t1, t1, 1365                   /* control */
+    lui t2, 0x33333                     /* control */
+    addi t2, t2, 819                    /* control */
 .Lduo_transpose_in_place.6_1:
-    lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 8(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    srli a7, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a7, a4, a7
-    and a7, a7, a1
-    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
+    lw a0, 0(a2)                        /* memory <std>/slicing.duo:28 */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a5, a0, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a3, a5
+    and a5, a5, t1
+    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a3, a3, a5
+    srli a5, a4, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t1
+    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
     xor a4, a4, a7
-    srli a7, a5, 1                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a1
-    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
-    xor a5, a5, t3
-    xor a6, a6, a7
-    srli a7, a3, 2                      /* <std>/slicing.duo:15 */
-    xor a7, a5, a7
-    and a7, a7, a2
-    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a5, a5, a7
-    srli a7, a4, 2                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a2
-    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t3
-    xor a6, a6, a7
-    sw a3, 0(t1)                        /* memory <std>/slicing.duo:44 */
-    sw a4, 4(t1)                        /* memory */
-    sw a5, 8(t1)                        /* memory */
-    sw a6, 12(t1)                       /* memory */
-    addi t1, t1, 16                     /* control <std>/slicing.duo:43 */
+    xor a1, a1, a5
+    srli a5, a0, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a4, a5
+    and a5, a5, t2
+    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a4, a4, a5
+    srli a5, a3, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t2
+    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, a7
+    xor a1, a1, a5
+    sw a0, 0(a2)                        /* memory <std>/slicing.duo:44 */
+    sw a3, 4(a2)                        /* memory */
+    sw a4, 8(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_transpose_in_place.6_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    mv a6, t3                           /* spill */
+    lui t1, 4080                        /* control */
+    addi t1, t1, 255                    /* control */
+    lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_transpose_in_place.6_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 8                    /* control */
-    mv t2, a0                           /* spill */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    lui a2, 16                          /* control */
-    addi a2, a2, -1                     /* control */
 .Lduo_transpose_in_place.6_2:
-    lw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    lw a4, 32(a0)                       /* memory */
-    lw a5, 64(a0)                       /* memory */
-    lw a6, 96(a0)                       /* memory */
-    srli a7, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a7, a4, a7
-    and a7, a7, a1
-    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
+    lw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    lw a3, 32(t3)                       /* memory */
+    lw a4, 64(t3)                       /* memory */
+    lw a1, 96(t3)                       /* memory */
+    srli a5, a0, 8                      /* <std>/slicing.duo:15 */
+    xor a5, a3, a5
+    and a5, a5, t1
+    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a3, a3, a5
+    srli a5, a4, 8                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t1
+    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
     xor a4, a4, a7
-    srli a7, a5, 8                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a1
-    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
-    xor a5, a5, t3
-    xor a6, a6, a7
-    srli a7, a3, 16                     /* <std>/slicing.duo:15 */
-    xor a7, a5, a7
-    and a7, a7, a2
-    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a5, a5, a7
-    srli a7, a4, 16                     /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a2
-    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, t3
-    xor a6, a6, a7
-    sw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    sw a4, 32(a0)                       /* memory */
-    sw a5, 64(a0)                       /* memory */
-    sw a6, 96(a0)                       /* memory */
-    addi a0, a0, 4                      /* control <std>/slicing.duo:46 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.6_2 /* control */
+    xor a1, a1, a5
+    srli a5, a0, 16                     /* <std>/slicing.duo:15 */
+    xor a5, a4, a5
+    and a5, a5, t2
+    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
+    xor a0, a0, a7
+    xor a4, a4, a5
+    srli a5, a3, 16                     /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, t2
+    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, a7
+    xor a1, a1, a5
+    sw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    sw a3, 32(t3)                       /* memory */
+    sw a4, 64(t3)                       /* memory */
+    sw a1, 96(t3)                       /* memory */
+    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_transpose_in_place.6_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, zero, 4                    /* control */
-    lui a0, 0xf0f1                      /* control */
-    addi a0, a0, -241                   /* control */
-.Lduo_transpose_in_place.6_3:
-    lw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a2, 16(t2)                       /* memory */
-    lw a3, 4(t2)                        /* memory */
-    lw a4, 20(t2)                       /* memory */
-    srli a5, a1, 4                      /* <std>/slicing.duo:15 */
-    xor a5, a2, a5
-    and a5, a5, a0
-    slli a6, a5, 4                      /* <std>/slicing.duo:16 */
-    xor a1, a1, a6
-    xor a2, a2, a5
-    sw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a2, 16(t2)                       /* memory */
-    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    lw a5, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a6, 24(t2)                       /* memory */
-    xor a2, a3, a2                      /* <std>/slicing.duo:16 */
-    xor a1, a4, a1
-    sw a2, 4(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a1, 20(t2)                       /* memory */
-    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a6, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    lw a3, 12(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a4, 28(t2)                       /* memory */
-    xor a2, a5, a2                      /* <std>/slicing.duo:16 */
-    xor a1, a6, a1
-    sw a2, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a1, 24(t2)                       /* memory */
-    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a3, a2
-    xor a1, a4, a1
-    sw a2, 12(t2)                       /* memory <std>/slicing.duo:51 */
-    sw a1, 28(t2)                       /* memory */
-    addi t2, t2, 32                     /* control <std>/slicing.duo:49 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.6_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    addi a2, zero, 4                    /* control */
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+.Lduo_transpose_in_place.6_3:
+    lw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
+    lw t2, 16(a6)                       /* memory */
+    lw a0, 4(a6)                        /* memory */
+    lw a1, 20(a6)                       /* memory */
+    srli a3, t1, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t2, a3
+    and a3, a3, t3
+    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a4
+    xor t2, t2, a3
+    sw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
+    sw t2, 16(a6)                       /* memory */
+    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a1, t1
+    and t1, t1, t3
+    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
+    lw a3, 8(a6)                        /* memory <std>/slicing.duo:51 */
+    lw a4, 24(a6)                       /* memory */
+    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
+    xor t1, a1, t1
+    sw t2, 4(a6)                        /* memory <std>/slicing.duo:51 */
+    sw t1, 20(a6)                       /* memory */
+    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a4, t1
+    and t1, t1, t3
+    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
+    lw a0, 12(a6)                       /* memory <std>/slicing.duo:51 */
+    lw a1, 28(a6)                       /* memory */
+    xor t2, a3, t2                      /* <std>/slicing.duo:16 */
+    xor t1, a4, t1
+    sw t2, 8(a6)                        /* memory <std>/slicing.duo:51 */
+    sw t1, 24(a6)                       /* memory */
+    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a1, t1
+    and t1, t1, t3
+    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor t1, a1, t1
+    sw t2, 12(a6)                       /* memory <std>/slicing.duo:51 */
+    sw t1, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control <std>/slicing.duo:49 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_transpose_in_place.6_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     nop                                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
@@ -1792,42 +1885,42 @@ duo_transpose_in_place.6:
     .balign 4
     .type duo_gather.7, %function
 duo_gather.7:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:34 */
-    lw a2, 4(t1)                        /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 12(t1)                       /* memory */
-    lui t1, 0x61708                     /* control */
-    addi t1, t1, -1947                  /* control */
-    xor t1, a1, t1
-    lui a5, 0x33206                     /* control */
-    addi a5, a5, 1134                   /* control */
-    xor a5, a2, a5
-    lui a6, 0x79623                     /* control */
-    addi a6, a6, -718                   /* control */
-    xor a6, a3, a6
-    lui a7, 0x6b206                     /* control */
-    addi a7, a7, 1396                   /* control */
-    xor a7, a4, a7
-    sw t1, 0(t2)                        /* memory */
-    sw a1, 4(t2)                        /* memory */
-    sw a5, 8(t2)                        /* memory */
-    sw a2, 12(t2)                       /* memory */
-    sw a6, 16(t2)                       /* memory */
-    sw a3, 20(t2)                       /* memory */
-    sw a7, 24(t2)                       /* memory */
-    sw a4, 28(t2)                       /* memory */
-    addi t1, zero, 8                    /* control */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:34 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lui a2, 0x61708                     /* control */
+    addi a2, a2, -1947                  /* control */
+    xor a3, t1, a2
+    lui a2, 0x33206                     /* control */
+    addi a2, a2, 1134                   /* control */
+    xor a4, t2, a2
+    lui a2, 0x79623                     /* control */
+    addi a2, a2, -718                   /* control */
+    xor a5, a0, a2
+    lui a2, 0x6b206                     /* control */
+    addi a2, a2, 1396                   /* control */
+    xor a7, a1, a2
+    sw a3, 0(a6)                        /* memory */
+    sw t1, 4(a6)                        /* memory */
+    sw a4, 8(a6)                        /* memory */
+    sw t2, 12(a6)                       /* memory */
+    sw a5, 16(a6)                       /* memory */
+    sw a0, 20(a6)                       /* memory */
+    sw a7, 24(a6)                       /* memory */
+    sw a1, 28(a6)                       /* memory */
+    addi a2, zero, 8                    /* control */
 .Lduo_gather.7_1:
-    lw a1, 0(a0)                        /* memory bitsliced.duo:35 */
-    addi t1, t1, -1                     /* control */
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 4(a0)                        /* memory */
-    sw a1, 32(t2)                       /* memory */
-    addi a0, a0, 8                      /* control */
+    lw t1, 0(t3)                        /* memory bitsliced.duo:35 */
+    addi a2, a2, -1                     /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(t3)                        /* memory */
+    sw t1, 32(a6)                       /* memory */
+    addi t3, t3, 8                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw a2, 36(t2)                       /* memory */
-    addi t2, t2, 8                      /* control */
-    bnez t1, .Lduo_gather.7_1           /* control */
+    sw t2, 36(a6)                       /* memory */
+    addi a6, a6, 8                      /* control */
+    bnez a2, .Lduo_gather.7_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1842,247 +1935,249 @@ duo_gather.7:
     .balign 4
     .type duo_spread.8, %function
 duo_spread.8:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:42 */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 24(t1)                       /* memory */
-    srli a5, a1, 8
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    lw t3, 20(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    lui t1, 4080                        /* control */
-    addi t1, t1, 255                    /* control */
-    xor a5, a2, a5
-    and a5, a5, t1
-    slli t5, a5, 8
-    xor a2, a2, a5
-    xor a1, t5, a1
-    srli a5, a6, 8
-    xor a5, a7, a5
-    and a5, a5, t1
-    slli t6, a5, 8
-    xor a6, a6, t6
-    xor a5, a7, a5
-    srli a7, a3, 8
-    xor a7, a4, a7
-    and a7, a7, t1
-    slli t5, a7, 8
-    xor a4, a4, a7
-    xor a3, t5, a3
-    srli a7, t3, 8
-    xor a7, t4, a7
-    and a7, a7, t1
-    slli t6, a7, 8
-    xor t3, t3, t6
-    xor a7, t4, a7
-    srli t4, a1, 16
-    xor t4, a3, t4
-    lui t5, 16                          /* control */
-    addi t6, t5, -1                     /* control */
-    and t4, t4, t6
-    slli t1, t4, 16
-    xor a3, a3, t4
-    xor t1, a1, t1
-    lw a1, 0(t2)                        /* memory bitsliced.duo:43 */
-    srli t4, a6, 16                     /* bitsliced.duo:42 */
-    lw t5, 4(t2)                        /* memory bitsliced.duo:43 */
-    xor t4, t3, t4                      /* bitsliced.duo:42 */
-    and t4, t4, t6
-    slli t2, t4, 16
-    xor t2, a6, t2
-    xor a6, t3, t4
-    srli t3, a2, 16
-    xor t3, a4, t3
-    and t3, t3, t6
-    slli t4, t3, 16
-    xor a4, a4, t3
-    xor a2, t4, a2
-    srli t3, a5, 16
-    xor t3, a7, t3
-    and t3, t3, t6
-    slli t6, t3, 16
-    xor a5, a5, t6
-    xor a7, a7, t3
-    sw t1, 16(sp)                       /* memory */
-    sw a2, 24(sp)                       /* memory */
-    sw t2, 20(sp)                       /* memory */
-    sw a5, 28(sp)                       /* memory */
-    sw a3, 32(sp)                       /* memory */
-    sw a4, 40(sp)                       /* memory */
-    sw a6, 36(sp)                       /* memory */
-    sw a7, 44(sp)                       /* memory */
-    sw t0, 12(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    addi t1, sp, 16                     /* control */
-    lui t2, 0xf0f1                      /* control */
-    addi t2, t2, -241                   /* control */
-    lui a2, 0xf0f0f                     /* control */
-    addi a2, a2, 240                    /* control */
-    lui a3, 0x33333                     /* control */
-    addi a3, a3, 819                    /* control */
-    lui a4, 0xccccd                     /* control */
-    addi a4, a4, -820                   /* control */
-.Lduo_spread.8_1:
-    lw s0, 4(t1)                        /* memory bitsliced.duo:44 */
-    lui s1, 0x55555                     /* control */
-    addi s1, s1, 1365                   /* control */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 0(t1)                        /* memory */
-    lui a6, 0xaaaab                     /* control */
-    addi a6, a6, -1366                  /* control */
-    and a7, s0, t2
-    and s2, a2, a5
-    and a5, a5, t2
-    slli s3, a5, 4
-    xor a5, s3, a5
-    and s0, s0, a2
-    slli s4, a7, 4
-    xor a7, a7, s4
-    and s4, a7, a3
-    and s3, a4, a5
-    and a5, a5, a3
-    slli s5, a5, 2
-    xor a5, s5, a5
-    and a7, a7, a4
-    slli s6, s4, 2
-    xor s4, s4, s6
-    and s6, s4, s1
-    and s5, a6, a5
-    and a5, a5, s1
-    slli s7, a5, 1
-    and s4, a6, s4
-    slli s8, s6, 1
-    xor s6, s6, s8
-    srli s8, s5, 1
-    xor a5, a5, s7
-    srli s7, s4, 1
-    xor s4, s4, s7
-    srli s7, s3, 2
-    xor s3, s3, s7
-    xor s5, s5, s8
-    srli s8, a7, 2
-    xor a7, a7, s8
-    and s8, a7, s1
-    and s7, a6, s3
-    and s3, s3, s1
-    slli s9, s3, 1
-    and a7, a6, a7
-    slli s10, s8, 1
-    xor s8, s8, s10
-    srli s10, s7, 1
-    xor s3, s3, s9
-    srli s9, a7, 1
-    xor a7, a7, s9
-    srli s9, s2, 4
-    xor s2, s2, s9
-    xor s7, s7, s10
-    srli s10, s0, 4
-    xor s0, s0, s10
-    and s10, s0, a3
-    and s9, a4, s2
-    and s2, s2, a3
-    slli s11, s2, 2
-    xor s2, s11, s2
-    and s0, s0, a4
-    slli t3, s10, 2
-    xor s10, s10, t3
-    and t3, s10, s1
-    and s11, a6, s2
-    and s2, s2, s1
-    slli t4, s2, 1
-    and s10, a6, s10
-    slli t6, t3, 1
-    xor t3, t3, t6
-    srli t6, s11, 1
-    xor s2, s2, t4
-    srli t4, s10, 1
-    xor s10, s10, t4
-    srli t4, s9, 2
-    xor s9, s9, t4
-    xor s11, s11, t6
-    srli t6, s0, 2
-    xor s0, s0, t6
-    and t6, s0, s1
-    and s0, a6, s0
-    and t4, s9, s1
-    slli s1, t4, 1
-    and s9, a6, s9
-    slli a6, t6, 1
-    xor a6, t6, a6
-    srli t6, s9, 1
-    xor s1, t4, s1
-    srli t4, s0, 1
-    xor s0, s0, t4
-    xor a5, a5, a1
-    xor s9, s9, t6
-    xor s6, s6, a1
-    xor s5, s5, t5
-    xor s3, s3, a1
-    xor s4, s4, t5
-    xor s8, s8, a1
-    xor s7, s7, t5
-    xor s2, s2, a1
-    xor a7, a7, t5
-    xor t3, t3, a1
-    xor s11, s11, t5
-    xor s1, s1, a1
-    xor s10, s10, t5
-    xor s9, s9, t5
-    xor a6, a6, a1
-    xor s0, s0, t5
-    sw a5, 0(a0)                        /* memory */
-    sw s5, 8(a0)                        /* memory */
-    sw s6, 4(a0)                        /* memory */
-    sw s4, 12(a0)                       /* memory */
-    sw s3, 16(a0)                       /* memory */
-    sw s7, 24(a0)                       /* memory */
-    sw s8, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
-    sw s2, 32(a0)                       /* memory */
-    sw s11, 40(a0)                      /* memory */
-    sw t3, 36(a0)                       /* memory */
-    sw s10, 44(a0)                      /* memory */
-    sw s1, 48(a0)                       /* memory */
-    sw s9, 56(a0)                       /* memory */
-    sw a6, 52(a0)                       /* memory */
-    sw s0, 60(a0)                       /* memory */
-    addi t1, t1, 8                      /* control */
-    addi a0, a0, 64                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_spread.8_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:42 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 8
+    lw a1, 28(a2)                       /* memory */
+    xor t2, a0, t2
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and t2, t2, s0
+    slli a5, t2, 8
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 8
+    srli a5, a3, 8
+    xor a5, a4, a5
+    and a5, a5, s0
+    slli t6, a5, 8
+    xor a3, a3, t6
+    xor a4, a4, a5
+    xor t2, t4, t2
+    and t2, t2, s0
+    slli a5, t2, 8
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 16
+    srli a5, t5, 8
+    xor t6, a1, a5
+    and t6, t6, s0
+    slli a5, t6, 8
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and t2, t2, s0
+    slli a1, t2, 16
+    xor t1, t1, a1
+    lw t6, 0(a6)                        /* memory bitsliced.duo:43 */
+    xor a7, a7, t2                      /* bitsliced.duo:42 */
+    lw a1, 4(a6)                        /* memory bitsliced.duo:43 */
+    srli t2, a3, 16                     /* bitsliced.duo:42 */
+    xor t2, t5, t2
+    and t2, t2, s0
+    xor t5, t5, t2
+    slli t2, t2, 16
+    xor t2, a3, t2
+    srli a3, a0, 16
+    xor a3, t4, a3
+    and a3, a3, s0
+    xor t4, t4, a3
+    slli a3, a3, 16
+    xor a0, a0, a3
+    sw t1, 44(sp)                       /* memory */
+    srli t1, a4, 16
+    xor a3, a5, t1
+    and a3, a3, s0
+    slli t1, a3, 16
+    xor a4, a4, t1
+    xor t1, a5, a3
+    sw a0, 52(sp)                       /* memory */
+    sw t2, 48(sp)                       /* memory */
+    sw a4, 56(sp)                       /* memory */
+    sw a7, 60(sp)                       /* memory */
+    sw t4, 68(sp)                       /* memory */
+    sw t5, 64(sp)                       /* memory */
+    sw t1, 72(sp)                       /* memory */
+    sw t0, 40(sp)                       /* spill */
+    addi s0, zero, 4                    /* control */
+    addi a2, sp, 44                     /* control */
+    lui a6, 0xf0f1                      /* control */
+    addi a6, a6, -241                   /* control */
+    lui t0, 0xf0f0f                     /* control */
+    addi t0, t0, 240                    /* control */
+.Lduo_spread.8_1:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:44 */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 4(a2)                        /* memory */
+    lui s4, 0x33333                     /* control */
+    and a3, t1, a6
+    and t1, t0, t1
+    and a4, s1, a6
+    slli a7, a4, 4
+    and s1, t0, s1
+    slli s2, a3, 4
+    xor a3, a3, s2
+    addi s4, s4, 819                    /* control */
+    and s2, a3, s4
+    lui s8, 0xccccd                     /* control */
+    addi s8, s8, -820                   /* control */
+    xor a4, a4, a7
+    and a7, a4, s8
+    and a4, a4, s4
+    and a3, s8, a3
+    slli s5, s2, 2
+    xor s2, s2, s5
+    lui s5, 0x55555                     /* control */
+    addi s5, s5, 1365                   /* control */
+    and s6, s2, s5
+    lui s9, 0xaaaab                     /* control */
+    addi s9, s9, -1366                  /* control */
+    slli s10, a4, 2
+    xor a4, a4, s10
+    and s10, a4, s5
+    and s2, s9, s2
+    slli t2, s6, 1
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t2
+    and a4, s9, a4
+    slli a0, s10, 1
+    xor s10, s10, a0
+    srli t4, s2, 1
+    xor s2, s2, t4
+    srli t2, a3, 2
+    srli a5, a4, 1
+    srli a0, a7, 2
+    xor a7, a7, a0
+    xor a0, a4, a5
+    xor a3, a3, t2
+    and t2, a3, s5
+    and a3, s9, a3
+    and a4, a7, s5
+    and a7, a7, s9
+    slli a5, a4, 1
+    xor a4, a4, a5
+    srli t4, a3, 1
+    slli s3, t2, 1
+    srli s7, a7, 1
+    xor a5, a7, s7
+    xor t2, t2, s3
+    xor a3, a3, t4
+    srli t4, t1, 4
+    xor a7, t1, t4
+    and t1, a7, s4
+    and a7, s8, a7
+    slli s3, t1, 2
+    xor t1, t1, s3
+    and s3, t1, s5
+    and t1, s9, t1
+    slli s7, s3, 1
+    xor s3, s3, s7
+    srli s7, t1, 1
+    xor t1, t1, s7
+    srli s7, a7, 2
+    xor a7, a7, s7
+    and s7, a7, s5
+    and a7, s9, a7
+    or t4, zero, zero                   /* clear */
+    srli t4, s1, 4
+    xor s1, s1, t4
+    and s11, s1, s4
+    and s1, s1, s8
+    slli t4, s11, 2
+    xor s11, s11, t4
+    and t4, s11, s5
+    and s11, s11, s9
+    slli t5, t4, 1
+    xor t4, t4, t5
+    srli t5, s11, 1
+    xor s11, s11, t5
+    srli t5, s1, 2
+    xor s1, s1, t5
+    and s5, s1, s5
+    and s9, s9, s1
+    slli s1, s7, 1
+    xor s7, s7, s1
+    srli s1, a7, 1
+    xor a7, a7, s1
+    slli s1, s5, 1
+    xor s5, s5, s1
+    srli s1, s9, 1
+    xor s1, s9, s1
+    xor s6, s6, t6
+    xor s2, s2, a1
+    xor s9, s10, t6
+    xor a0, a0, a1
+    xor t2, t2, t6
+    xor a3, a1, a3
+    xor a4, a4, t6
+    xor a5, a5, a1
+    xor s3, s3, t6
+    xor t1, t1, a1
+    xor s10, t4, t6
+    xor s11, s11, a1
+    xor s7, s7, t6
+    xor a7, a7, a1
+    xor s5, s5, t6
+    xor s1, s1, a1
+    sw s6, 0(t3)                        /* memory */
+    sw s2, 8(t3)                        /* memory */
+    sw s9, 4(t3)                        /* memory */
+    sw t2, 16(t3)                       /* memory */
+    sw a0, 12(t3)                       /* memory */
+    sw a4, 20(t3)                       /* memory */
+    sw a5, 28(t3)                       /* memory */
+    sw s3, 32(t3)                       /* memory */
+    sw a3, 24(t3)                       /* memory */
+    sw s10, 36(t3)                      /* memory */
+    sw t1, 40(t3)                       /* memory */
+    sw s7, 48(t3)                       /* memory */
+    sw s11, 44(t3)                      /* memory */
+    sw a7, 56(t3)                       /* memory */
+    sw s5, 52(t3)                       /* memory */
+    sw s1, 60(t3)                       /* memory */
+    addi a2, a2, 8                      /* control */
+    addi t3, t3, 64                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_spread.8_1           /* control */
     nop                                 /* clear */
-    lw t0, 12(sp)                       /* spill */
-    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 40(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2093,30 +2188,30 @@ duo_spread.8:
     .balign 4
     .type duo_mask_row.9, %function
 duo_mask_row.9:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:52 */
-    lw a2, 4(t1)                        /* memory */
-    addi t1, zero, 8                    /* control */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:52 */
+    lw t2, 4(a2)                        /* memory */
+    addi a2, zero, 8                    /* control */
 .Lduo_mask_row.9_1:
-    lw a3, 0(t2)                        /* memory bitsliced.duo:53 */
-    lw a4, 4(t2)                        /* memory */
-    lw a5, 8(t2)                        /* memory */
-    lw a6, 12(t2)                       /* memory */
-    xor a3, a1, a3
-    xor a4, a2, a4
-    xor a5, a1, a5
-    xor a6, a2, a6
-    sw a3, 0(a0)                        /* memory */
-    sw a1, 4(a0)                        /* memory */
-    sw a4, 8(a0)                        /* memory */
-    sw a2, 12(a0)                       /* memory */
-    sw a5, 16(a0)                       /* memory */
-    sw a1, 20(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
-    sw a2, 28(a0)                       /* memory */
-    addi t2, t2, 16                     /* control */
-    addi a0, a0, 32                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_mask_row.9_1         /* control */
+    lw a0, 0(a6)                        /* memory bitsliced.duo:53 */
+    lw a3, 4(a6)                        /* memory */
+    lw a1, 8(a6)                        /* memory */
+    lw a4, 12(a6)                       /* memory */
+    xor a0, t1, a0
+    xor a3, t2, a3
+    xor a1, t1, a1
+    xor a4, t2, a4
+    sw a0, 0(t3)                        /* memory */
+    sw t1, 4(t3)                        /* memory */
+    sw a3, 8(t3)                        /* memory */
+    sw t2, 12(t3)                       /* memory */
+    sw a1, 16(t3)                       /* memory */
+    sw t1, 20(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw t2, 28(t3)                       /* memory */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_mask_row.9_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2131,41 +2226,40 @@ duo_mask_row.9:
     .balign 4
     .type duo_refresh_row.10, %function
 duo_refresh_row.10:
-    addi a0, zero, 8                    /* control */
+    addi t3, zero, 8                    /* control */
 .Lduo_refresh_row.10_1:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:48 */
-    lw a2, 0(t2)                        /* memory */
-    lw a3, 8(t1)                        /* memory */
-    lw a4, 4(t2)                        /* memory */
-    lw a5, 8(t2)                        /* memory */
-    nop                                 /* clear */
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 20(t1)                       /* memory */
-    lw t3, 12(t1)                       /* memory */
-    xor a1, a1, a2
-    lw t4, 16(t1)                       /* memory */
-    lw t5, 24(t1)                       /* memory */
-    lw t6, 12(t2)                       /* memory */
-    xor a3, a3, a4
-    lw s0, 28(t1)                       /* memory */
-    xor a2, a6, a2
-    xor a4, t3, a4
-    xor a6, t4, a5
-    xor t3, t5, t6
-    xor a5, a7, a5
-    xor s0, s0, t6
-    sw a1, 0(t1)                        /* memory */
-    sw a3, 8(t1)                        /* memory */
-    sw a2, 4(t1)                        /* memory */
-    sw a4, 12(t1)                       /* memory */
-    sw a6, 16(t1)                       /* memory */
-    sw t3, 24(t1)                       /* memory */
-    sw a5, 20(t1)                       /* memory */
-    sw s0, 28(t1)                       /* memory */
-    addi t1, t1, 32                     /* control */
-    addi t2, t2, 16                     /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_refresh_row.10_1     /* control */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:48 */
+    lw a0, 0(a6)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a7, 4(a6)                        /* memory */
+    lw t4, 12(a2)                       /* memory */
+    lw t5, 16(a2)                       /* memory */
+    lw t2, 8(a6)                        /* memory */
+    lw a1, 20(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    lw t6, 12(a6)                       /* memory */
+    xor t1, t1, a0
+    lw s1, 28(a2)                       /* memory */
+    xor a0, a3, a0
+    xor a4, a4, a7
+    xor t5, t5, t2
+    xor a3, t4, a7
+    xor a7, a1, t2
+    xor t2, a5, t6
+    sw t1, 0(a2)                        /* memory */
+    xor s1, s1, t6
+    sw a4, 8(a2)                        /* memory */
+    sw a0, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw t5, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw s1, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_refresh_row.10_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2180,815 +2274,887 @@ duo_refresh_row.10:
     .balign 4
     .type duo_step.11, %function
 duo_step.11:
-    lw a2, 0(t1)                        /* memory bitsliced.duo:16 */
-    lw a3, 0(t2)                        /* memory */
-    lw a4, 256(t1)                      /* memory bitsliced.duo:21 */
-    lw a5, 8(t2)                        /* memory bitsliced.duo:16 */
-    lw a6, 8(t1)                        /* memory */
-    nop                                 /* clear */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 4(t2)                        /* memory */
-    lw t4, 260(t1)                      /* memory bitsliced.duo:21 */
-    lw t5, 12(t2)                       /* memory bitsliced.duo:16 */
-    xor t6, a2, a3
-    lw s0, 264(t1)                      /* memory bitsliced.duo:21 */
-    lw s1, 12(t1)                       /* memory bitsliced.duo:16 */
-    sw t6, 0(a0)                        /* memory bitsliced.duo:17 */
-    xor a4, a4, t6                      /* bitsliced.duo:21 */
-    andi t6, a1, 31                     /* control bitsliced.duo:20 */
-    slli t6, t6, 3                      /* control bitsliced.duo:21 */
-    add t6, a0, t6                      /* control */
-    sw a4, 256(t6)                      /* memory */
-    lw s2, 268(t1)                      /* memory */
-    xor a4, a7, t3                      /* bitsliced.duo:16 */
-    sw a4, 4(a0)                        /* memory bitsliced.duo:17 */
-    xor a4, t4, a4                      /* bitsliced.duo:21 */
-    sw a4, 260(t6)                      /* memory */
-    and a4, a3, a7                      /* bitsliced.duo:16 */
-    lw t4, 16(t2)                       /* memory */
-    lw s3, 16(t1)                       /* memory */
-    xor a4, a7, a4
-    lw s4, 20(t2)                       /* memory */
-    and a3, a2, a3
-    xor a3, a3, a4
-    xor a4, a5, a6
-    and a2, a2, t3
-    or a6, t3, a7
-    xor a2, a2, a6
-    lw a7, 272(t1)                      /* memory bitsliced.duo:21 */
-    xor a2, a3, a2                      /* bitsliced.duo:16 */
-    xor a2, a2, t5
-    xor a3, t5, a4
-    lw a6, 20(t1)                       /* memory */
-    xor a2, t3, a2
-    xor a4, a4, a2
-    sw a4, 8(a0)                        /* memory bitsliced.duo:17 */
-    lw t3, 276(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a4, s0
-    sw s0, 264(t6)                      /* memory */
-    sw s1, 12(a0)                       /* memory bitsliced.duo:17 */
-    and s0, a5, s1                      /* bitsliced.duo:16 */
-    or a5, a3, a5
-    xor s0, a5, s0
-    lw a4, 24(t2)                       /* memory */
-    lw a5, 24(t1)                       /* memory */
-    xor s2, s2, s1                      /* bitsliced.duo:21 */
-    and s1, s1, a2                      /* bitsliced.duo:16 */
-    lw s5, 28(t2)                       /* memory */
-    sw s2, 268(t6)                      /* memory bitsliced.duo:21 */
-    not a2, a2                          /* bitsliced.duo:16 */
-    and a2, a3, a2
-    xor s1, a2, s1
-    lw a2, 280(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s0, s1                      /* bitsliced.duo:16 */
-    xor s1, t4, s3
-    xor s0, s0, s4
-    xor a3, s4, s1
-    lw s2, 28(t1)                       /* memory */
-    xor s0, t5, s0
-    xor s1, s1, s0
-    sw s1, 16(a0)                       /* memory bitsliced.duo:17 */
-    lw s3, 284(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7
-    sw s1, 272(t6)                      /* memory */
-    sw a6, 20(a0)                       /* memory bitsliced.duo:17 */
-    and s1, t4, a6                      /* bitsliced.duo:16 */
-    or a7, a3, t4
-    xor s1, a7, s1
-    lw a7, 32(t2)                       /* memory */
-    lw t4, 32(t1)                       /* memory */
-    xor t3, t3, a6                      /* bitsliced.duo:21 */
-    lw t5, 36(t2)                       /* memory bitsliced.duo:16 */
-    and a6, a6, s0
-    sw t3, 276(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a3, s0
-    xor s0, s0, a6
-    lw a3, 288(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a4, a5
-    xor s0, s0, s5
-    xor a6, s5, s1
-    lw a5, 36(t1)                       /* memory */
-    xor s0, s4, s0
-    xor s1, s1, s0
-    sw s1, 24(a0)                       /* memory bitsliced.duo:17 */
-    lw s4, 292(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a2
-    sw s1, 280(t6)                      /* memory */
-    sw s2, 28(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a4, s2                      /* bitsliced.duo:16 */
-    or a2, a6, a4
-    xor s1, a2, s1
-    lw a2, 40(t2)                       /* memory */
-    lw a4, 40(t1)                       /* memory */
-    xor s3, s3, s2                      /* bitsliced.duo:21 */
-    lw t3, 44(t2)                       /* memory bitsliced.duo:16 */
-    and s2, s2, s0
-    sw s3, 284(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a6, s0
-    xor s0, s0, s2
-    lw a6, 296(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a7, t4
-    xor s0, s0, t5
-    xor s2, t5, s1
-    lw s3, 44(t1)                       /* memory */
-    xor s0, s5, s0
-    xor s1, s1, s0
-    sw s1, 32(a0)                       /* memory bitsliced.duo:17 */
-    lw s5, 300(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a3
-    sw s1, 288(t6)                      /* memory */
-    sw a5, 36(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a7, a5                      /* bitsliced.duo:16 */
-    or a3, s2, a7
-    xor s1, a3, s1
-    lw a3, 48(t2)                       /* memory */
-    lw a7, 48(t1)                       /* memory */
-    xor s4, s4, a5                      /* bitsliced.duo:21 */
-    lw t4, 52(t2)                       /* memory bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s4, 292(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s2, s0
-    xor s0, s0, a5
-    lw s2, 304(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a4
-    xor s0, s0, t3
-    xor a5, t3, s1
-    lw a4, 52(t1)                       /* memory */
-    xor s0, t5, s0
-    xor s1, s1, s0
-    sw s1, 40(a0)                       /* memory bitsliced.duo:17 */
-    lw s4, 308(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a6
-    sw s1, 296(t6)                      /* memory */
-    sw s3, 44(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a2, s3                      /* bitsliced.duo:16 */
-    or a2, a5, a2
-    xor s1, a2, s1
-    lw a2, 56(t2)                       /* memory */
-    lw a6, 56(t1)                       /* memory */
-    xor s5, s5, s3                      /* bitsliced.duo:21 */
-    lw t5, 60(t2)                       /* memory bitsliced.duo:16 */
-    and s3, s3, s0
-    sw s5, 300(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a5, s0
-    xor s0, s0, s3
-    lw a5, 312(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, a7
-    xor s0, s0, t4
-    xor s3, t4, s1
-    lw a7, 60(t1)                       /* memory */
-    xor s0, t3, s0
-    xor s1, s1, s0
-    sw s1, 48(a0)                       /* memory bitsliced.duo:17 */
-    lw s5, 316(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s2
-    sw s1, 304(t6)                      /* memory */
-    sw a4, 52(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a3, a4                      /* bitsliced.duo:16 */
-    or a3, s3, a3
-    xor s1, a3, s1
-    lw a3, 64(t2)                       /* memory */
-    lw s2, 64(t1)                       /* memory */
-    xor s4, s4, a4                      /* bitsliced.duo:21 */
-    lw t3, 68(t2)                       /* memory bitsliced.duo:16 */
-    and a4, a4, s0
-    sw s4, 308(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s3, s0
-    xor s0, s0, a4
-    lw s3, 320(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a6
-    xor s0, s0, t5
-    xor a4, t5, s1
-    lw a6, 68(t1)                       /* memory */
-    xor s0, t4, s0
-    xor s1, s1, s0
-    sw s1, 56(a0)                       /* memory bitsliced.duo:17 */
-    lw s4, 324(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a5
-    sw s1, 312(t6)                      /* memory */
-    sw a7, 60(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a2, a7                      /* bitsliced.duo:16 */
-    or a2, a4, a2
-    xor s1, a2, s1
-    lw a2, 72(t2)                       /* memory */
-    lw a5, 72(t1)                       /* memory */
-    xor s5, s5, a7                      /* bitsliced.duo:21 */
-    lw t4, 76(t2)                       /* memory bitsliced.duo:16 */
-    and a7, a7, s0
-    sw s5, 316(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a4, s0
-    xor s0, s0, a7
-    lw a4, 328(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, s2
-    xor s0, s0, t3
-    xor a7, t3, s1
-    lw s2, 76(t1)                       /* memory */
-    xor s0, t5, s0
-    xor s1, s1, s0
-    sw s1, 64(a0)                       /* memory bitsliced.duo:17 */
-    lw s5, 332(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s3
-    sw s1, 320(t6)                      /* memory */
-    sw a6, 68(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a3, a6                      /* bitsliced.duo:16 */
-    or a3, a7, a3
-    xor s1, a3, s1
-    lw a3, 80(t2)                       /* memory */
-    lw s3, 80(t1)                       /* memory */
-    xor s4, s4, a6                      /* bitsliced.duo:21 */
-    lw t5, 84(t2)                       /* memory bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s4, 324(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a7, s0
-    xor s0, s0, a6
-    lw a7, 336(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a5
-    xor s0, s0, t4
-    xor a6, t4, s1
-    lw a5, 84(t1)                       /* memory */
-    xor s0, t3, s0
-    xor s1, s1, s0
-    sw s1, 72(a0)                       /* memory bitsliced.duo:17 */
-    lw s4, 340(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a4
-    sw s1, 328(t6)                      /* memory */
-    sw s2, 76(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a2, s2                      /* bitsliced.duo:16 */
-    or a2, a6, a2
-    xor s1, a2, s1
-    lw a2, 88(t2)                       /* memory */
-    lw a4, 88(t1)                       /* memory */
-    xor s5, s5, s2                      /* bitsliced.duo:21 */
-    lw t3, 92(t2)                       /* memory bitsliced.duo:16 */
-    and s2, s2, s0
-    sw s5, 332(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a6, s0
-    xor s0, s0, s2
-    lw a6, 344(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, s3
-    xor s0, s0, t5
-    xor s2, t5, s1
-    lw s3, 92(t1)                       /* memory */
-    xor s0, t4, s0
-    xor s1, s1, s0
-    sw s1, 80(a0)                       /* memory bitsliced.duo:17 */
-    lw s5, 348(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7
-    sw s1, 336(t6)                      /* memory */
-    sw a5, 84(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a3, a5                      /* bitsliced.duo:16 */
-    or a3, s2, a3
-    xor s1, a3, s1
-    lw a3, 96(t2)                       /* memory */
-    lw a7, 96(t1)                       /* memory */
-    xor s4, s4, a5                      /* bitsliced.duo:21 */
-    lw t4, 100(t2)                      /* memory bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s4, 340(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s2, s0
-    xor s0, s0, a5
-    lw s2, 352(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a4
-    xor s0, s0, t3
-    xor a5, t3, s1
-    lw a4, 100(t1)                      /* memory */
-    xor s0, t5, s0
-    xor s1, s1, s0
-    sw s1, 88(a0)                       /* memory bitsliced.duo:17 */
-    lw s4, 356(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a6
-    sw s1, 344(t6)                      /* memory */
-    sw s3, 92(a0)                       /* memory bitsliced.duo:17 */
-    and s1, a2, s3                      /* bitsliced.duo:16 */
-    or a2, a5, a2
-    xor s1, a2, s1
-    lw a2, 104(t2)                      /* memory */
-    lw a6, 104(t1)                      /* memory */
-    xor s5, s5, s3                      /* bitsliced.duo:21 */
-    lw t5, 108(t2)                      /* memory bitsliced.duo:16 */
-    and s3, s3, s0
-    sw s5, 348(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a5, s0
-    xor s0, s0, s3
-    lw a5, 360(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, a7
-    xor s0, s0, t4
-    xor s3, t4, s1
-    lw a7, 108(t1)                      /* memory */
-    xor s0, t3, s0
-    xor s1, s1, s0
-    sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
-    lw s5, 364(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s2
-    sw s1, 352(t6)                      /* memory */
-    sw a4, 100(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a3, a4                      /* bitsliced.duo:16 */
-    or a3, s3, a3
-    xor s1, a3, s1
-    lw a3, 112(t2)                      /* memory */
-    lw s2, 112(t1)                      /* memory */
-    xor s4, s4, a4                      /* bitsliced.duo:21 */
-    lw t3, 116(t2)                      /* memory bitsliced.duo:16 */
-    and a4, a4, s0
-    sw s4, 356(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s3, s0
-    xor s0, s0, a4
-    lw s3, 368(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a6
-    xor s0, s0, t5
-    xor a4, t5, s1
-    lw a6, 116(t1)                      /* memory */
-    xor s0, t4, s0
-    xor s1, s1, s0
-    sw s1, 104(a0)                      /* memory bitsliced.duo:17 */
-    lw s4, 372(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a5
-    sw s1, 360(t6)                      /* memory */
-    sw a7, 108(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a2, a7                      /* bitsliced.duo:16 */
-    or a2, a4, a2
-    xor s1, a2, s1
-    lw a2, 120(t2)                      /* memory */
-    lw a5, 120(t1)                      /* memory */
-    xor s5, s5, a7                      /* bitsliced.duo:21 */
-    lw t4, 124(t2)                      /* memory bitsliced.duo:16 */
-    and a7, a7, s0
-    sw s5, 364(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a4, s0
-    xor s0, s0, a7
-    lw a4, 376(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, s2
-    xor s0, s0, t3
-    xor a7, t3, s1
-    lw s2, 124(t1)                      /* memory */
-    xor s0, t5, s0
-    xor s1, s1, s0
-    sw s1, 112(a0)                      /* memory bitsliced.duo:17 */
-    lw s5, 380(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s3
-    sw s1, 368(t6)                      /* memory */
-    sw a6, 116(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a3, a6                      /* bitsliced.duo:16 */
-    or a3, a7, a3
-    xor s1, a3, s1
-    lw a3, 128(t2)                      /* memory */
-    lw s3, 128(t1)                      /* memory */
-    xor s4, s4, a6                      /* bitsliced.duo:21 */
-    lw t5, 132(t2)                      /* memory bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s4, 372(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a7, s0
-    xor s0, s0, a6
-    lw a7, 384(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a5
-    xor s0, s0, t4
-    xor a6, t4, s1
-    xor s0, t3, s0
-    xor s1, s1, s0
-    lw a5, 132(t1)                      /* memory */
-    sw s1, 120(a0)                      /* memory bitsliced.duo:17 */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
+    lw a0, 0(a6)                        /* memory */
+    lw a4, 256(a2)                      /* memory bitsliced.duo:21 */
+    lw a7, 4(a2)                        /* memory bitsliced.duo:16 */
+    lw t4, 4(a6)                        /* memory */
+    lw t2, 260(a2)                      /* memory bitsliced.duo:21 */
+    lw a3, 8(a6)                        /* memory bitsliced.duo:16 */
+    lw a5, 8(a2)                        /* memory */
+    lw a1, 12(a6)                       /* memory */
+    xor s1, t1, a0
+    lw s2, 264(a2)                      /* memory bitsliced.duo:21 */
+    lw s5, 12(a2)                       /* memory bitsliced.duo:16 */
+    sw s1, 0(t3)                        /* memory bitsliced.duo:17 */
     xor s1, a4, s1                      /* bitsliced.duo:21 */
-    sw s1, 376(t6)                      /* memory */
-    sw s2, 124(a0)                      /* memory bitsliced.duo:17 */
-    and s1, s2, a2                      /* bitsliced.duo:16 */
-    lw a4, 388(t1)                      /* memory bitsliced.duo:21 */
-    or a2, a6, a2                       /* bitsliced.duo:16 */
-    xor s1, a2, s1
-    xor a2, s5, s2                      /* bitsliced.duo:21 */
-    and s2, s2, s0                      /* bitsliced.duo:16 */
-    sw a2, 380(t6)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    lw s4, 136(t2)                      /* memory */
-    lw s5, 136(t1)                      /* memory */
-    and s0, a6, s0
-    lw a2, 140(t2)                      /* memory */
-    xor s0, s0, s2
-    xor a6, a3, s3
-    xor s0, s1, s0
-    xor s0, s0, t5
-    xor s1, t5, a6
-    lw s2, 392(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, t4, s0                      /* bitsliced.duo:16 */
-    xor a6, a6, s0
-    lw s3, 140(t1)                      /* memory */
-    sw a6, 128(a0)                      /* memory bitsliced.duo:17 */
-    xor a6, a7, a6                      /* bitsliced.duo:21 */
-    addi a7, a1, 16                     /* control bitsliced.duo:20 */
-    andi t3, a7, 31                     /* control */
-    slli t4, t3, 3                      /* control bitsliced.duo:21 */
-    lw a7, 396(t1)                      /* memory */
-    add t3, a0, t4                      /* control */
-    sw a6, 256(t3)                      /* memory */
-    sw a5, 132(a0)                      /* memory bitsliced.duo:17 */
-    and a6, a3, a5                      /* bitsliced.duo:16 */
-    or a3, s1, a3
-    xor a3, a3, a6
-    lw t4, 144(t2)                      /* memory */
-    lw t6, 144(t1)                      /* memory */
-    xor a4, a4, a5                      /* bitsliced.duo:21 */
-    lw a6, 148(t2)                      /* memory bitsliced.duo:16 */
-    and a5, a5, s0
-    sw a4, 260(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s1, s0
-    xor s0, s0, a5
-    lw s1, 400(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, s4, s5
-    xor s0, s0, a2
-    xor a4, a2, a3
-    lw a5, 148(t1)                      /* memory */
-    xor s0, t5, s0
-    xor a3, a3, s0
-    sw a3, 136(a0)                      /* memory bitsliced.duo:17 */
-    lw s5, 404(t1)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, s2
-    sw a3, 264(t3)                      /* memory */
-    sw s3, 140(a0)                      /* memory bitsliced.duo:17 */
-    and a3, s4, s3                      /* bitsliced.duo:16 */
-    or s2, a4, s4
-    xor a3, s2, a3
-    lw s2, 152(t2)                      /* memory */
-    lw s4, 152(t1)                      /* memory */
-    xor a7, a7, s3                      /* bitsliced.duo:21 */
-    lw t5, 156(t2)                      /* memory bitsliced.duo:16 */
-    and s3, s3, s0
-    sw a7, 268(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a4, s0
-    xor s0, s0, s3
-    lw a4, 408(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    xor a3, t4, t6
-    xor s0, s0, a6
-    xor a7, a6, a3
-    lw s3, 156(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a2, a3, s0
-    sw a2, 144(a0)                      /* memory bitsliced.duo:17 */
-    lw a3, 412(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, a2, s1
-    sw s1, 272(t3)                      /* memory */
-    sw a5, 148(a0)                      /* memory bitsliced.duo:17 */
-    and s1, t4, a5                      /* bitsliced.duo:16 */
-    or t4, a7, t4
-    xor s1, t4, s1
-    lw a2, 160(t2)                      /* memory */
-    lw t4, 160(t1)                      /* memory */
-    xor s5, s5, a5                      /* bitsliced.duo:21 */
-    lw t6, 164(t2)                      /* memory bitsliced.duo:16 */
-    and a5, a5, s0
-    sw s5, 276(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a7, s0
-    xor s0, s0, a5
-    lw a7, 416(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, s2, s4
-    xor s0, s0, t5
-    xor a5, t5, s1
-    xor s0, a6, s0
-    xor s1, s1, s0
-    lw a6, 164(t1)                      /* memory */
-    sw s1, 152(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, a4, s1                      /* bitsliced.duo:21 */
-    sw s1, 280(t3)                      /* memory */
-    sw s3, 156(a0)                      /* memory bitsliced.duo:17 */
-    and s1, s3, s2                      /* bitsliced.duo:16 */
-    lw a4, 420(t1)                      /* memory bitsliced.duo:21 */
-    or s2, a5, s2                       /* bitsliced.duo:16 */
-    xor s1, s2, s1
-    xor a3, a3, s3                      /* bitsliced.duo:21 */
-    and s3, s3, s0                      /* bitsliced.duo:16 */
-    sw a3, 284(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    lw s2, 168(t2)                      /* memory */
-    lw s4, 168(t1)                      /* memory */
-    and s0, a5, s0
-    lw a3, 172(t2)                      /* memory */
-    xor s0, s0, s3
-    xor a5, a2, t4
-    xor s0, s1, s0
-    xor s0, s0, t6
-    xor s1, t6, a5
-    lw s3, 424(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, t5, s0                      /* bitsliced.duo:16 */
-    xor a5, a5, s0
-    lw s5, 172(t1)                      /* memory */
-    sw a5, 160(a0)                      /* memory bitsliced.duo:17 */
-    xor a5, a7, a5                      /* bitsliced.duo:21 */
-    addi a7, a1, 20                     /* control bitsliced.duo:20 */
-    andi t4, a7, 31                     /* control */
-    slli t5, t4, 3                      /* control bitsliced.duo:21 */
-    lw a7, 428(t1)                      /* memory */
-    add t3, a0, t5                      /* control */
-    sw a5, 256(t3)                      /* memory */
-    sw a6, 164(a0)                      /* memory bitsliced.duo:17 */
-    and a5, a2, a6                      /* bitsliced.duo:16 */
-    or a2, s1, a2
-    xor a2, a2, a5
-    lw t4, 176(t2)                      /* memory */
-    lw t5, 176(t1)                      /* memory */
-    xor a4, a4, a6                      /* bitsliced.duo:21 */
-    lw a5, 180(t2)                      /* memory bitsliced.duo:16 */
-    and a6, a6, s0
-    sw a4, 260(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s1, s0
-    xor s0, s0, a6
-    lw s1, 432(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, s2, s4
-    xor s0, s0, a3
-    xor a4, a3, a2
-    lw a6, 180(t1)                      /* memory */
-    xor s0, t6, s0
-    xor a2, a2, s0
-    sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
-    lw s4, 436(t1)                      /* memory bitsliced.duo:21 */
-    xor a2, a2, s3
-    sw a2, 264(t3)                      /* memory */
-    sw s5, 172(a0)                      /* memory bitsliced.duo:17 */
-    and a2, s2, s5                      /* bitsliced.duo:16 */
-    or s2, a4, s2
-    xor a2, s2, a2
-    lw s2, 184(t2)                      /* memory */
-    lw s3, 184(t1)                      /* memory */
-    xor a7, a7, s5                      /* bitsliced.duo:21 */
-    lw t6, 188(t2)                      /* memory bitsliced.duo:16 */
-    and s5, s5, s0
-    sw a7, 268(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a4, s0
-    xor s0, s0, s5
-    lw a4, 440(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, t4, t5
-    xor s0, s0, a5
-    xor a7, a5, a2
-    lw s5, 188(t1)                      /* memory */
-    xor s0, a3, s0
-    xor a2, a2, s0
-    sw a2, 176(a0)                      /* memory bitsliced.duo:17 */
-    lw a3, 444(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, a2, s1
-    sw s1, 272(t3)                      /* memory */
-    sw a6, 180(a0)                      /* memory bitsliced.duo:17 */
-    and s1, t4, a6                      /* bitsliced.duo:16 */
-    or t4, a7, t4
-    xor s1, t4, s1
-    lw a2, 192(t2)                      /* memory */
-    lw t4, 192(t1)                      /* memory */
-    xor s4, s4, a6                      /* bitsliced.duo:21 */
-    lw t5, 196(t2)                      /* memory bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s4, 276(t3)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a7, s0
-    xor s0, s0, a6
-    lw a7, 448(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, s2, s3
-    xor s0, s0, t6
-    xor a6, t6, s1
-    xor s0, a5, s0
-    xor s1, s1, s0
-    sw s1, 184(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, a4, s1                      /* bitsliced.duo:21 */
-    sw s1, 280(t3)                      /* memory */
-    and s1, s5, s2                      /* bitsliced.duo:16 */
-    lw a4, 196(t1)                      /* memory */
-    sw s5, 188(a0)                      /* memory bitsliced.duo:17 */
-    or a5, a6, s2                       /* bitsliced.duo:16 */
-    xor s1, a5, s1
-    xor a3, a3, s5                      /* bitsliced.duo:21 */
-    and s4, s5, s0                      /* bitsliced.duo:16 */
-    lw a5, 452(t1)                      /* memory bitsliced.duo:21 */
-    sw a3, 284(t3)                      /* memory */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a6, s0
-    xor s0, s0, s4
-    xor a3, a2, t4
-    xor s0, s1, s0
-    lw s1, 200(t2)                      /* memory */
-    lw a6, 200(t1)                      /* memory */
-    xor s0, s0, t5
-    lw s2, 204(t2)                      /* memory */
-    xor s3, t5, a3
-    xor s0, t6, s0
-    xor a3, a3, s0
-    sw a3, 192(a0)                      /* memory bitsliced.duo:17 */
-    xor a3, a7, a3                      /* bitsliced.duo:21 */
-    lw a7, 456(t1)                      /* memory */
-    addi s4, a1, 24                     /* control bitsliced.duo:20 */
-    andi s5, s4, 31                     /* control */
-    lw t4, 204(t1)                      /* memory bitsliced.duo:16 */
-    slli t6, s5, 3                      /* control bitsliced.duo:21 */
-    add s4, a0, t6                      /* control */
-    sw a3, 256(s4)                      /* memory */
-    addi a3, a1, 25                     /* control bitsliced.duo:20 */
-    andi a1, a3, 31                     /* control */
-    lw s5, 460(t1)                      /* memory bitsliced.duo:21 */
-    slli a1, a1, 3                      /* control */
-    add a1, a0, a1                      /* control */
-    sw a4, 196(a0)                      /* memory bitsliced.duo:17 */
-    and a3, a2, a4                      /* bitsliced.duo:16 */
-    or a2, s3, a2
-    xor a2, a2, a3
-    lw t3, 208(t2)                      /* memory */
-    lw t6, 208(t1)                      /* memory */
-    xor a3, a5, a4                      /* bitsliced.duo:21 */
-    lw a5, 212(t2)                      /* memory bitsliced.duo:16 */
-    and a4, a4, s0
-    sw a3, 260(s4)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s3, s0
-    xor s0, s0, a4
-    lw a3, 464(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, a2, s0                      /* bitsliced.duo:16 */
-    xor a2, s1, a6
-    xor s0, s0, s2
-    xor a4, s2, a2
-    lw a6, 212(t1)                      /* memory */
-    xor s0, t5, s0
-    xor a2, a2, s0
-    sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
-    lw s3, 468(t1)                      /* memory bitsliced.duo:21 */
-    xor a2, a2, a7
-    sw a2, 256(a1)                      /* memory */
-    sw t4, 204(a0)                      /* memory bitsliced.duo:17 */
-    and a2, s1, t4                      /* bitsliced.duo:16 */
-    or s1, a4, s1
-    xor s1, s1, a2
-    lw a7, 216(t2)                      /* memory */
-    lw t5, 216(t1)                      /* memory */
-    xor a2, s5, t4                      /* bitsliced.duo:21 */
-    lw s5, 220(t2)                      /* memory bitsliced.duo:16 */
-    and t4, t4, s0
-    sw a2, 260(a1)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a4, s0
-    xor s0, s0, t4
-    lw a2, 472(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, t3, t6
-    xor s0, s0, a5
-    xor a4, a5, s1
-    lw t4, 220(t1)                      /* memory */
-    xor s0, s2, s0
-    xor s1, s1, s0
-    sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
-    lw s2, 476(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a3
-    sw s1, 264(a1)                      /* memory */
-    sw a6, 212(a0)                      /* memory bitsliced.duo:17 */
-    and s1, t3, a6                      /* bitsliced.duo:16 */
-    or a3, a4, t3
-    xor s1, a3, s1
-    lw a3, 224(t2)                      /* memory */
-    lw t3, 224(t1)                      /* memory */
-    xor s3, s3, a6                      /* bitsliced.duo:21 */
-    lw t6, 228(t2)                      /* memory bitsliced.duo:16 */
-    and a6, a6, s0
-    sw s3, 268(a1)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a4, s0
-    xor s0, s0, a6
-    lw a4, 480(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a7, t5
-    xor s0, s0, s5
-    xor a6, s5, s1
-    lw s3, 228(t1)                      /* memory */
-    xor s0, a5, s0
-    xor s1, s1, s0
-    sw s1, 216(a0)                      /* memory bitsliced.duo:17 */
-    lw a5, 484(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a2
-    sw s1, 272(a1)                      /* memory */
-    sw t4, 220(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a7, t4                      /* bitsliced.duo:16 */
-    or a2, a6, a7
-    xor s1, a2, s1
-    lw a2, 232(t2)                      /* memory */
-    lw a7, 232(t1)                      /* memory */
+    andi s4, s0, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    lw a4, 268(a2)                      /* memory */
+    add s4, t3, s4                      /* control */
+    sw s1, 256(s4)                      /* memory */
+    xor s1, a7, t4                      /* bitsliced.duo:16 */
+    sw s1, 4(t3)                        /* memory bitsliced.duo:17 */
+    xor s1, t2, s1                      /* bitsliced.duo:21 */
+    sw s1, 260(s4)                      /* memory */
+    lw t2, 16(a6)                       /* memory bitsliced.duo:16 */
+    lw s6, 16(a2)                       /* memory */
+    and s1, t1, a0
+    lw s9, 20(a6)                       /* memory */
+    and a0, a0, a7
+    xor a0, a7, a0
+    or a7, t4, a7
+    and t1, t1, t4
+    xor a7, t1, a7
+    lw t1, 272(a2)                      /* memory bitsliced.duo:21 */
+    xor a5, a3, a5                      /* bitsliced.duo:16 */
+    xor a0, s1, a0
+    lw s1, 20(a2)                       /* memory */
+    xor a7, a7, a0
+    xor a0, a7, a1
+    xor a7, a1, a5
+    xor a0, t4, a0
+    xor t4, a5, a0
+    lw a5, 276(a2)                      /* memory bitsliced.duo:21 */
+    sw t4, 8(t3)                        /* memory bitsliced.duo:17 */
     xor s2, s2, t4                      /* bitsliced.duo:21 */
-    lw t5, 236(t2)                      /* memory bitsliced.duo:16 */
-    and t4, t4, s0
-    sw s2, 276(a1)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, a6, s0
-    xor s0, s0, t4
-    lw a6, 488(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, t3
-    xor s0, s0, t6
-    xor s2, t6, s1
-    lw t3, 236(t1)                      /* memory */
-    xor s0, s5, s0
-    xor s1, s1, s0
-    sw s1, 224(a0)                      /* memory bitsliced.duo:17 */
-    lw s5, 492(t1)                      /* memory bitsliced.duo:21 */
+    sw s2, 264(s4)                      /* memory */
+    and s10, a3, s5                     /* bitsliced.duo:16 */
+    or a3, a7, a3
+    xor s2, a3, s10
+    lw t4, 24(a6)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    xor a4, a4, s5                      /* bitsliced.duo:21 */
+    lw s10, 28(a6)                      /* memory bitsliced.duo:16 */
+    sw s5, 12(t3)                       /* memory bitsliced.duo:17 */
+    sw a4, 268(s4)                      /* memory bitsliced.duo:21 */
+    and a4, s5, a0                      /* bitsliced.duo:16 */
+    not a0, a0
+    and a0, a7, a0
+    lw a7, 280(a2)                      /* memory bitsliced.duo:21 */
+    xor a0, a0, a4                      /* bitsliced.duo:16 */
+    xor s6, t2, s6
+    lw s5, 28(a2)                       /* memory */
+    xor a0, s2, a0
+    xor a0, s9, a0
+    xor a0, a1, a0
+    xor s2, s6, a0
+    xor a1, t1, s2                      /* bitsliced.duo:21 */
+    lw t1, 284(a2)                      /* memory */
+    xor a4, s9, s6                      /* bitsliced.duo:16 */
+    sw a1, 272(s4)                      /* memory bitsliced.duo:21 */
+    and a1, t2, s1                      /* bitsliced.duo:16 */
+    or t2, a4, t2
+    xor t2, t2, a1
+    xor a1, a5, s1                      /* bitsliced.duo:21 */
+    lw a5, 32(a6)                       /* memory bitsliced.duo:16 */
+    lw s6, 32(a2)                       /* memory */
+    xor a3, t4, a3
+    sw s2, 16(t3)                       /* memory bitsliced.duo:17 */
+    sw a1, 276(s4)                      /* memory bitsliced.duo:21 */
+    and a1, s1, a0                      /* bitsliced.duo:16 */
+    sw s1, 20(t3)                       /* memory bitsliced.duo:17 */
+    not s1, a0                          /* bitsliced.duo:16 */
+    lw a0, 36(a6)                       /* memory */
+    lw s2, 288(a2)                      /* memory bitsliced.duo:21 */
+    and s1, a4, s1                      /* bitsliced.duo:16 */
+    xor s1, s1, a1
+    lw a4, 36(a2)                       /* memory */
+    xor t2, t2, s1
+    xor s1, t2, s10
+    xor t2, s10, a3
+    xor s9, s9, s1
+    xor a3, a3, s9
+    lw a1, 292(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, a7, a3
+    and a7, s5, t4                      /* bitsliced.duo:16 */
+    sw s1, 280(s4)                      /* memory bitsliced.duo:21 */
+    or t4, t4, t2                       /* bitsliced.duo:16 */
+    xor s1, a7, t4
+    xor t4, s5, t1                      /* bitsliced.duo:21 */
+    lw a7, 40(a6)                       /* memory bitsliced.duo:16 */
+    xor s6, a5, s6
+    lw t1, 40(a2)                       /* memory */
+    sw a3, 24(t3)                       /* memory bitsliced.duo:17 */
+    sw t4, 284(s4)                      /* memory bitsliced.duo:21 */
+    lw a3, 44(a6)                       /* memory bitsliced.duo:16 */
+    sw s5, 28(t3)                       /* memory bitsliced.duo:17 */
+    and s5, s5, s9                      /* bitsliced.duo:16 */
+    not s9, s9
+    and s9, t2, s9
+    lw t2, 296(a2)                      /* memory bitsliced.duo:21 */
+    xor s5, s9, s5                      /* bitsliced.duo:16 */
+    lw s9, 44(a2)                       /* memory */
+    xor s1, s1, s5
+    xor s1, s1, a0
+    xor s5, a0, s6
+    xor s1, s10, s1
+    xor s6, s6, s1
+    lw s10, 300(a2)                     /* memory bitsliced.duo:21 */
+    xor s2, s2, s6
+    sw s6, 32(t3)                       /* memory bitsliced.duo:17 */
+    sw s2, 288(s4)                      /* memory bitsliced.duo:21 */
+    and s2, a5, a4                      /* bitsliced.duo:16 */
+    or a5, s5, a5
+    xor t4, a5, s2
+    lw a5, 48(a6)                       /* memory */
+    xor s2, a1, a4                      /* bitsliced.duo:21 */
+    sw a4, 36(t3)                       /* memory bitsliced.duo:17 */
+    lw a1, 48(a2)                       /* memory bitsliced.duo:16 */
+    and a4, s1, a4
+    lw s6, 52(a6)                       /* memory */
+    sw s2, 292(s4)                      /* memory bitsliced.duo:21 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    and s1, s5, s1
     xor s1, s1, a4
-    sw s1, 280(a1)                      /* memory */
-    sw s3, 228(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a3, s3                      /* bitsliced.duo:16 */
-    or a3, s2, a3
+    lw s2, 304(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, t4, s1                      /* bitsliced.duo:16 */
+    lw s5, 52(a2)                       /* memory */
+    xor t4, t1, a7
     xor s1, a3, s1
-    lw a3, 240(t2)                      /* memory */
-    lw a4, 240(t1)                      /* memory */
-    xor a5, a5, s3                      /* bitsliced.duo:21 */
-    lw t4, 244(t2)                      /* memory bitsliced.duo:16 */
-    and s3, s3, s0
-    sw a5, 284(a1)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s2, s0
-    xor s0, s0, s3
-    lw a5, 496(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a2, a7
-    xor s0, s0, t5
+    xor t1, a0, s1
+    xor s1, a3, t4
+    or a0, s1, a7
+    lw a4, 308(a2)                      /* memory bitsliced.duo:21 */
+    xor t4, t1, t4                      /* bitsliced.duo:16 */
+    xor t2, t2, t4                      /* bitsliced.duo:21 */
+    sw t4, 40(t3)                       /* memory bitsliced.duo:17 */
+    sw t2, 296(s4)                      /* memory bitsliced.duo:21 */
+    and t2, a7, s9                      /* bitsliced.duo:16 */
+    sw s9, 44(t3)                       /* memory bitsliced.duo:17 */
+    lw a7, 56(a6)                       /* memory bitsliced.duo:16 */
+    xor a0, a0, t2
+    lw t4, 56(a2)                       /* memory */
+    xor t2, s10, s9                     /* bitsliced.duo:21 */
+    lw s10, 60(a6)                      /* memory bitsliced.duo:16 */
+    and s9, t1, s9
+    not t1, t1
+    sw t2, 300(s4)                      /* memory bitsliced.duo:21 */
+    and t1, s1, t1                      /* bitsliced.duo:16 */
+    lw t2, 312(a2)                      /* memory bitsliced.duo:21 */
+    xor s9, t1, s9                      /* bitsliced.duo:16 */
+    xor t1, a5, a1
+    xor s9, a0, s9
+    lw s1, 60(a2)                       /* memory */
+    xor a0, s6, s9
+    xor s9, a3, a0
+    xor a0, t1, s6
+    or a3, a5, a0
+    lw a1, 316(a2)                      /* memory bitsliced.duo:21 */
+    xor t1, t1, s9                      /* bitsliced.duo:16 */
+    xor s2, s2, t1                      /* bitsliced.duo:21 */
+    sw t1, 48(t3)                       /* memory bitsliced.duo:17 */
+    sw s2, 304(s4)                      /* memory bitsliced.duo:21 */
+    and s2, a5, s5                      /* bitsliced.duo:16 */
+    sw s5, 52(t3)                       /* memory bitsliced.duo:17 */
+    lw a5, 64(a6)                       /* memory bitsliced.duo:16 */
+    lw t1, 64(a2)                       /* memory */
+    xor s2, a3, s2
+    lw a3, 68(a6)                       /* memory */
+    xor a4, s5, a4                      /* bitsliced.duo:21 */
+    and s5, s5, s9                      /* bitsliced.duo:16 */
+    sw a4, 308(s4)                      /* memory bitsliced.duo:21 */
+    not a4, s9                          /* bitsliced.duo:16 */
+    and a0, a0, a4
+    lw s9, 320(a2)                      /* memory bitsliced.duo:21 */
+    xor a0, a0, s5                      /* bitsliced.duo:16 */
+    xor t4, a7, t4
+    lw s5, 68(a2)                       /* memory */
+    xor a0, s2, a0
+    xor a0, s10, a0
+    xor s2, s6, a0
+    xor a0, t4, s2
+    xor t2, t2, a0                      /* bitsliced.duo:21 */
+    lw s6, 324(a2)                      /* memory */
+    xor t4, s10, t4                     /* bitsliced.duo:16 */
+    sw t2, 312(s4)                      /* memory bitsliced.duo:21 */
+    or t2, a7, t4                       /* bitsliced.duo:16 */
+    and a4, s1, a7
+    xor t2, a4, t2
+    xor a1, s1, a1                      /* bitsliced.duo:21 */
+    lw a4, 72(a6)                       /* memory bitsliced.duo:16 */
+    lw a7, 72(a2)                       /* memory */
+    sw a0, 56(t3)                       /* memory bitsliced.duo:17 */
+    sw a1, 316(s4)                      /* memory bitsliced.duo:21 */
+    lw a0, 76(a6)                       /* memory bitsliced.duo:16 */
+    sw s1, 60(t3)                       /* memory bitsliced.duo:17 */
+    and s1, s2, s1                      /* bitsliced.duo:16 */
+    not a1, s2
+    and s2, t4, a1
+    lw t4, 328(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s2, s1                      /* bitsliced.duo:16 */
+    xor t1, t1, a5
+    lw a1, 76(a2)                       /* memory */
+    xor s1, t2, s1
+    xor s1, a3, s1
+    xor s1, s10, s1
+    xor s2, t1, s1
+    xor s9, s2, s9                      /* bitsliced.duo:21 */
+    xor t1, a3, t1                      /* bitsliced.duo:16 */
+    lw t2, 332(a2)                      /* memory bitsliced.duo:21 */
+    sw s9, 320(s4)                      /* memory */
+    and s9, s5, a5                      /* bitsliced.duo:16 */
+    or a5, a5, t1
+    xor s10, s9, a5
+    xor s6, s5, s6                      /* bitsliced.duo:21 */
+    lw a5, 80(a6)                       /* memory bitsliced.duo:16 */
+    lw s9, 80(a2)                       /* memory */
+    sw s2, 64(t3)                       /* memory bitsliced.duo:17 */
+    sw s6, 324(s4)                      /* memory bitsliced.duo:21 */
+    lw s2, 84(a6)                       /* memory bitsliced.duo:16 */
+    sw s5, 68(t3)                       /* memory bitsliced.duo:17 */
+    and s5, s5, s1                      /* bitsliced.duo:16 */
+    not s1, s1
+    and s6, t1, s1
+    xor s1, s6, s5
+    lw t1, 336(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, a4, a7                      /* bitsliced.duo:16 */
+    lw s5, 84(a2)                       /* memory */
+    xor s10, s10, s1
+    xor s1, a0, s10
+    xor s1, a3, s1
+    xor s6, a7, s1
+    xor a3, t4, s6                      /* bitsliced.duo:21 */
+    lw t4, 340(a2)                      /* memory */
+    xor a7, a0, a7                      /* bitsliced.duo:16 */
+    sw a3, 328(s4)                      /* memory bitsliced.duo:21 */
+    and s10, a4, a1                     /* bitsliced.duo:16 */
+    sw a1, 76(t3)                       /* memory bitsliced.duo:17 */
+    xor t2, t2, a1                      /* bitsliced.duo:21 */
+    and a1, s1, a1                      /* bitsliced.duo:16 */
+    lw a3, 88(a6)                       /* memory */
+    lw t5, 88(a2)                       /* memory */
+    sw t2, 332(s4)                      /* memory bitsliced.duo:21 */
+    sw s6, 72(t3)                       /* memory bitsliced.duo:17 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    lw t2, 92(a6)                       /* memory */
+    or a4, a7, a4
+    and a7, s1, a7
+    xor s1, a1, a7
+    lw a1, 344(a2)                      /* memory bitsliced.duo:21 */
+    xor a4, s10, a4                     /* bitsliced.duo:16 */
+    xor a7, a5, s9
+    lw s6, 92(a2)                       /* memory */
+    xor s1, a4, s1
+    xor s1, s2, s1
+    xor s9, a0, s1
+    xor s1, a7, s2
+    or a0, a5, s1
+    lw a4, 348(a2)                      /* memory bitsliced.duo:21 */
+    xor s10, a7, s9                     /* bitsliced.duo:16 */
+    xor t1, t1, s10                     /* bitsliced.duo:21 */
+    sw t1, 336(s4)                      /* memory */
+    and t1, s5, a5                      /* bitsliced.duo:16 */
+    xor a0, t1, a0
+    xor a7, s5, t4                      /* bitsliced.duo:21 */
+    lw t1, 96(a6)                       /* memory bitsliced.duo:16 */
+    lw a5, 96(a2)                       /* memory */
+    sw s10, 80(t3)                      /* memory bitsliced.duo:17 */
+    sw a7, 340(s4)                      /* memory bitsliced.duo:21 */
+    lw s10, 100(a6)                     /* memory bitsliced.duo:16 */
+    and a7, s5, s9
+    sw s5, 84(t3)                       /* memory bitsliced.duo:17 */
+    not s5, s9                          /* bitsliced.duo:16 */
+    and s1, s1, s5
+    lw s9, 352(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    xor a7, a3, t5
+    lw s5, 100(a2)                      /* memory */
+    xor s1, a0, s1
+    xor s1, s1, t2
+    xor t4, t2, a7
+    xor s1, s2, s1
+    xor a7, a7, s1
+    lw s2, 356(a2)                      /* memory bitsliced.duo:21 */
+    xor t5, a1, a7
+    and a0, s6, a3                      /* bitsliced.duo:16 */
+    or a1, a3, t4
+    xor a0, a0, a1
+    sw t5, 344(s4)                      /* memory bitsliced.duo:21 */
+    and t5, s6, s1                      /* bitsliced.duo:16 */
+    lw a1, 104(a6)                      /* memory */
+    lw a3, 104(a2)                      /* memory */
+    sw a7, 88(t3)                       /* memory bitsliced.duo:17 */
+    xor a4, s6, a4                      /* bitsliced.duo:21 */
+    lw a7, 108(a6)                      /* memory bitsliced.duo:16 */
+    sw a4, 348(s4)                      /* memory bitsliced.duo:21 */
+    sw s6, 92(t3)                       /* memory bitsliced.duo:17 */
+    not s6, s1                          /* bitsliced.duo:16 */
+    and s6, t4, s6
+    lw s1, 360(a2)                      /* memory bitsliced.duo:21 */
+    xor s6, s6, t5                      /* bitsliced.duo:16 */
+    xor t4, t1, a5
+    lw a4, 108(a2)                      /* memory */
+    xor a0, a0, s6
+    xor s6, a0, s10
+    xor a0, t4, s10
+    xor s6, t2, s6
+    xor t5, t4, s6
+    lw t2, 364(a2)                      /* memory bitsliced.duo:21 */
+    xor t4, s9, t5
+    and s9, s5, t1                      /* bitsliced.duo:16 */
+    or t1, t1, a0
+    xor t1, s9, t1
+    sw t4, 352(s4)                      /* memory bitsliced.duo:21 */
+    sw t5, 96(t3)                       /* memory bitsliced.duo:17 */
+    lw s9, 112(a6)                      /* memory bitsliced.duo:16 */
+    lw a5, 112(a2)                      /* memory */
+    and t4, s5, s6
+    xor s2, s2, s5                      /* bitsliced.duo:21 */
+    lw t5, 116(a6)                      /* memory bitsliced.duo:16 */
+    sw s2, 356(s4)                      /* memory bitsliced.duo:21 */
+    sw s5, 100(t3)                      /* memory bitsliced.duo:17 */
+    not s2, s6                          /* bitsliced.duo:16 */
+    and s2, a0, s2
+    lw s5, 368(a2)                      /* memory bitsliced.duo:21 */
+    xor s6, s2, t4                      /* bitsliced.duo:16 */
+    xor a3, a1, a3
+    lw s2, 116(a2)                      /* memory */
+    xor s6, t1, s6
+    xor s6, a7, s6
+    xor s10, s10, s6
+    xor s6, a3, a7
+    or t1, a1, s6
+    lw a0, 372(a2)                      /* memory bitsliced.duo:21 */
+    xor t4, a3, s10                     /* bitsliced.duo:16 */
+    xor s1, s1, t4                      /* bitsliced.duo:21 */
+    sw t4, 104(t3)                      /* memory bitsliced.duo:17 */
+    sw s1, 360(s4)                      /* memory bitsliced.duo:21 */
+    and a1, a1, a4                      /* bitsliced.duo:16 */
+    xor t1, t1, a1
+    lw a3, 120(a6)                      /* memory */
+    lw t4, 120(a2)                      /* memory */
+    and s1, s10, a4
+    lw a1, 124(a6)                      /* memory */
+    xor t2, t2, a4                      /* bitsliced.duo:21 */
+    sw a4, 108(t3)                      /* memory bitsliced.duo:17 */
+    not a4, s10                         /* bitsliced.duo:16 */
+    and s6, s6, a4
+    xor s1, s6, s1
+    lw s6, 376(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, t1, s1                      /* bitsliced.duo:16 */
+    xor t1, s9, a5
+    lw s10, 124(a2)                     /* memory */
+    sw t2, 364(s4)                      /* memory bitsliced.duo:21 */
+    xor t2, t5, s1                      /* bitsliced.duo:16 */
+    xor s1, a7, t2
+    xor t2, t1, s1
+    xor a7, s5, t2                      /* bitsliced.duo:21 */
+    lw a4, 380(a2)                      /* memory */
+    xor s5, t5, t1                      /* bitsliced.duo:16 */
+    sw a7, 368(s4)                      /* memory bitsliced.duo:21 */
+    and a7, s2, s9                      /* bitsliced.duo:16 */
+    or s9, s9, s5
+    xor s9, a7, s9
+    xor t1, s2, a0                      /* bitsliced.duo:21 */
+    lw a7, 128(a6)                      /* memory bitsliced.duo:16 */
+    lw a5, 128(a2)                      /* memory */
+    sw t2, 112(t3)                      /* memory bitsliced.duo:17 */
+    sw t1, 372(s4)                      /* memory bitsliced.duo:21 */
+    lw t2, 132(a6)                      /* memory bitsliced.duo:16 */
+    and t1, s2, s1
+    sw s2, 116(t3)                      /* memory bitsliced.duo:17 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    and s5, s5, s1
+    lw a0, 384(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s5, t1                      /* bitsliced.duo:16 */
+    xor s5, a3, t4
+    xor s1, s9, s1
+    xor s1, a1, s1
     xor s2, t5, s1
-    lw a7, 244(t1)                      /* memory */
-    xor s0, t6, s0
-    xor s1, s1, s0
-    sw s1, 232(a0)                      /* memory bitsliced.duo:17 */
-    lw s3, 500(t1)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a6
-    sw s1, 288(a1)                      /* memory */
-    sw t3, 236(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a2, t3                      /* bitsliced.duo:16 */
-    or a2, s2, a2
-    xor s1, a2, s1
-    lw a2, 252(t2)                      /* memory */
-    xor a6, s5, t3                      /* bitsliced.duo:21 */
-    and s5, t3, s0                      /* bitsliced.duo:16 */
-    sw a6, 292(a1)                      /* memory bitsliced.duo:21 */
-    lw t3, 248(t1)                      /* memory bitsliced.duo:16 */
-    lw t6, 248(t2)                      /* memory */
-    not s0, s0
-    and s0, s2, s0
-    lw a6, 252(t1)                      /* memory */
-    xor s0, s0, s5
-    lw s2, 508(t1)                      /* memory bitsliced.duo:21 */
-    xor s0, s1, s0                      /* bitsliced.duo:16 */
-    xor s1, a3, a4
-    xor s0, s0, t4
-    xor s5, t4, s1
-    xor s0, t5, s0
-    xor s1, s1, s0
-    sw s1, 240(a0)                      /* memory bitsliced.duo:17 */
-    xor s1, s1, a5                      /* bitsliced.duo:21 */
-    sw s1, 296(a1)                      /* memory */
-    sw a7, 244(a0)                      /* memory bitsliced.duo:17 */
-    and s1, a3, a7                      /* bitsliced.duo:16 */
-    or a3, s5, a3
-    xor s1, a3, s1
-    xor a3, s3, a7                      /* bitsliced.duo:21 */
-    and a5, a7, s0                      /* bitsliced.duo:16 */
-    sw a3, 300(a1)                      /* memory bitsliced.duo:21 */
-    not s0, s0                          /* bitsliced.duo:16 */
-    and s0, s0, s5
-    xor s0, a5, s0
-    xor a3, t6, t3
-    xor s0, s1, s0
-    xor s0, a2, s0
-    xor s0, t4, s0
-    xor s1, s2, a6                      /* bitsliced.duo:21 */
-    xor s0, a3, s0                      /* bitsliced.duo:16 */
-    lw a2, 0(sp)                        /* clear bitsliced.duo:21 */
-    lw a2, 504(t1)                      /* memory */
-    sw s0, 248(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 308(a1)                      /* memory bitsliced.duo:21 */
-    sw a6, 252(a0)                      /* memory bitsliced.duo:17 */
-    xor s0, a2, s0                      /* bitsliced.duo:21 */
-    sw s0, 304(a1)                      /* memory */
+    xor s1, s5, a1
+    lw s9, 132(a2)                      /* memory */
+    xor t5, s2, s5
+    sw t5, 120(t3)                      /* memory bitsliced.duo:17 */
+    xor s5, t5, s6                      /* bitsliced.duo:21 */
+    and t1, a3, s10                     /* bitsliced.duo:16 */
+    or a3, s1, a3
+    lw s6, 388(a2)                      /* memory bitsliced.duo:21 */
+    sw s5, 376(s4)                      /* memory */
+    xor a3, a3, t1                      /* bitsliced.duo:16 */
+    xor t4, a4, s10                     /* bitsliced.duo:21 */
+    and a4, s10, s2                     /* bitsliced.duo:16 */
+    not s5, s2
+    and s2, s1, s5
+    lw s1, 136(a6)                      /* memory */
+    lw t1, 136(a2)                      /* memory */
+    sw s10, 124(t3)                     /* memory bitsliced.duo:17 */
+    lw t5, 140(a6)                      /* memory bitsliced.duo:16 */
+    xor s2, s2, a4
+    xor s5, a7, a5
+    xor a3, a3, s2
+    xor s2, a3, t2
+    xor s2, s2, a1
+    sw t4, 380(s4)                      /* memory bitsliced.duo:21 */
+    xor s10, t2, s5                     /* bitsliced.duo:16 */
+    lw t4, 392(a2)                      /* memory bitsliced.duo:21 */
+    lw a1, 140(a2)                      /* memory bitsliced.duo:16 */
+    xor a3, s5, s2
+    xor s5, a0, a3                      /* bitsliced.duo:21 */
+    sw a3, 128(t3)                      /* memory bitsliced.duo:17 */
+    addi s4, s0, 16                     /* control bitsliced.duo:20 */
+    andi s4, s4, 31                     /* control */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    lw a0, 396(a2)                      /* memory */
+    add s4, t3, s4                      /* control */
+    sw s5, 256(s4)                      /* memory */
+    and s5, a7, s9                      /* bitsliced.duo:16 */
+    or a7, s10, a7
+    xor a7, a7, s5
+    lw a3, 144(a6)                      /* memory */
+    and a4, s2, s9
+    lw a5, 144(a2)                      /* memory */
+    xor s5, s6, s9                      /* bitsliced.duo:21 */
+    lw s6, 148(a6)                      /* memory bitsliced.duo:16 */
+    sw s9, 132(t3)                      /* memory bitsliced.duo:17 */
+    not s2, s2                          /* bitsliced.duo:16 */
+    and s2, s10, s2
+    xor a4, s2, a4
+    lw s2, 400(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, a7, a4                      /* bitsliced.duo:16 */
+    xor s9, s1, t1
+    lw a4, 148(a2)                      /* memory */
+    sw s5, 260(s4)                      /* memory bitsliced.duo:21 */
+    xor a7, t5, a7                      /* bitsliced.duo:16 */
+    xor a7, t2, a7
+    xor s5, s9, a7
+    xor s10, t4, s5                     /* bitsliced.duo:21 */
+    lw t1, 404(a2)                      /* memory */
+    xor t4, t5, s9                      /* bitsliced.duo:16 */
+    sw s10, 264(s4)                     /* memory bitsliced.duo:21 */
+    and t2, s1, a1                      /* bitsliced.duo:16 */
+    or s10, t4, s1
+    xor s1, s10, t2
+    xor s9, a0, a1                      /* bitsliced.duo:21 */
+    lw t2, 152(a6)                      /* memory bitsliced.duo:16 */
+    lw a0, 152(a2)                      /* memory */
+    sw a1, 140(t3)                      /* memory bitsliced.duo:17 */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 136(t3)                      /* memory */
+    lw s10, 156(a6)                     /* memory bitsliced.duo:16 */
+    sw s9, 268(s4)                      /* memory bitsliced.duo:21 */
+    and a1, a7, a1                      /* bitsliced.duo:16 */
+    not a7, a7
+    and a7, t4, a7
+    lw s5, 408(a2)                      /* memory bitsliced.duo:21 */
+    xor a7, a7, a1                      /* bitsliced.duo:16 */
+    xor s9, a3, a5
+    lw t4, 156(a2)                      /* memory */
+    xor s1, s1, a7
+    xor s1, s1, s6
+    xor a7, s6, s9
+    xor t5, t5, s1
+    xor s1, t5, s9
+    lw a5, 412(a2)                      /* memory bitsliced.duo:21 */
+    xor s9, s2, s1
+    and a1, a4, a3                      /* bitsliced.duo:16 */
+    or a3, a3, a7
+    xor s2, a1, a3
+    xor t1, a4, t1                      /* bitsliced.duo:21 */
+    sw s1, 144(t3)                      /* memory bitsliced.duo:17 */
+    lw a1, 160(a6)                      /* memory bitsliced.duo:16 */
+    lw a3, 160(a2)                      /* memory */
+    sw s9, 272(s4)                      /* memory bitsliced.duo:21 */
+    sw a4, 148(t3)                      /* memory bitsliced.duo:17 */
+    lw s1, 164(a6)                      /* memory bitsliced.duo:16 */
+    and a4, a4, t5
+    not s9, t5
+    and a7, a7, s9
+    xor s9, a7, a4
+    lw a7, 416(a2)                      /* memory bitsliced.duo:21 */
+    xor s2, s2, s9                      /* bitsliced.duo:16 */
+    xor s9, t2, a0
+    xor s2, s2, s10
+    sw t1, 276(s4)                      /* memory bitsliced.duo:21 */
+    xor s2, s6, s2                      /* bitsliced.duo:16 */
+    xor s6, s10, s9
+    lw t1, 164(a2)                      /* memory */
+    xor s9, s9, s2
+    xor s5, s5, s9                      /* bitsliced.duo:21 */
+    sw s5, 280(s4)                      /* memory */
+    and s5, t4, t2                      /* bitsliced.duo:16 */
+    or t2, t2, s6
+    xor t5, s5, t2
+    lw a0, 420(a2)                      /* memory bitsliced.duo:21 */
+    xor t2, t4, a5
+    and a4, t4, s2                      /* bitsliced.duo:16 */
+    not a5, s2
+    sw s9, 152(t3)                      /* memory bitsliced.duo:17 */
+    sw t2, 284(s4)                      /* memory bitsliced.duo:21 */
+    lw s2, 168(a6)                      /* memory bitsliced.duo:16 */
+    lw s5, 168(a2)                      /* memory */
+    sw t4, 156(t3)                      /* memory bitsliced.duo:17 */
+    lw t2, 172(a6)                      /* memory bitsliced.duo:16 */
+    and s6, s6, a5
+    xor a4, s6, a4
+    xor s6, a1, a3
+    xor a3, t5, a4
+    xor a3, a3, s1
+    lw t4, 424(a2)                      /* memory bitsliced.duo:21 */
+    xor s9, s10, a3                     /* bitsliced.duo:16 */
+    xor a3, s1, s6
+    lw s10, 172(a2)                     /* memory */
+    xor s6, s6, s9
+    xor a7, a7, s6                      /* bitsliced.duo:21 */
+    sw s6, 160(t3)                      /* memory bitsliced.duo:17 */
+    addi s4, s0, 20                     /* control bitsliced.duo:20 */
+    andi s4, s4, 31                     /* control */
+    lw t5, 428(a2)                      /* memory bitsliced.duo:21 */
+    slli s4, s4, 3                      /* control */
+    add s4, t3, s4                      /* control */
+    sw a7, 256(s4)                      /* memory */
+    and a4, a1, t1                      /* bitsliced.duo:16 */
+    or a1, a3, a1
+    xor a1, a1, a4
+    lw a7, 176(a6)                      /* memory */
+    lw s6, 176(a2)                      /* memory */
+    and a5, s9, t1
+    lw a4, 180(a6)                      /* memory */
+    sw t1, 164(t3)                      /* memory bitsliced.duo:17 */
+    xor t1, a0, t1                      /* bitsliced.duo:21 */
+    sw t1, 260(s4)                      /* memory */
+    not t1, s9                          /* bitsliced.duo:16 */
+    and a3, a3, t1
+    lw a0, 432(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, a5                      /* bitsliced.duo:16 */
+    xor s5, s2, s5
+    lw t1, 180(a2)                      /* memory */
+    xor a1, a3, a1
+    xor a3, t2, a1
+    xor s1, s1, a3
+    xor a3, s5, t2
+    or a1, s2, a3
+    lw a5, 436(a2)                      /* memory bitsliced.duo:21 */
+    xor s5, s5, s1                      /* bitsliced.duo:16 */
+    xor s9, t4, s5                      /* bitsliced.duo:21 */
+    sw s9, 264(s4)                      /* memory */
+    and s2, s10, s2                     /* bitsliced.duo:16 */
+    xor s9, s2, a1
+    xor s2, s10, t5                     /* bitsliced.duo:21 */
+    lw a1, 184(a6)                      /* memory bitsliced.duo:16 */
+    lw t4, 184(a2)                      /* memory */
+    sw s5, 168(t3)                      /* memory bitsliced.duo:17 */
+    sw s2, 268(s4)                      /* memory bitsliced.duo:21 */
+    lw s5, 188(a6)                      /* memory bitsliced.duo:16 */
+    and s2, s10, s1
+    sw s10, 172(t3)                     /* memory bitsliced.duo:17 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    and s1, a3, s1
+    xor s2, s1, s2
+    lw s1, 440(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a7, s6                      /* bitsliced.duo:16 */
+    lw s10, 188(a2)                     /* memory */
+    xor s2, s2, s9
+    xor s6, a4, s2
+    xor s2, t2, s6
+    xor s6, a3, s2
+    xor s9, a0, s6                      /* bitsliced.duo:21 */
+    lw t2, 444(a2)                      /* memory */
+    xor t5, a4, a3                      /* bitsliced.duo:16 */
+    sw s9, 272(s4)                      /* memory bitsliced.duo:21 */
+    or s9, a7, t5                       /* bitsliced.duo:16 */
+    and a0, t1, a7
+    xor s9, a0, s9
+    xor a3, t1, a5                      /* bitsliced.duo:21 */
+    lw a0, 192(a6)                      /* memory bitsliced.duo:16 */
+    lw a7, 192(a2)                      /* memory */
+    sw s6, 176(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 276(s4)                      /* memory bitsliced.duo:21 */
+    lw a5, 196(a6)                      /* memory bitsliced.duo:16 */
+    sw t1, 180(t3)                      /* memory bitsliced.duo:17 */
+    and t1, t1, s2                      /* bitsliced.duo:16 */
+    not a3, s2
+    and a3, t5, a3
+    lw s2, 448(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, t1                      /* bitsliced.duo:16 */
+    xor s6, a1, t4
+    xor a3, s9, a3
+    xor a3, s5, a3
+    xor a3, a4, a3
+    xor s9, s6, a3
+    xor s1, s9, s1                      /* bitsliced.duo:21 */
+    xor t5, s5, s6                      /* bitsliced.duo:16 */
+    sw s1, 280(s4)                      /* memory bitsliced.duo:21 */
+    and t1, s10, a1                     /* bitsliced.duo:16 */
+    lw s1, 196(a2)                      /* memory */
+    or a1, t5, a1
+    xor a1, a1, t1
+    xor t4, t2, s10                     /* bitsliced.duo:21 */
+    and t2, s10, a3                     /* bitsliced.duo:16 */
+    not a3, a3
+    lw s6, 452(a2)                      /* memory bitsliced.duo:21 */
+    and a3, t5, a3                      /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s9, 184(t3)                      /* memory */
+    sw t4, 284(s4)                      /* memory bitsliced.duo:21 */
+    xor a7, a0, a7                      /* bitsliced.duo:16 */
+    sw s10, 188(t3)                     /* memory bitsliced.duo:17 */
+    xor s9, a5, a7                      /* bitsliced.duo:16 */
+    lw s10, 200(a6)                     /* memory */
+    lw t4, 200(a2)                      /* memory */
+    xor a3, a3, t2
+    lw t1, 204(a6)                      /* memory */
+    xor a3, a1, a3
+    xor a3, a5, a3
+    xor a3, s5, a3
+    xor a7, a7, a3
+    xor s2, s2, a7                      /* bitsliced.duo:21 */
+    sw a3, 16(sp)                       /* spill */
+    sw s1, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    sw s6, 32(sp)                       /* spill */
+    sw s9, 36(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 204(a6)                      /* spill */
+    lw s1, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 200(a6)                     /* spill */
+    lw t4, 200(a2)                      /* spill */
+    lw s5, 456(a2)                      /* memory */
+    sw a7, 192(t3)                      /* memory bitsliced.duo:17 */
+    addi s4, s0, 24                     /* control bitsliced.duo:20 */
+    lw t2, 204(a2)                      /* memory bitsliced.duo:16 */
+    andi s4, s4, 31                     /* control bitsliced.duo:20 */
+    slli s4, s4, 3                      /* control bitsliced.duo:21 */
+    add s4, t3, s4                      /* control */
+    sw s2, 256(s4)                      /* memory */
+    addi s0, s0, 25                     /* control bitsliced.duo:20 */
+    lw a7, 460(a2)                      /* memory bitsliced.duo:21 */
+    andi s0, s0, 31                     /* control bitsliced.duo:20 */
+    slli s0, s0, 3                      /* control bitsliced.duo:21 */
+    add s0, t3, s0                      /* control */
+    sw s1, 196(t3)                      /* memory bitsliced.duo:17 */
+    and s2, s1, a0                      /* bitsliced.duo:16 */
+    or a0, a0, s9
+    lw a1, 208(a6)                      /* memory */
+    lw a4, 208(a2)                      /* memory */
+    xor s2, s2, a0
+    lw t5, 212(a6)                      /* memory */
+    xor a0, s1, s6                      /* bitsliced.duo:21 */
+    and s1, s1, a3                      /* bitsliced.duo:16 */
+    not a3, a3
+    and s6, s9, a3
+    xor s1, s6, s1
+    lw a3, 464(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s2, s1                      /* bitsliced.duo:16 */
+    xor s2, s10, t4
+    lw s6, 212(a2)                      /* memory */
+    sw a0, 260(s4)                      /* memory bitsliced.duo:21 */
+    xor s1, t1, s1                      /* bitsliced.duo:16 */
+    xor s9, a5, s1
+    xor a0, s2, t1
+    or s1, s10, a0
+    lw t4, 468(a2)                      /* memory bitsliced.duo:21 */
+    xor s2, s2, s9                      /* bitsliced.duo:16 */
+    xor a5, s2, s5                      /* bitsliced.duo:21 */
+    and s5, s10, t2                     /* bitsliced.duo:16 */
+    xor s1, s1, s5
+    sw a5, 256(s0)                      /* memory bitsliced.duo:21 */
+    sw s2, 200(t3)                      /* memory bitsliced.duo:17 */
+    lw s5, 216(a6)                      /* memory bitsliced.duo:16 */
+    lw s10, 216(a2)                     /* memory */
+    and a5, t2, s9
+    xor a7, a7, t2                      /* bitsliced.duo:21 */
+    lw s2, 220(a6)                      /* memory bitsliced.duo:16 */
+    sw a7, 260(s0)                      /* memory bitsliced.duo:21 */
+    sw t2, 204(t3)                      /* memory bitsliced.duo:17 */
+    not a7, s9                          /* bitsliced.duo:16 */
+    and a7, a0, a7
+    xor a7, a7, a5
+    lw t2, 472(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a7                      /* bitsliced.duo:16 */
+    lw a0, 220(a2)                      /* memory */
+    xor a7, a1, a4
+    xor s1, s1, t5
+    xor a5, t5, a7
+    xor s1, t1, s1
+    xor a7, a7, s1
+    lw t1, 476(a2)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, a7
+    and s9, s6, a1                      /* bitsliced.duo:16 */
+    or a1, a1, a5
+    xor a1, s9, a1
+    xor s9, s6, t4                      /* bitsliced.duo:21 */
+    sw a7, 208(t3)                      /* memory bitsliced.duo:17 */
+    lw a4, 224(a6)                      /* memory bitsliced.duo:16 */
+    lw t4, 224(a2)                      /* memory */
+    sw a3, 264(s0)                      /* memory bitsliced.duo:21 */
+    lw a7, 228(a6)                      /* memory bitsliced.duo:16 */
+    sw s6, 212(t3)                      /* memory bitsliced.duo:17 */
+    and s6, s6, s1                      /* bitsliced.duo:16 */
+    sw s9, 268(s0)                      /* memory bitsliced.duo:21 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    and s1, a5, s1
+    lw a3, 480(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, s6                      /* bitsliced.duo:16 */
+    xor s6, s5, s10
+    lw a5, 228(a2)                      /* memory */
+    xor s1, a1, s1
+    xor s1, s2, s1
+    xor s1, t5, s1
+    xor s9, s6, s1
+    xor s10, t2, s9                     /* bitsliced.duo:21 */
+    lw t2, 484(a2)                      /* memory */
+    xor t5, s2, s6                      /* bitsliced.duo:16 */
+    sw s10, 272(s0)                     /* memory bitsliced.duo:21 */
+    and a1, a0, s5                      /* bitsliced.duo:16 */
+    or s5, s5, t5
+    xor s5, a1, s5
+    xor t1, a0, t1                      /* bitsliced.duo:21 */
+    lw s6, 232(a6)                      /* memory bitsliced.duo:16 */
+    lw a1, 232(a2)                      /* memory */
+    sw s9, 216(t3)                      /* memory bitsliced.duo:17 */
+    sw t1, 276(s0)                      /* memory bitsliced.duo:21 */
+    lw s9, 236(a6)                      /* memory bitsliced.duo:16 */
+    and t1, a0, s1
+    sw a0, 220(t3)                      /* memory bitsliced.duo:17 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    and s1, t5, s1
+    lw s10, 488(a2)                     /* memory bitsliced.duo:21 */
+    xor t1, s1, t1                      /* bitsliced.duo:16 */
+    xor t4, a4, t4
+    lw t5, 236(a2)                      /* memory */
+    xor t1, s5, t1
+    xor s5, t1, a7
+    xor s2, s5, s2
+    xor s5, t4, s2
+    xor s1, a3, s5                      /* bitsliced.duo:21 */
+    lw a3, 492(a2)                      /* memory */
+    xor t1, a7, t4                      /* bitsliced.duo:16 */
+    sw s1, 280(s0)                      /* memory bitsliced.duo:21 */
+    and s1, a5, a4                      /* bitsliced.duo:16 */
+    or a4, a4, t1
+    xor a0, s1, a4
+    xor s1, a5, t2                      /* bitsliced.duo:21 */
+    lw a4, 240(a6)                      /* memory bitsliced.duo:16 */
+    lw t4, 240(a2)                      /* memory */
+    sw s5, 224(t3)                      /* memory bitsliced.duo:17 */
+    sw s1, 284(s0)                      /* memory bitsliced.duo:21 */
+    lw t2, 244(a6)                      /* memory bitsliced.duo:16 */
+    and s1, a5, s2
+    sw a5, 228(t3)                      /* memory bitsliced.duo:17 */
+    not s2, s2                          /* bitsliced.duo:16 */
+    and t1, t1, s2
+    lw a5, 496(a2)                      /* memory bitsliced.duo:21 */
+    xor s1, t1, s1                      /* bitsliced.duo:16 */
+    xor s2, s6, a1
+    lw t1, 244(a2)                      /* memory */
+    xor s1, a0, s1
+    xor s1, s1, s9
+    xor s1, s1, a7
+    xor a7, s2, s9
+    or a0, s6, a7
+    lw a1, 500(a2)                      /* memory bitsliced.duo:21 */
+    xor s2, s2, s1                      /* bitsliced.duo:16 */
+    xor s5, s10, s2                     /* bitsliced.duo:21 */
+    sw s5, 288(s0)                      /* memory */
+    and s5, s6, t5                      /* bitsliced.duo:16 */
+    xor s6, a0, s5
+    xor a3, a3, t5                      /* bitsliced.duo:21 */
+    lw s5, 252(a6)                      /* memory bitsliced.duo:16 */
+    and s10, t5, s1
+    not s1, s1
+    sw s2, 232(t3)                      /* memory bitsliced.duo:17 */
+    lw a0, 248(a2)                      /* memory bitsliced.duo:16 */
+    and s1, a7, s1
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 236(t3)                      /* memory */
+    lw a7, 248(a6)                      /* memory bitsliced.duo:16 */
+    lw s2, 252(a2)                      /* memory */
+    sw a3, 292(s0)                      /* memory bitsliced.duo:21 */
+    lw t5, 508(a2)                      /* memory */
+    xor s1, s1, s10                     /* bitsliced.duo:16 */
+    xor s10, a4, t4
+    xor s1, s6, s1
+    xor s1, t2, s1
+    xor s1, s9, s1
+    xor a3, t2, s10
+    or s6, a3, a4
+    xor t4, a1, t1                      /* bitsliced.duo:21 */
+    xor s10, s1, s10                    /* bitsliced.duo:16 */
+    sw s10, 240(t3)                     /* memory bitsliced.duo:17 */
+    xor s9, s10, a5                     /* bitsliced.duo:21 */
+    and a4, a4, t1                      /* bitsliced.duo:16 */
+    xor a1, s6, a4
+    sw s9, 296(s0)                      /* memory bitsliced.duo:21 */
+    sw t1, 244(t3)                      /* memory bitsliced.duo:17 */
+    and s9, s1, t1                      /* bitsliced.duo:16 */
+    sw t4, 300(s0)                      /* memory bitsliced.duo:21 */
+    not s1, s1                          /* bitsliced.duo:16 */
+    and s1, s1, a3
+    xor s1, s9, s1
+    xor a3, t5, s2                      /* bitsliced.duo:21 */
+    xor s1, a1, s1                      /* bitsliced.duo:16 */
+    xor s1, s5, s1
+    xor s1, t2, s1
+    xor a7, a7, a0
+    xor s1, a7, s1
+    lw a7, 0(sp)                        /* clear bitsliced.duo:21 */
+    lw a7, 504(a2)                      /* memory */
+    sw s1, 248(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 308(s0)                      /* memory bitsliced.duo:21 */
+    sw s2, 252(t3)                      /* memory bitsliced.duo:17 */
+    xor s1, s1, a7                      /* bitsliced.duo:21 */
+    sw s1, 304(s0)                      /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3000,1374 +3166,1456 @@ duo_step.11:
     .balign 4
     .type duo_step.12, %function
 duo_step.12:
-    lw s0, 0(t1)                        /* memory bitsliced.duo:16 */
-    lw s1, 0(t2)                        /* memory */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 8(t2)                        /* memory */
-    srli a4, s0, 8
-    lw a5, 4(t1)                        /* memory */
-    slli s0, s0, 24
-    lw a6, 4(t2)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    or s0, a4, s0
-    xor a4, s1, s0
-    lw s2, 12(t2)                       /* memory */
-    lw s3, 16(t1)                       /* memory */
-    sw a4, 0(a0)                        /* memory bitsliced.duo:17 */
-    srli s4, a5, 8                      /* bitsliced.duo:16 */
-    slli a5, a5, 24
-    lw s5, 16(t2)                       /* memory */
-    lw s6, 20(t1)                       /* memory */
-    or a5, s4, a5
-    xor s4, a6, a5
-    srli s7, a2, 8
-    slli a2, a2, 24
-    or a2, s7, a2
-    xor a3, a3, a2
-    srli s8, a7, 8
-    slli a7, a7, 24
-    and s7, a5, s1
-    or s9, a6, a5
-    xor s7, s9, s7
-    or a7, s8, a7
-    sw s2, 12(a0)                       /* memory bitsliced.duo:17 */
-    sw s4, 4(a0)                        /* memory */
-    and s8, s0, a6                      /* bitsliced.duo:16 */
-    xor a6, a6, s8
-    lw s9, 20(t2)                       /* memory */
-    and s0, s1, s0
-    lw s1, 24(t1)                       /* memory */
-    xor s0, s0, a6
-    srli a6, s3, 8
-    xor s0, s7, s0
-    xor s0, a7, s0
-    lw s7, 24(t2)                       /* memory */
-    xor s0, a5, s0
-    lw a5, 28(t1)                       /* memory */
-    xor s8, a3, s0
-    sw s8, 8(a0)                        /* memory bitsliced.duo:17 */
-    slli s3, s3, 24                     /* bitsliced.duo:16 */
-    or a6, a6, s3
-    xor s3, s5, a6
-    srli s5, s6, 8
-    and s10, s2, a2
-    slli s6, s6, 24
-    xor a3, a7, a3
-    or a2, a3, a2
-    xor a2, a2, s10
-    or s5, s5, s6
-    and s6, s2, s0
-    not s0, s0
-    and s0, a3, s0
-    xor s0, s0, s6
-    lw a3, 28(t2)                       /* memory */
-    xor s0, a2, s0
-    lw a2, 32(t1)                       /* memory */
-    xor s0, s5, s0
-    xor s0, a7, s0
-    xor a7, s3, s0
-    lw s6, 32(t2)                       /* memory */
-    lw s10, 36(t1)                      /* memory */
-    sw a7, 16(a0)                       /* memory bitsliced.duo:17 */
-    srli s11, s1, 8                     /* bitsliced.duo:16 */
-    slli s1, s1, 24
-    or s1, s11, s1
-    xor s7, s7, s1
-    srli t3, a5, 8
-    and s11, s9, a6
-    slli a5, a5, 24
-    xor s3, s5, s3
-    or a6, s3, a6
-    or a5, t3, a5
-    sw a3, 28(a0)                       /* memory bitsliced.duo:17 */
-    sw s9, 20(a0)                       /* memory */
-    and t3, s9, s0                      /* bitsliced.duo:16 */
-    not s0, s0
-    and s0, s3, s0
-    lw s3, 36(t2)                       /* memory */
-    xor s0, t3, s0
-    lw t3, 40(t1)                       /* memory */
-    xor a6, s11, a6
-    srli s11, a2, 8
-    xor s0, a6, s0
-    xor s0, a5, s0
-    lw a6, 40(t2)                       /* memory */
-    xor s0, s5, s0
-    lw s5, 44(t1)                       /* memory */
-    xor t4, s7, s0
-    sw t4, 24(a0)                       /* memory bitsliced.duo:17 */
-    slli a2, a2, 24                     /* bitsliced.duo:16 */
-    or a2, s11, a2
-    xor s6, s6, a2
-    srli t5, s10, 8
-    and s11, a3, s1
-    slli s10, s10, 24
-    xor s7, a5, s7
-    or s1, s7, s1
-    xor s1, s1, s11
-    or s10, t5, s10
-    and t5, a3, s0
-    not s0, s0
-    and s0, s7, s0
-    xor s0, s0, t5
-    lw s7, 44(t2)                       /* memory */
-    xor s0, s1, s0
-    lw s1, 48(t1)                       /* memory */
-    xor s0, s10, s0
-    xor s0, a5, s0
-    xor a5, s6, s0
-    lw s11, 48(t2)                      /* memory */
-    sw a5, 32(a0)                       /* memory bitsliced.duo:17 */
-    srli t5, t3, 8                      /* bitsliced.duo:16 */
-    slli t3, t3, 24
-    or t3, t5, t3
-    lw t5, 52(t1)                       /* memory */
-    xor a6, a6, t3
-    srli t6, s5, 8
-    slli s5, s5, 24
-    xor s6, s10, s6
-    or s5, t6, s5
-    and t6, a2, s3
-    or a2, s6, a2
-    sw s7, 44(a0)                       /* memory bitsliced.duo:17 */
-    sw s3, 36(a0)                       /* memory */
-    xor a2, a2, t6                      /* bitsliced.duo:16 */
-    mv t6, zero                         /* clear */
-    and t6, s3, s0
-    not s0, s0
-    and s0, s6, s0
-    xor s0, s0, t6
-    lw s6, 52(t2)                       /* memory */
-    xor s0, a2, s0
-    xor s0, s5, s0
-    xor s0, s10, s0
-    lw a2, 56(t1)                       /* memory */
-    srli s10, s1, 8
-    slli s1, s1, 24
-    or s1, s10, s1
-    xor s10, s1, s11
-    xor s11, a6, s0
-    sw s11, 40(a0)                      /* memory bitsliced.duo:17 */
-    srli t6, t5, 8                      /* bitsliced.duo:16 */
-    slli t5, t5, 24
-    xor a6, s5, a6
-    or t5, t6, t5
-    and t6, t3, s7
-    or t3, a6, t3
-    xor t3, t3, t6
-    mv t6, zero                         /* clear */
-    and t6, s7, s0
-    not s0, s0
-    and s0, a6, s0
-    xor s0, s0, t6
-    lw a6, 56(t2)                       /* memory */
-    xor s0, t3, s0
-    xor s0, t5, s0
-    xor s0, s5, s0
-    lw s5, 60(t1)                       /* memory */
-    xor t3, s10, s0
-    sw t3, 48(a0)                       /* memory bitsliced.duo:17 */
-    srli t6, a2, 8                      /* bitsliced.duo:16 */
-    slli a2, a2, 24
-    or a2, t6, a2
-    xor a6, a2, a6
-    sw t0, 12(sp)                       /* spill */
-    lw t6, 60(t2)                       /* memory */
-    sw s6, 52(a0)                       /* memory bitsliced.duo:17 */
-    srli t0, s5, 8                      /* bitsliced.duo:16 */
-    slli s5, s5, 24
-    xor s10, t5, s10
-    or t0, t0, s5
-    and s5, s1, s6
-    or s1, s10, s1
-    xor s1, s1, s5
-    mv s5, zero                         /* clear */
-    and s5, s6, s0
-    not s0, s0
-    and s0, s10, s0
-    xor s0, s0, s5
-    lw s10, 64(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, t0, s0
-    lw s1, 64(t2)                       /* memory */
-    xor s0, t5, s0
-    xor s5, a6, s0
-    sw t6, 60(a0)                       /* memory bitsliced.duo:17 */
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 56(a0)                       /* memory */
-    lw t5, 68(t1)                       /* memory bitsliced.duo:16 */
-    sw s5, 16(sp)                       /* spill */
-    srli s5, s10, 8
-    slli s10, s10, 24
-    or s5, s5, s10
-    xor s1, s1, s5
-    srli s10, t5, 8
-    slli t5, t5, 24
-    xor a6, t0, a6
-    or s10, s10, t5
-    and t5, a2, t6
-    or a2, a6, a2
-    xor a2, a2, t5
-    mv t5, zero                         /* clear */
-    and t5, t6, s0
-    not s0, s0
-    and s0, a6, s0
-    xor s0, s0, t5
-    lw a6, 68(t2)                       /* memory */
-    xor s0, a2, s0
-    xor s0, s10, s0
-    lw a2, 72(t1)                       /* memory */
-    xor t0, t0, s0
-    xor s0, s1, t0
-    lw t5, 72(t2)                       /* memory */
-    sw a6, 68(a0)                       /* memory bitsliced.duo:17 */
-    sw t6, 24(sp)                       /* spill bitsliced.duo:16 */
-    sw s0, 64(a0)                       /* memory bitsliced.duo:17 */
-    sw s0, 20(sp)                       /* spill bitsliced.duo:16 */
-    lw t6, 76(t1)                       /* memory */
-    srli s0, a2, 8
-    slli a2, a2, 24
-    or s0, s0, a2
-    xor a2, t5, s0
-    srli t5, t6, 8
-    slli t6, t6, 24
-    xor s1, s10, s1
-    or t5, t5, t6
-    and t6, s5, a6
-    or s5, s1, s5
-    xor s5, s5, t6
-    mv t6, zero                         /* clear */
-    and t6, a6, t0
-    not t0, t0
-    and t0, s1, t0
-    xor t0, t0, t6
-    lw s1, 76(t2)                       /* memory */
-    xor t0, s5, t0
-    xor t0, t5, t0
-    lw s5, 80(t1)                       /* memory */
-    xor t0, s10, t0
-    xor s10, a2, t0
-    sw s10, 72(a0)                      /* memory bitsliced.duo:17 */
-    lw t6, 80(t2)                       /* memory bitsliced.duo:16 */
-    sw s10, 28(sp)                      /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw s1, 76(a0)                       /* memory bitsliced.duo:17 */
-    lw a6, 84(t1)                       /* memory bitsliced.duo:16 */
-    srli s10, s5, 8
-    slli s5, s5, 24
-    or s5, s10, s5
-    xor s10, t6, s5
-    srli t6, a6, 8
-    slli a6, a6, 24
-    xor a2, t5, a2
-    or a6, t6, a6
-    and t6, s0, s1
-    or s0, a2, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s1, t0
-    not t0, t0
-    and t0, a2, t0
-    xor t0, t0, t6
-    lw a2, 84(t2)                       /* memory */
-    xor t0, s0, t0
-    xor t0, a6, t0
-    lw s0, 88(t1)                       /* memory */
-    xor t0, t5, t0
-    xor t5, s10, t0
-    lw t6, 88(t2)                       /* memory */
-    sw t5, 80(a0)                       /* memory bitsliced.duo:17 */
-    sw t5, 36(sp)                       /* spill bitsliced.duo:16 */
-    sw s1, 40(sp)                       /* spill */
-    sw a2, 84(a0)                       /* memory bitsliced.duo:17 */
-    lw s1, 92(t1)                       /* memory bitsliced.duo:16 */
-    srli t5, s0, 8
-    slli s0, s0, 24
-    or s0, t5, s0
-    xor t5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s10, a6, s10
-    or s1, t6, s1
-    and t6, s5, a2
-    or s5, s10, s5
-    xor s5, s5, t6
-    mv t6, zero                         /* clear */
-    and t6, a2, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 92(t2)                      /* memory */
-    xor t0, s5, t0
-    xor t0, s1, t0
-    lw s5, 96(t1)                       /* memory */
-    xor t0, a6, t0
-    xor a6, t5, t0
-    lw t6, 96(t2)                       /* memory */
-    sw a6, 88(a0)                       /* memory bitsliced.duo:17 */
-    sw a6, 44(sp)                       /* spill bitsliced.duo:16 */
-    sw a2, 48(sp)                       /* spill */
-    sw s10, 92(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 100(t1)                      /* memory bitsliced.duo:16 */
-    srli a6, s5, 8
-    slli s5, s5, 24
-    or a6, a6, s5
-    xor s5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor t5, s1, t5
-    or a2, t6, a2
-    and t6, s0, s10
-    or s0, t5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 100(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 104(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, s5, t0
-    lw t6, 104(t2)                      /* memory */
-    sw s1, 96(a0)                       /* memory bitsliced.duo:17 */
-    sw s1, 52(sp)                       /* spill bitsliced.duo:16 */
-    sw s10, 56(sp)                      /* spill */
-    sw t5, 100(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 108(t1)                      /* memory bitsliced.duo:16 */
-    srli s10, s0, 8
-    slli s0, s0, 24
-    or s0, s10, s0
-    xor s10, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s5, a2, s5
-    or s1, t6, s1
-    and t6, a6, t5
-    or a6, s5, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, t5, t0
-    not t0, t0
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 108(t2)                      /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 112(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, s10, t0
-    lw t6, 112(t2)                      /* memory */
-    sw a2, 104(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 60(sp)                       /* spill bitsliced.duo:16 */
-    sw t5, 64(sp)                       /* spill */
-    sw s5, 108(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 116(t1)                      /* memory bitsliced.duo:16 */
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    xor t5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor s10, s1, s10
-    or a2, t6, a2
-    and t6, s0, s5
-    or s0, s10, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s5, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 116(t2)                     /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 120(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, t5, t0
-    lw t6, 120(t2)                      /* memory */
-    sw s1, 112(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 68(sp)                       /* spill bitsliced.duo:16 */
-    sw s5, 72(sp)                       /* spill */
-    sw s10, 116(a0)                     /* memory bitsliced.duo:17 */
-    lw s1, 124(t1)                      /* memory bitsliced.duo:16 */
-    srli s5, s0, 8
-    slli s0, s0, 24
-    or s0, s5, s0
-    xor s5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor t5, a2, t5
-    or s1, t6, s1
-    and t6, a6, s10
-    or a6, t5, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 124(t2)                      /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 128(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, s5, t0
-    lw t6, 128(t2)                      /* memory */
-    sw a2, 120(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 76(sp)                       /* spill bitsliced.duo:16 */
-    sw s10, 80(sp)                      /* spill */
-    sw t5, 124(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 132(t1)                      /* memory bitsliced.duo:16 */
-    srli s10, a6, 8
-    slli a6, a6, 24
-    or a6, s10, a6
-    xor s10, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor s5, s1, s5
-    or a2, t6, a2
-    and t6, s0, t5
-    or s0, s5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, t5, t0
-    not t0, t0
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 132(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 136(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, s10, t0
-    lw t6, 136(t2)                      /* memory */
-    sw s1, 128(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 84(sp)                       /* spill bitsliced.duo:16 */
-    sw t5, 88(sp)                       /* spill */
-    sw s5, 132(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 140(t1)                      /* memory bitsliced.duo:16 */
-    srli t5, s0, 8
-    slli s0, s0, 24
-    or s0, t5, s0
-    xor t5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s10, a2, s10
-    or s1, t6, s1
-    and t6, a6, s5
-    or a6, s10, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, s5, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 140(t2)                     /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 144(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, t5, t0
-    lw t6, 144(t2)                      /* memory */
-    sw a2, 136(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 92(sp)                       /* spill bitsliced.duo:16 */
-    sw s5, 96(sp)                       /* spill */
-    sw s10, 140(a0)                     /* memory bitsliced.duo:17 */
-    lw a2, 148(t1)                      /* memory bitsliced.duo:16 */
-    srli s5, a6, 8
-    slli a6, a6, 24
-    or a6, s5, a6
-    xor s5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor t5, s1, t5
-    or a2, t6, a2
-    and t6, s0, s10
-    or s0, t5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 148(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 152(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, s5, t0
-    lw t6, 152(t2)                      /* memory */
-    sw s1, 144(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 100(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 104(sp)                     /* spill */
-    sw t5, 148(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 156(t1)                      /* memory bitsliced.duo:16 */
-    srli s10, s0, 8
-    slli s0, s0, 24
-    or s0, s10, s0
-    xor s10, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s5, a2, s5
-    or s1, t6, s1
-    and t6, a6, t5
-    or a6, s5, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, t5, t0
-    not t0, t0
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 156(t2)                      /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 160(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, s10, t0
-    lw t6, 160(t2)                      /* memory */
-    sw a2, 152(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 108(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 112(sp)                      /* spill */
-    sw s5, 156(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 164(t1)                      /* memory bitsliced.duo:16 */
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    xor t5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor s10, s1, s10
-    or a2, t6, a2
-    and t6, s0, s5
-    or s0, s10, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s5, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 164(t2)                     /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 168(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, t5, t0
-    lw t6, 168(t2)                      /* memory */
-    sw s1, 160(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 116(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 120(sp)                      /* spill */
-    sw s10, 164(a0)                     /* memory bitsliced.duo:17 */
-    lw s1, 172(t1)                      /* memory bitsliced.duo:16 */
-    srli s5, s0, 8
-    slli s0, s0, 24
-    or s0, s5, s0
-    xor s5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor t5, a2, t5
-    or s1, t6, s1
-    and t6, a6, s10
-    or a6, t5, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 172(t2)                      /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 176(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, s5, t0
-    lw t6, 176(t2)                      /* memory */
-    sw a2, 168(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 124(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 128(sp)                     /* spill */
-    sw t5, 172(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 180(t1)                      /* memory bitsliced.duo:16 */
-    srli s10, a6, 8
-    slli a6, a6, 24
-    or a6, s10, a6
-    xor s10, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor s5, s1, s5
-    or a2, t6, a2
-    and t6, s0, t5
-    or s0, s5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, t5, t0
-    not t0, t0
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 180(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 184(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, s10, t0
-    lw t6, 184(t2)                      /* memory */
-    sw s1, 176(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 132(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 136(sp)                      /* spill */
-    sw s5, 180(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 188(t1)                      /* memory bitsliced.duo:16 */
-    srli t5, s0, 8
-    slli s0, s0, 24
-    or s0, t5, s0
-    xor t5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s10, a2, s10
-    or s1, t6, s1
-    and t6, a6, s5
-    or a6, s10, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, s5, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 188(t2)                     /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 192(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, t5, t0
-    lw t6, 192(t2)                      /* memory */
-    sw a2, 184(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 140(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 144(sp)                      /* spill */
-    sw s10, 188(a0)                     /* memory bitsliced.duo:17 */
-    lw a2, 196(t1)                      /* memory bitsliced.duo:16 */
-    srli s5, a6, 8
-    slli a6, a6, 24
-    or a6, s5, a6
-    xor s5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor t5, s1, t5
-    or a2, t6, a2
-    and t6, s0, s10
-    or s0, t5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 196(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 200(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, s5, t0
-    lw t6, 200(t2)                      /* memory */
-    sw s1, 192(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 148(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 152(sp)                     /* spill */
-    sw t5, 196(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 204(t1)                      /* memory bitsliced.duo:16 */
-    srli s10, s0, 8
-    slli s0, s0, 24
-    or s0, s10, s0
-    xor s10, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s5, a2, s5
-    or s1, t6, s1
-    and t6, a6, t5
-    or a6, s5, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, t5, t0
-    not t0, t0
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 204(t2)                      /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 208(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, s10, t0
-    lw t6, 208(t2)                      /* memory */
-    sw a2, 200(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 156(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 160(sp)                      /* spill */
-    sw s5, 204(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 212(t1)                      /* memory bitsliced.duo:16 */
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    xor t5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor s10, s1, s10
-    or a2, t6, a2
-    and t6, s0, s5
-    or s0, s10, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s5, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 212(t2)                     /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 216(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, t5, t0
-    lw t6, 216(t2)                      /* memory */
-    sw s1, 208(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 164(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 168(sp)                      /* spill */
-    sw s10, 212(a0)                     /* memory bitsliced.duo:17 */
-    lw s1, 220(t1)                      /* memory bitsliced.duo:16 */
-    srli s5, s0, 8
-    slli s0, s0, 24
-    or s0, s5, s0
-    xor s5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor t5, a2, t5
-    or s1, t6, s1
-    and t6, a6, s10
-    or a6, t5, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 220(t2)                      /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 224(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, s5, t0
-    lw t6, 224(t2)                      /* memory */
-    sw a2, 216(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 172(sp)                      /* spill bitsliced.duo:16 */
-    sw s10, 176(sp)                     /* spill */
-    sw t5, 220(a0)                      /* memory bitsliced.duo:17 */
-    lw a2, 228(t1)                      /* memory bitsliced.duo:16 */
-    srli s10, a6, 8
-    slli a6, a6, 24
-    or a6, s10, a6
-    xor s10, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor s5, s1, s5
-    or a2, t6, a2
-    and t6, s0, t5
-    or s0, s5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, t5, t0
-    not t0, t0
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 228(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 232(t1)                      /* memory */
-    xor t0, s1, t0
-    xor s1, s10, t0
-    lw t6, 232(t2)                      /* memory */
-    sw s1, 224(a0)                      /* memory bitsliced.duo:17 */
-    sw s1, 180(sp)                      /* spill bitsliced.duo:16 */
-    sw t5, 184(sp)                      /* spill */
-    sw s5, 228(a0)                      /* memory bitsliced.duo:17 */
-    lw s1, 236(t1)                      /* memory bitsliced.duo:16 */
-    srli t5, s0, 8
-    slli s0, s0, 24
-    or s0, t5, s0
-    xor t5, t6, s0
-    srli t6, s1, 8
-    slli s1, s1, 24
-    xor s10, a2, s10
-    or s1, t6, s1
-    and t6, a6, s5
-    or a6, s10, a6
-    xor a6, a6, t6
-    mv t6, zero                         /* clear */
-    and t6, s5, t0
-    not t0, t0
-    and t0, s10, t0
-    xor t0, t0, t6
-    lw s10, 236(t2)                     /* memory */
-    xor t0, a6, t0
-    xor t0, s1, t0
-    lw a6, 240(t1)                      /* memory */
-    xor t0, a2, t0
-    xor a2, t5, t0
-    lw t6, 240(t2)                      /* memory */
-    sw a2, 232(a0)                      /* memory bitsliced.duo:17 */
-    sw a2, 188(sp)                      /* spill bitsliced.duo:16 */
-    sw s5, 192(sp)                      /* spill */
-    sw s10, 236(a0)                     /* memory bitsliced.duo:17 */
-    lw a2, 244(t1)                      /* memory bitsliced.duo:16 */
-    srli s5, a6, 8
-    slli a6, a6, 24
-    or a6, s5, a6
-    xor s5, t6, a6
-    srli t6, a2, 8
-    slli a2, a2, 24
-    xor t5, s1, t5
-    or a2, t6, a2
-    and t6, s0, s10
-    or s0, t5, s0
-    xor s0, s0, t6
-    mv t6, zero                         /* clear */
-    and t6, s10, t0
-    not t0, t0
-    and t0, t5, t0
-    xor t0, t0, t6
-    lw t5, 244(t2)                      /* memory */
-    xor t0, s0, t0
-    xor t0, a2, t0
-    lw s0, 248(t1)                      /* memory */
-    lw t6, 248(t2)                      /* memory */
-    xor t0, s1, t0
-    lw s1, 252(t1)                      /* memory */
-    xor t1, s5, t0
-    sw t1, 240(a0)                      /* memory bitsliced.duo:17 */
-    sw t1, 196(sp)                      /* spill bitsliced.duo:16 */
-    srli t1, s0, 8
-    slli s0, s0, 24
-    or t1, t1, s0
-    xor t1, t1, t6
-    and s0, t5, a6
-    srli t6, s1, 8
-    xor s5, a2, s5
-    or a6, s5, a6
-    xor s0, a6, s0
-    lw a6, 252(t2)                      /* memory */
-    slli s1, s1, 24
-    or s1, t6, s1
-    and t6, t5, t0
-    sw a6, 252(a0)                      /* memory bitsliced.duo:17 */
-    sw t5, 244(a0)                      /* memory */
-    not t0, t0                          /* bitsliced.duo:16 */
-    and t0, s5, t0
-    xor t0, t0, t6
-    lw s5, 256(t2)                      /* memory bitsliced.duo:21 */
-    xor t0, s0, t0                      /* bitsliced.duo:16 */
-    xor t0, s1, t0
-    lw s0, 264(t2)                      /* memory bitsliced.duo:21 */
-    xor t0, a2, t0                      /* bitsliced.duo:16 */
-    lw s1, 260(t2)                      /* memory bitsliced.duo:21 */
-    xor t0, t1, t0                      /* bitsliced.duo:16 */
-    sw t0, 8(sp)                        /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw s0, 264(t2)                      /* spill */
-    lw s1, 260(t2)                      /* spill */
-    lw a3, 28(a0)                       /* spill */
-    lw a4, 0(a0)                        /* spill */
-    lw a5, 32(a0)                       /* spill */
-    lw a7, 16(a0)                       /* spill */
-    lw s2, 12(a0)                       /* spill */
-    lw s6, 52(a0)                       /* spill */
-    lw s7, 44(a0)                       /* spill */
-    lw s10, 236(a0)                     /* spill */
-    lw t5, 244(a0)                      /* spill */
-    nop                                 /* clear */
-    lw a6, 252(a0)                      /* spill */
-    lw s3, 36(a0)                       /* spill */
-    lw s4, 4(a0)                        /* spill */
-    lw s5, 256(t2)                      /* spill */
-    lw s8, 8(a0)                        /* spill */
-    lw s9, 20(a0)                       /* spill */
-    lw s11, 40(a0)                      /* spill */
-    lw t3, 48(a0)                       /* spill */
-    lw t4, 24(a0)                       /* spill */
-    sw t0, 248(a0)                      /* memory bitsliced.duo:17 */
-    andi t1, a1, 31                     /* control bitsliced.duo:20 */
-    lw a2, 268(t2)                      /* memory bitsliced.duo:21 */
-    slli t6, t1, 3                      /* control */
-    srli t1, a4, 8
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
+    lw s1, 0(a6)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 4(a6)                        /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a7, 8(a6)                        /* memory */
+    srli s2, t1, 8
+    lw s5, 12(a2)                       /* memory */
+    slli t1, t1, 24
+    or t1, s2, t1
+    lw s2, 12(a6)                       /* memory */
+    lw s6, 16(a2)                       /* memory */
+    xor s9, t1, s1
+    sw s9, 0(t3)                        /* memory bitsliced.duo:17 */
+    srli s10, a0, 8                     /* bitsliced.duo:16 */
+    slli a0, a0, 24
+    lw t4, 16(a6)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    or a0, s10, a0
+    xor t2, a3, a0
+    srli a1, a4, 8
     slli a4, a4, 24
-    or t1, a4, t1
-    lw a4, 272(t2)                      /* memory */
-    add t6, a0, t6                      /* control */
-    xor t1, s5, t1
-    sw t1, 256(t6)                      /* memory */
-    srli t1, s4, 8
-    slli s4, s4, 24
-    or t1, t1, s4
-    xor t1, s1, t1
-    lw s1, 280(t2)                      /* memory */
-    srli s4, s8, 8
-    lw s5, 276(t2)                      /* memory */
-    slli s8, s8, 24
-    or s4, s4, s8
-    xor s0, s0, s4
-    sw s0, 264(t6)                      /* memory */
-    srli s0, s2, 8
-    lw s4, 284(t2)                      /* memory */
-    sw t1, 260(t6)                      /* memory */
-    slli t1, s2, 24
-    or t1, s0, t1
-    lw s0, 288(t2)                      /* memory */
-    xor t1, a2, t1
-    sw t1, 268(t6)                      /* memory */
-    srli t1, a7, 8
-    slli a2, a7, 24
-    or t1, t1, a2
-    xor t1, a4, t1
-    sw t1, 272(t6)                      /* memory */
-    srli t1, s9, 8
-    slli a4, s9, 24
-    or t1, t1, a4
-    lw a2, 296(t2)                      /* memory */
-    lw a7, 292(t2)                      /* memory */
-    xor t1, s5, t1
-    srli a4, t4, 8
-    slli s2, t4, 24
-    or a4, a4, s2
-    lw s5, 300(t2)                      /* memory */
-    xor s1, s1, a4
-    sw s1, 280(t6)                      /* memory */
-    sw t1, 276(t6)                      /* memory */
-    srli t1, a3, 8
-    slli s1, a3, 24
-    lw a3, 304(t2)                      /* memory */
-    or t1, t1, s1
-    xor t1, s4, t1
-    sw t1, 284(t6)                      /* memory */
-    srli t1, a5, 8
-    slli s1, a5, 24
-    or t1, t1, s1
-    xor t1, s0, t1
-    sw t1, 288(t6)                      /* memory */
-    lw s0, 16(sp)                       /* spill */
-    lw s1, 308(t2)                      /* memory */
-    srli t1, s3, 8
-    slli a4, s3, 24
-    lw a5, 312(t2)                      /* memory */
-    or t1, t1, a4
-    xor t1, a7, t1
-    lw a4, 24(sp)                       /* spill */
-    srli a7, s11, 8
-    slli s2, s11, 24
-    or a7, a7, s2
-    lw s3, 316(t2)                      /* memory */
-    xor a2, a2, a7
-    sw a2, 296(t6)                      /* memory */
-    lw a7, 20(sp)                       /* spill */
-    sw t1, 292(t6)                      /* memory */
-    srli t1, s7, 8
-    slli a2, s7, 24
-    or t1, t1, a2
-    lw s2, 320(t2)                      /* memory */
-    xor t1, s5, t1
-    lw a2, 32(sp)                       /* spill */
-    sw t1, 300(t6)                      /* memory */
-    srli t1, t3, 8
-    slli s4, t3, 24
-    lw s5, 324(t2)                      /* memory */
-    or t1, t1, s4
+    or a4, a1, a4
+    xor a7, a4, a7
+    and a1, a0, s1
+    srli a5, s5, 8
+    slli s5, s5, 24
+    or s5, a5, s5
+    or a5, a3, a0
+    xor a1, a5, a1
+    srli a5, s6, 8
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t2, 4(t3)                        /* memory */
+    slli s10, s6, 24                    /* bitsliced.duo:16 */
+    and s6, s1, t1
+    lw s1, 20(a6)                       /* memory */
+    and t1, t1, a3
     xor t1, a3, t1
-    lw a3, 28(sp)                       /* spill */
-    sw t1, 304(t6)                      /* memory */
-    srli t1, s6, 8
-    slli s6, s6, 24
-    lw s4, 328(t2)                      /* memory */
-    or t1, t1, s6
-    xor t1, s1, t1
-    lw s1, 40(sp)                       /* spill */
-    srli s6, s0, 8
-    slli s0, s0, 24
-    or s0, s6, s0
-    lw s6, 332(t2)                      /* memory */
-    xor s0, a5, s0
-    sw s0, 312(t6)                      /* memory */
-    lw a5, 36(sp)                       /* spill */
-    sw t1, 308(t6)                      /* memory */
-    srli t1, a4, 8
-    slli s0, a4, 24
-    lw a4, 336(t2)                      /* memory */
-    or t1, t1, s0
-    xor t1, s3, t1
-    lw s0, 48(sp)                       /* spill */
-    sw t1, 316(t6)                      /* memory */
-    srli t1, a7, 8
-    slli a7, a7, 24
-    lw s3, 340(t2)                      /* memory */
-    or t1, t1, a7
-    xor t1, s2, t1
-    lw a7, 44(sp)                       /* spill */
-    sw t1, 320(t6)                      /* memory */
-    srli t1, a2, 8
-    slli a2, a2, 24
-    lw s2, 344(t2)                      /* memory */
-    or t1, t1, a2
-    xor t1, s5, t1
-    lw a2, 56(sp)                       /* spill */
-    srli s5, a3, 8
-    slli a3, a3, 24
-    or a3, s5, a3
-    lw s5, 348(t2)                      /* memory */
-    xor a3, s4, a3
-    sw a3, 328(t6)                      /* memory */
-    lw s4, 52(sp)                       /* spill */
-    sw t1, 324(t6)                      /* memory */
-    srli t1, s1, 8
-    slli s1, s1, 24
-    lw a3, 352(t2)                      /* memory */
-    or t1, t1, s1
+    lw s3, 24(a2)                       /* memory */
     xor t1, s6, t1
-    lw s1, 64(sp)                       /* spill */
-    sw t1, 332(t6)                      /* memory */
-    srli t1, a5, 8
-    slli a5, a5, 24
-    lw s6, 356(t2)                      /* memory */
-    or t1, t1, a5
-    xor t1, a4, t1
-    lw a4, 60(sp)                       /* spill */
-    sw t1, 336(t6)                      /* memory */
-    srli t1, s0, 8
-    slli s0, s0, 24
-    lw a5, 360(t2)                      /* memory */
-    or t1, t1, s0
-    xor t1, s3, t1
-    lw s0, 72(sp)                       /* spill */
-    srli s3, a7, 8
-    slli a7, a7, 24
-    or a7, s3, a7
-    lw s3, 364(t2)                      /* memory */
-    xor a7, s2, a7
-    sw a7, 344(t6)                      /* memory */
-    lw s2, 68(sp)                       /* spill */
-    sw t1, 340(t6)                      /* memory */
-    srli t1, a2, 8
-    slli a2, a2, 24
-    lw a7, 368(t2)                      /* memory */
-    or t1, t1, a2
-    xor t1, s5, t1
-    lw a2, 80(sp)                       /* spill */
-    sw t1, 348(t6)                      /* memory */
-    srli t1, s4, 8
-    slli s4, s4, 24
-    lw s5, 372(t2)                      /* memory */
-    or t1, t1, s4
-    xor t1, a3, t1
-    lw a3, 76(sp)                       /* spill */
-    sw t1, 352(t6)                      /* memory */
-    srli t1, s1, 8
-    slli s1, s1, 24
-    lw s4, 376(t2)                      /* memory */
-    or t1, t1, s1
-    xor t1, s6, t1
-    lw s1, 88(sp)                       /* spill */
-    srli s6, a4, 8
-    slli a4, a4, 24
-    or a4, s6, a4
-    lw s6, 380(t2)                      /* memory */
-    xor a4, a5, a4
-    sw a4, 360(t6)                      /* memory */
-    sw t1, 356(t6)                      /* memory */
-    srli t1, s0, 8
-    slli s0, s0, 24
-    or t1, t1, s0
-    lw a4, 84(sp)                       /* spill */
-    xor t1, s3, t1
-    sw t1, 364(t6)                      /* memory */
-    srli t1, s2, 8
-    lw s0, 384(t2)                      /* memory */
-    slli a5, s2, 24
-    or t1, t1, a5
-    lw s2, 96(sp)                       /* spill */
-    xor t1, a7, t1
-    sw t1, 368(t6)                      /* memory */
-    srli t1, a2, 8
-    lw a5, 388(t2)                      /* memory */
-    slli a2, a2, 24
-    or t1, t1, a2
-    lw a7, 92(sp)                       /* spill */
-    xor t1, s5, t1
-    srli a2, a3, 8
-    slli a3, a3, 24
-    lw s3, 392(t2)                      /* memory */
-    or a2, a2, a3
-    xor a2, s4, a2
-    lw a3, 104(sp)                      /* spill */
-    sw a2, 376(t6)                      /* memory */
-    sw t1, 372(t6)                      /* memory */
-    srli t1, s1, 8
-    slli s1, s1, 24
-    lw a2, 396(t2)                      /* memory */
-    or t1, t1, s1
-    lw s4, 100(sp)                      /* spill */
-    xor t1, s6, t1
-    sw t1, 380(t6)                      /* memory */
-    addi t1, a1, 16                     /* control bitsliced.duo:20 */
-    lw s1, 400(t2)                      /* memory bitsliced.duo:21 */
-    andi s5, t1, 31                     /* control bitsliced.duo:20 */
-    slli s6, s5, 3                      /* control bitsliced.duo:21 */
-    lw s7, 112(sp)                      /* spill */
-    add s8, a0, s6                      /* control */
-    srli s9, a4, 8
-    slli a4, a4, 24
-    lw s11, 404(t2)                     /* memory */
-    or a4, s9, a4
-    xor s0, s0, a4
-    lw s9, 108(sp)                      /* spill */
-    sw s0, 256(s8)                      /* memory */
-    srli s0, s2, 8
-    slli s2, s2, 24
-    lw a4, 408(t2)                      /* memory */
-    or s0, s0, s2
-    xor s0, a5, s0
-    lw a5, 120(sp)                      /* spill */
-    srli s2, a7, 8
-    slli a7, a7, 24
-    or a7, s2, a7
-    lw s2, 412(t2)                      /* memory */
-    xor a7, s3, a7
-    sw a7, 264(s8)                      /* memory */
-    sw s0, 260(s8)                      /* memory */
-    srli s0, a3, 8
-    slli a3, a3, 24
-    or s0, s0, a3
-    xor s0, a2, s0
-    lw a2, 116(sp)                      /* spill */
-    sw s0, 268(s8)                      /* memory */
-    srli s0, s4, 8
-    lw a3, 416(t2)                      /* memory */
-    slli a7, s4, 24
-    or s0, s0, a7
-    lw s3, 128(sp)                      /* spill */
-    xor s0, s1, s0
-    sw s0, 272(s8)                      /* memory */
-    srli s0, s7, 8
-    lw s1, 420(t2)                      /* memory */
-    slli s4, s7, 24
-    or s0, s0, s4
-    lw a7, 124(sp)                      /* spill */
-    xor s0, s11, s0
-    srli s4, s9, 8
-    slli s7, s9, 24
-    lw s9, 424(t2)                      /* memory */
-    or s4, s4, s7
-    xor a4, a4, s4
-    lw s7, 136(sp)                      /* spill */
-    sw a4, 280(s8)                      /* memory */
-    sw s0, 276(s8)                      /* memory */
-    srli s0, a5, 8
-    slli a4, a5, 24
-    lw a5, 428(t2)                      /* memory */
-    or s0, s0, a4
-    lw s4, 132(sp)                      /* spill */
-    xor s0, s2, s0
-    sw s0, 284(s8)                      /* memory */
-    addi s0, a1, 20                     /* control bitsliced.duo:20 */
-    lw a4, 432(t2)                      /* memory bitsliced.duo:21 */
-    andi s2, s0, 31                     /* control bitsliced.duo:20 */
-    slli s11, s2, 3                     /* control bitsliced.duo:21 */
-    lw t3, 144(sp)                      /* spill */
-    add t4, a0, s11                     /* control */
-    srli t1, a2, 8
-    slli a2, a2, 24
-    lw s0, 436(t2)                      /* memory */
-    or t1, t1, a2
-    xor t1, a3, t1
-    lw a2, 140(sp)                      /* spill */
-    sw t1, 256(t4)                      /* memory */
-    srli t1, s3, 8
-    slli a3, s3, 24
-    lw s3, 440(t2)                      /* memory */
-    or t1, t1, a3
-    xor t1, s1, t1
-    lw s1, 152(sp)                      /* spill */
-    srli a3, a7, 8
-    slli a7, a7, 24
-    or a3, a3, a7
-    lw s2, 444(t2)                      /* memory */
-    xor a3, s9, a3
-    sw a3, 264(t4)                      /* memory */
-    sw t1, 260(t4)                      /* memory */
-    srli t1, s7, 8
-    slli a3, s7, 24
-    or t1, t1, a3
-    xor t1, a5, t1
-    lw a3, 148(sp)                      /* spill */
-    sw t1, 268(t4)                      /* memory */
-    srli t1, s4, 8
-    lw a5, 448(t2)                      /* memory */
-    slli a7, s4, 24
-    or t1, t1, a7
-    lw s4, 160(sp)                      /* spill */
-    xor t1, a4, t1
-    sw t1, 272(t4)                      /* memory */
-    srli t1, t3, 8
-    lw a4, 452(t2)                      /* memory */
-    slli s7, t3, 24
-    or t1, t1, s7
-    xor t1, s0, t1
-    srli s0, a2, 8
-    slli a2, a2, 24
-    or s0, s0, a2
-    lw a7, 156(sp)                      /* spill */
-    xor s0, s3, s0
-    sw s0, 280(t4)                      /* memory */
-    sw t1, 276(t4)                      /* memory */
-    lw s0, 456(t2)                      /* memory */
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or t1, t1, s1
-    lw a2, 168(sp)                      /* spill */
-    xor t1, s2, t1
-    sw t1, 284(t4)                      /* memory */
-    lw s1, 460(t2)                      /* memory */
-    addi t1, a1, 24                     /* control bitsliced.duo:20 */
-    andi s2, t1, 31                     /* control */
-    lw s3, 164(sp)                      /* spill bitsliced.duo:21 */
-    slli s7, s2, 3                      /* control */
-    add s9, a0, s7                      /* control */
-    srli t3, a3, 8
-    lw t1, 464(t2)                      /* memory */
-    slli a3, a3, 24
-    or a3, t3, a3
-    lw t3, 176(sp)                      /* spill */
-    xor a3, a5, a3
-    sw a3, 256(s9)                      /* memory */
-    srli a3, s4, 8
-    lw a5, 468(t2)                      /* memory */
-    slli s4, s4, 24
-    or a3, a3, s4
-    lw s2, 172(sp)                      /* spill */
-    xor a3, a4, a3
-    addi a4, a1, 25                     /* control bitsliced.duo:20 */
-    andi s4, a4, 31                     /* control */
-    slli a1, s4, 3                      /* control bitsliced.duo:21 */
-    lw a4, 472(t2)                      /* memory */
-    add a0, a0, a1                      /* control */
-    lw s4, 184(sp)                      /* spill */
-    srli a1, a7, 8
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 260(s9)                      /* memory */
-    slli a3, a7, 24
-    lw a7, 476(t2)                      /* memory */
-    or a1, a1, a3
-    xor s0, s0, a1
-    lw a3, 180(sp)                      /* spill */
-    sw s0, 256(a0)                      /* memory */
-    srli s0, a2, 8
-    slli a2, a2, 24
-    lw a1, 480(t2)                      /* memory */
-    or s0, s0, a2
-    xor s0, s1, s0
-    lw s1, 192(sp)                      /* spill */
-    srli a2, s3, 8
+    or a3, a5, s10
+    lw a5, 24(a6)                       /* memory */
+    xor t1, a1, t1
+    xor s10, s5, t1
+    lw a1, 28(a2)                       /* memory */
+    xor s6, a0, s10
+    xor t1, a7, s6
+    xor s10, t4, a3
+    srli t4, t5, 8
+    slli a0, t5, 24
+    and t5, s2, a4
+    or a0, t4, a0
+    xor t4, s5, a7
+    or s7, t4, a4
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t1, 8(t3)                        /* memory */
+    not a7, s6                          /* bitsliced.duo:16 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s2, 12(t3)                       /* memory */
+    and s11, s2, s6                     /* bitsliced.duo:16 */
+    and t4, a7, t4
+    xor a7, s11, t4
+    lw a4, 28(a6)                       /* memory */
+    xor t5, t5, s7
+    lw s6, 32(a2)                       /* memory */
+    sw s1, 20(t3)                       /* memory bitsliced.duo:17 */
+    xor t5, t5, a7                      /* bitsliced.duo:16 */
+    xor a7, a0, t5
+    lw s7, 32(a6)                       /* memory */
+    xor a7, s5, a7
+    lw s5, 36(a2)                       /* memory */
+    xor t4, s10, a7
+    srli s11, s3, 8
     slli s3, s3, 24
-    or a2, a2, s3
-    lw s5, 484(t2)                      /* memory */
-    xor t1, t1, a2
-    sw t1, 264(a0)                      /* memory */
-    lw a2, 188(sp)                      /* spill */
-    sw s0, 260(a0)                      /* memory */
-    srli t1, t3, 8
-    slli s0, t3, 24
-    or t1, t1, s0
-    lw s3, 488(t2)                      /* memory */
-    xor t1, a5, t1
-    sw t1, 268(a0)                      /* memory */
-    srli t1, s2, 8
-    slli s0, s2, 24
-    or t1, t1, s0
-    xor t1, a4, t1
-    sw t1, 272(a0)                      /* memory */
-    lw s0, 196(sp)                      /* spill */
-    lw a4, 492(t2)                      /* memory */
-    srli t1, s4, 8
-    slli a5, s4, 24
-    lw s2, 496(t2)                      /* memory */
-    or t1, t1, a5
-    xor t1, a7, t1
-    srli a5, a3, 8
+    or s3, s11, s3
+    xor a5, s3, a5
+    and s11, s1, a3
+    srli t5, a1, 8
+    slli a1, a1, 24
+    or a1, t5, a1
+    xor t5, a0, s10
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t4, 16(t3)                       /* memory */
+    srli t6, s6, 8                      /* bitsliced.duo:16 */
+    or a3, t5, a3
+    xor a3, a3, s11
+    slli s10, s6, 24
+    and s6, a7, s1
+    not a7, a7
+    and t5, t5, a7
+    lw s11, 36(a6)                      /* memory */
+    xor a7, t5, s6
+    lw t5, 40(a2)                       /* memory */
+    xor a7, a3, a7
+    xor a7, a1, a7
+    lw s6, 40(a6)                       /* memory */
+    xor a7, a0, a7
+    lw a3, 44(a2)                       /* memory */
+    xor a0, a5, a7
+    or s10, s10, t6
+    xor t6, s10, s7
+    sw a0, 24(t3)                       /* memory bitsliced.duo:17 */
+    srli s7, s5, 8                      /* bitsliced.duo:16 */
+    xor a5, a5, a1
+    slli s5, s5, 24
+    or s5, s7, s5
+    and s7, s3, a4
+    or s3, a5, s3
+    xor s3, s3, s7
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw a4, 28(t3)                       /* memory */
+    or s7, zero, zero                   /* clear bitsliced.duo:16 */
+    and s7, a4, a7
+    not a7, a7
+    and a7, a5, a7
+    lw a5, 44(a6)                       /* memory */
+    xor s7, a7, s7
+    lw a7, 48(a2)                       /* memory */
+    xor s7, s3, s7
+    xor s7, s5, s7
+    xor s3, a1, s7
+    xor a1, t6, s3
+    sw a1, 32(t3)                       /* memory bitsliced.duo:17 */
+    srli s7, t5, 8                      /* bitsliced.duo:16 */
+    slli t5, t5, 24
+    or s7, s7, t5
+    xor s6, s7, s6
+    xor t5, s5, t6
+    srli t6, a3, 8
     slli a3, a3, 24
-    or a3, a5, a3
-    xor a1, a1, a3
-    sw a1, 280(a0)                      /* memory */
-    sw t1, 276(a0)                      /* memory */
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or t1, t1, s1
-    lw a1, 504(t2)                      /* memory */
-    lw a3, 500(t2)                      /* memory */
-    xor t1, s5, t1
-    sw t1, 284(a0)                      /* memory */
-    srli t1, a2, 8
-    slli s1, a2, 24
-    lw a2, 508(t2)                      /* memory */
-    or t1, t1, s1
-    xor t1, s3, t1
-    sw t1, 288(a0)                      /* memory */
-    srli t1, s10, 8
-    slli a5, s10, 24
-    or t1, t1, a5
-    xor t1, a4, t1
-    srli s1, s0, 8
-    slli s0, s0, 24
-    or s0, s1, s0
-    xor s0, s2, s0
-    sw s0, 296(a0)                      /* memory */
-    sw t1, 292(a0)                      /* memory */
-    srli t1, t5, 8
-    slli s0, t5, 24
-    or t1, t1, s0
-    xor t1, a3, t1
-    srli s0, t0, 8
+    or a3, t6, a3
+    and t6, s10, s11
+    or s10, t5, s10
+    xor s10, s10, t6
+    or t6, zero, zero                   /* clear */
+    and t6, s11, s3
+    sw a5, 44(t3)                       /* memory bitsliced.duo:17 */
+    sw s11, 36(t3)                      /* memory */
+    not s3, s3                          /* bitsliced.duo:16 */
+    and s3, t5, s3
+    xor s3, s3, t6
+    lw t5, 48(a6)                       /* memory */
+    xor s3, s10, s3
+    xor s3, a3, s3
+    lw s10, 52(a2)                      /* memory */
+    xor s3, s5, s3
+    xor s5, s6, s3
+    srli t6, a7, 8
+    slli a7, a7, 24
+    or a7, t6, a7
+    xor t5, a7, t5
+    sw s5, 40(t3)                       /* memory bitsliced.duo:17 */
+    sw t0, 40(sp)                       /* spill bitsliced.duo:16 */
+    srli t0, s10, 8
+    lw t6, 56(a2)                       /* memory */
+    xor s6, a3, s6
+    slli s10, s10, 24
+    or s10, t0, s10
+    and t0, s7, a5
+    or s7, s6, s7
+    xor s7, s7, t0
+    or t0, zero, zero                   /* clear */
+    and t0, a5, s3
+    not s3, s3
+    and s3, s6, s3
+    lw s6, 52(a6)                       /* memory */
+    xor t0, s3, t0
+    lw s3, 56(a6)                       /* memory */
+    xor t0, s7, t0
+    xor t0, s10, t0
+    xor t0, a3, t0
+    xor s7, t5, t0
+    sw s7, 48(t3)                       /* memory bitsliced.duo:17 */
+    lw a3, 60(a2)                       /* memory bitsliced.duo:16 */
+    sw s7, 44(sp)                       /* spill */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor s3, s7, s3
+    xor t6, s10, t5
+    srli t5, a3, 8
+    slli a3, a3, 24
+    or a3, a3, t5
+    and t5, a7, s6
+    or a7, t6, a7
+    xor a7, a7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 52(t3)                       /* memory */
+    sw s6, 52(sp)                       /* spill bitsliced.duo:16 */
+    and s6, s6, t0
+    lw t5, 60(a6)                       /* memory */
+    not t0, t0
+    and t0, t6, t0
+    xor t0, t0, s6
+    lw t6, 64(a2)                       /* memory */
+    xor t0, a7, t0
+    lw s6, 64(a6)                       /* memory */
+    xor a7, t0, a3
+    lw t0, 68(a2)                       /* memory */
+    xor s10, s10, a7
+    xor a7, s3, s10
+    sw a7, 56(t3)                       /* memory bitsliced.duo:17 */
+    sw a7, 48(sp)                       /* spill bitsliced.duo:16 */
+    srli a7, t6, 8
+    slli t6, t6, 24
+    or a7, a7, t6
+    xor s6, a7, s6
+    xor t6, a3, s3
+    srli s3, t0, 8
     slli t0, t0, 24
-    or t0, s0, t0
-    xor t0, a1, t0
-    sw t0, 304(a0)                      /* memory */
-    sw t1, 300(a0)                      /* memory */
-    srli t0, a6, 8
-    slli t1, a6, 24
-    or t0, t0, t1
-    xor t0, a2, t0
-    sw t0, 308(a0)                      /* memory */
-    lw t0, 12(sp)                       /* spill */
-    jr t0                               /* control */
+    or t0, s3, t0
+    and s3, s7, t5
+    or s7, t6, s7
+    xor s3, s7, s3
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 60(t3)                       /* memory */
+    sw t5, 60(sp)                       /* spill bitsliced.duo:16 */
+    and t5, t5, s10
+    not s10, s10
+    and s10, t6, s10
+    lw t6, 68(a6)                       /* memory */
+    lw s7, 72(a2)                       /* memory */
+    xor t5, s10, t5
+    lw s10, 72(a6)                      /* memory */
+    xor t5, s3, t5
+    xor t5, t0, t5
+    xor a3, a3, t5
+    lw s3, 76(a2)                       /* memory */
+    xor t5, a3, s6
+    sw t5, 64(t3)                       /* memory bitsliced.duo:17 */
+    sw t5, 56(sp)                       /* spill bitsliced.duo:16 */
+    srli t5, s7, 8
+    slli s7, s7, 24
+    or s7, t5, s7
+    xor t5, s7, s10
+    xor s6, t0, s6
+    srli s10, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s10
+    and s10, a7, t6
+    or a7, s6, a7
+    xor a7, a7, s10
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t6, 68(t3)                       /* memory */
+    sw t6, 68(sp)                       /* spill bitsliced.duo:16 */
+    and t6, t6, a3
+    not a3, a3
+    and s6, s6, a3
+    xor a3, s6, t6
+    lw s6, 76(a6)                       /* memory */
+    lw s10, 80(a2)                      /* memory */
+    xor a7, a7, a3
+    lw t6, 80(a6)                       /* memory */
+    xor a3, a7, s3
+    xor t0, a3, t0
+    xor a3, t5, t0
+    lw a7, 84(a2)                       /* memory */
+    sw a3, 72(t3)                       /* memory bitsliced.duo:17 */
+    sw a3, 64(sp)                       /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t6
+    xor t6, s3, t5
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 76(t3)                       /* memory */
+    sw s6, 76(sp)                       /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 84(a6)                       /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 88(a2)                       /* memory */
+    xor t0, s7, t0
+    xor t0, a7, t0
+    lw s6, 88(a6)                       /* memory */
+    xor t0, s3, t0
+    lw s3, 92(a2)                       /* memory */
+    xor s7, s10, t0
+    sw s7, 80(t3)                       /* memory bitsliced.duo:17 */
+    sw s7, 72(sp)                       /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 84(t3)                       /* memory */
+    sw t5, 84(sp)                       /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 92(a6)                       /* memory */
+    xor t0, s10, t5
+    lw s10, 96(a2)                      /* memory */
+    xor t0, a3, t0
+    lw t5, 96(a6)                       /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 100(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 88(t3)                       /* memory bitsliced.duo:17 */
+    sw a3, 80(sp)                       /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 92(t3)                       /* memory */
+    sw s6, 92(sp)                       /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 100(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 104(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 104(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 108(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 96(t3)                       /* memory bitsliced.duo:17 */
+    sw s7, 88(sp)                       /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 100(t3)                      /* memory */
+    sw t5, 100(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 108(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 112(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 112(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 116(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 104(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 96(sp)                       /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 108(t3)                      /* memory */
+    sw s6, 108(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 116(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 120(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 120(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 124(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 112(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 104(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 116(t3)                      /* memory */
+    sw t5, 116(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 124(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 128(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 128(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 132(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 120(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 112(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 124(t3)                      /* memory */
+    sw s6, 124(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 132(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 136(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 136(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 140(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 128(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 120(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 132(t3)                      /* memory */
+    sw t5, 132(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 140(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 144(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 144(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 148(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 136(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 128(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 140(t3)                      /* memory */
+    sw s6, 140(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 148(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 152(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 152(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 156(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 144(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 136(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 148(t3)                      /* memory */
+    sw t5, 148(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 156(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 160(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 160(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 164(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 152(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 144(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 156(t3)                      /* memory */
+    sw s6, 156(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 164(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 168(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 168(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 172(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 160(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 152(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 164(t3)                      /* memory */
+    sw t5, 164(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 172(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 176(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 176(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 180(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 168(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 160(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 172(t3)                      /* memory */
+    sw s6, 172(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 180(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 184(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 184(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 188(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 176(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 168(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 180(t3)                      /* memory */
+    sw t5, 180(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 188(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 192(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 192(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 196(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 184(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 176(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 188(t3)                      /* memory */
+    sw s6, 188(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 196(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 200(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 200(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 204(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 192(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 184(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 196(t3)                      /* memory */
+    sw t5, 196(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 204(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 208(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 208(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    sw t0, 8(sp)                        /* spill */
+    sw t6, 20(sp)                       /* spill */
+    sw s3, 12(sp)                       /* spill */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw s7, 16(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 8(t3)                        /* spill */
+    lw t2, 4(t3)                        /* spill */
+    lw s1, 20(t3)                       /* spill */
+    lw a0, 24(t3)                       /* spill */
+    lw a1, 32(t3)                       /* spill */
+    lw a4, 28(t3)                       /* spill */
+    lw a5, 44(t3)                       /* spill */
+    lw s2, 12(t3)                       /* spill */
+    lw s3, 12(sp)                       /* spill */
+    lw s5, 40(t3)                       /* spill */
+    lw s6, 204(a6)                      /* spill */
+    lw s7, 16(sp)                       /* spill */
+    lw s9, 0(t3)                        /* spill */
+    lw s10, 208(a2)                     /* spill */
+    lw s11, 36(t3)                      /* spill */
+    lw t4, 16(t3)                       /* spill */
+    lw t5, 208(a6)                      /* spill */
+    lw t6, 20(sp)                       /* spill */
+    lw a7, 212(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 200(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 192(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 204(t3)                      /* memory */
+    sw s6, 204(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 212(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 216(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 216(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 220(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 208(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 200(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 212(t3)                      /* memory */
+    sw t5, 212(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 220(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 224(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 224(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 228(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 216(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 208(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 220(t3)                      /* memory */
+    sw s6, 220(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 228(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 232(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 232(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 236(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 224(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 216(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or s7, s7, t6
+    xor t6, s7, s6
+    xor s10, a7, s10
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s3, s6
+    and s6, a3, t5
+    or a3, s10, a3
+    xor a3, a3, s6
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw t5, 228(t3)                      /* memory */
+    sw t5, 228(sp)                      /* spill bitsliced.duo:16 */
+    and t5, t5, t0
+    not t0, t0
+    and s10, s10, t0
+    lw s6, 236(a6)                      /* memory */
+    xor t0, s10, t5
+    lw s10, 240(a2)                     /* memory */
+    xor t0, a3, t0
+    lw t5, 240(a6)                      /* memory */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a7, 244(a2)                      /* memory */
+    xor a3, t6, t0
+    sw a3, 232(t3)                      /* memory bitsliced.duo:17 */
+    sw a3, 224(sp)                      /* spill bitsliced.duo:16 */
+    srli a3, s10, 8
+    slli s10, s10, 24
+    or a3, a3, s10
+    xor s10, a3, t5
+    xor t6, s3, t6
+    srli t5, a7, 8
+    slli a7, a7, 24
+    or a7, t5, a7
+    and t5, s7, s6
+    or s7, t6, s7
+    xor s7, s7, t5
+    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
+    sw s6, 236(t3)                      /* memory */
+    sw s6, 236(sp)                      /* spill bitsliced.duo:16 */
+    and s6, t0, s6
+    lw t5, 244(a6)                      /* memory */
+    not t0, t0
+    and t6, t6, t0
+    xor t0, t6, s6
+    lw t6, 248(a2)                      /* memory */
+    xor t0, s7, t0
+    lw s6, 248(a6)                      /* memory */
+    xor t0, a7, t0
+    xor t0, s3, t0
+    lw s3, 252(a2)                      /* memory */
+    xor s7, s10, t0
+    sw s7, 240(t3)                      /* memory bitsliced.duo:17 */
+    sw s7, 232(sp)                      /* spill bitsliced.duo:16 */
+    srli s7, t6, 8
+    slli t6, t6, 24
+    or t6, s7, t6
+    xor s7, t6, s6
+    lw t6, 252(a6)                      /* memory */
+    srli s6, s3, 8
+    slli s3, s3, 24
+    or s3, s6, s3
+    xor s10, s10, a7
+    sw t6, 252(t3)                      /* memory bitsliced.duo:17 */
+    sw t5, 244(t3)                      /* memory */
+    and s6, t5, a3                      /* bitsliced.duo:16 */
+    or a3, a3, s10
+    xor a3, s6, a3
+    or s6, zero, zero                   /* clear */
+    and s6, t5, t0
+    not t0, t0
+    and t0, s10, t0
+    lw s10, 256(a6)                     /* memory bitsliced.duo:21 */
+    xor t0, s6, t0                      /* bitsliced.duo:16 */
+    lw s6, 264(a6)                      /* memory bitsliced.duo:21 */
+    xor t0, a3, t0                      /* bitsliced.duo:16 */
+    xor t0, s3, t0
+    xor t0, a7, t0
+    lw a3, 260(a6)                      /* memory bitsliced.duo:21 */
+    lw a7, 268(a6)                      /* memory */
+    xor t0, s7, t0                      /* bitsliced.duo:16 */
+    lw s3, 272(a6)                      /* memory bitsliced.duo:21 */
+    andi a2, s0, 31                     /* control bitsliced.duo:20 */
+    slli a2, a2, 3                      /* control bitsliced.duo:21 */
+    add a2, t3, a2                      /* control */
+    sw t0, 248(t3)                      /* memory bitsliced.duo:17 */
+    srli s7, s9, 8                      /* bitsliced.duo:21 */
+    slli s9, s9, 24
+    or s7, s7, s9
+    xor s7, s10, s7
+    sw s7, 256(a2)                      /* memory */
+    srli s9, t2, 8
+    slli s7, t2, 24
+    or t2, s9, s7
+    lw s9, 280(a6)                      /* memory */
+    lw s10, 276(a6)                     /* memory */
+    xor t2, a3, t2
+    srli a3, t1, 8
+    slli t1, t1, 24
+    or t1, a3, t1
+    lw s7, 284(a6)                      /* memory */
+    xor a3, s6, t1
+    srli s6, s2, 8
+    slli s2, s2, 24
+    sw a3, 264(a2)                      /* memory */
+    or a3, s6, s2
+    lw s6, 288(a6)                      /* memory */
+    xor a3, a7, a3
+    srli a7, t4, 8
+    sw t2, 260(a2)                      /* memory */
+    slli t1, t4, 24
+    or a7, a7, t1
+    xor a7, s3, a7
+    sw a3, 268(a2)                      /* memory */
+    srli a3, s1, 8
+    slli s1, s1, 24
+    or s1, a3, s1
+    lw a3, 296(a6)                      /* memory */
+    lw t1, 292(a6)                      /* memory */
+    xor s1, s10, s1
+    sw s1, 276(a2)                      /* memory */
+    srli t4, a0, 8
+    slli t2, a0, 24
+    lw a0, 300(a6)                      /* memory */
+    or s1, t4, t2
+    xor s1, s9, s1
+    lw s9, 44(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 272(a2)                      /* memory */
+    srli a7, a4, 8
+    slli a4, a4, 24
+    lw t2, 304(a6)                      /* memory */
+    or a4, a7, a4
+    xor a7, s7, a4
+    lw s2, 52(sp)                       /* spill */
+    srli a4, a1, 8
+    slli a1, a1, 24
+    or a1, a4, a1
+    lw a4, 308(a6)                      /* memory */
+    xor a1, s6, a1
+    sw s1, 280(a2)                      /* memory */
+    srli t4, s11, 8
+    lw s3, 48(sp)                       /* spill */
+    slli s1, s11, 24
+    or s1, t4, s1
+    lw s6, 312(a6)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 284(a2)                      /* memory */
+    xor s1, t1, s1
+    srli a7, s5, 8
+    lw t1, 60(sp)                       /* spill */
+    slli s5, s5, 24
+    or a7, a7, s5
+    sw a1, 288(a2)                      /* memory */
+    xor a7, a3, a7
+    lw a3, 316(a6)                      /* memory */
+    lw s5, 56(sp)                       /* spill */
+    srli a1, a5, 8
+    slli a5, a5, 24
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 292(a2)                      /* memory */
+    or t4, a1, a5
+    lw s1, 320(a6)                      /* memory */
+    xor a0, a0, t4
+    lw a1, 68(sp)                       /* spill */
+    srli a5, s9, 8
+    sw a7, 296(a2)                      /* memory */
+    slli a7, s9, 24
+    lw s9, 324(a6)                      /* memory */
+    or a7, a5, a7
+    xor t4, t2, a7
+    lw t2, 64(sp)                       /* spill */
+    srli s10, s2, 8
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 300(a2)                      /* memory */
+    slli a0, s2, 24
+    lw a5, 328(a6)                      /* memory */
+    or a0, s10, a0
+    xor a7, a4, a0
+    lw a4, 76(sp)                       /* spill */
+    srli a0, s3, 8
+    sw t4, 304(a2)                      /* memory */
+    slli s2, s3, 24
+    lw s3, 332(a6)                      /* memory */
+    or a0, a0, s2
+    xor a0, s6, a0
+    lw s2, 72(sp)                       /* spill */
+    srli s6, t1, 8
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 308(a2)                      /* memory */
+    slli a7, t1, 24
+    or a7, s6, a7
+    lw t1, 336(a6)                      /* memory */
+    xor a3, a3, a7
+    lw s6, 84(sp)                       /* spill */
+    srli a7, s5, 8
+    sw a0, 312(a2)                      /* memory */
+    slli t4, s5, 24
+    lw s5, 340(a6)                      /* memory */
+    or a7, a7, t4
+    xor a7, s1, a7
+    lw s1, 80(sp)                       /* spill */
+    srli t4, a1, 8
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 316(a2)                      /* memory */
+    slli a3, a1, 24
+    lw a0, 344(a6)                      /* memory */
+    or a3, t4, a3
+    xor s9, s9, a3
+    lw a1, 92(sp)                       /* spill */
+    srli a3, t2, 8
+    sw a7, 320(a2)                      /* memory */
+    slli a7, t2, 24
+    lw t2, 348(a6)                      /* memory */
+    or a3, a3, a7
+    xor a3, a5, a3
+    lw a7, 88(sp)                       /* spill */
+    srli a5, a4, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 324(a2)                      /* memory */
+    slli s9, a4, 24
+    lw a4, 352(a6)                      /* memory */
+    or s9, a5, s9
+    xor t4, s3, s9
+    lw a5, 100(sp)                      /* spill */
+    srli s3, s2, 8
+    sw a3, 328(a2)                      /* memory */
+    slli a3, s2, 24
+    lw s2, 356(a6)                      /* memory */
+    or a3, s3, a3
+    xor a3, t1, a3
+    lw t1, 96(sp)                       /* spill */
+    srli s7, s6, 8
+    sw zero, 0(sp)                      /* clear */
+    sw t4, 332(a2)                      /* memory */
+    slli s9, s6, 24
+    or s9, s7, s9
+    lw s3, 360(a6)                      /* memory */
+    xor s5, s5, s9
+    lw s6, 108(sp)                      /* spill */
+    srli s9, s1, 8
+    sw a3, 336(a2)                      /* memory */
+    slli s1, s1, 24
+    or s1, s9, s1
+    lw a3, 364(a6)                      /* memory */
+    xor s1, a0, s1
+    lw s9, 104(sp)                      /* spill */
+    srli a0, a1, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 340(a2)                      /* memory */
+    slli s5, a1, 24
+    or s5, a0, s5
+    lw a0, 368(a6)                      /* memory */
+    xor t4, t2, s5
+    lw t2, 116(sp)                      /* spill */
+    srli a1, a7, 8
+    sw s1, 344(a2)                      /* memory */
+    slli s1, a7, 24
+    or a7, a1, s1
+    lw a1, 372(a6)                      /* memory */
+    xor s1, a7, a4
+    lw a7, 112(sp)                      /* spill */
+    srli a4, a5, 8
+    sw zero, 0(sp)                      /* clear */
+    sw t4, 348(a2)                      /* memory */
+    slli s5, a5, 24
+    lw a5, 376(a6)                      /* memory */
+    or s5, a4, s5
+    xor t4, s2, s5
+    lw a4, 124(sp)                      /* spill */
+    srli s2, t1, 8
+    sw s1, 352(a2)                      /* memory */
+    slli s1, t1, 24
+    or s1, s2, s1
+    lw t1, 380(a6)                      /* memory */
+    xor s1, s3, s1
+    srli s3, s6, 8
+    slli s5, s6, 24
+    sw zero, 0(sp)                      /* clear */
+    sw t4, 356(a2)                      /* memory */
+    or s5, s3, s5
+    xor a3, a3, s5
+    lw s2, 120(sp)                      /* spill */
+    srli s5, s9, 8
+    slli s9, s9, 24
+    lw s3, 384(a6)                      /* memory */
+    sw s1, 360(a2)                      /* memory */
+    or s1, s5, s9
+    lw s5, 132(sp)                      /* spill */
+    xor s1, a0, s1
+    srli s9, t2, 8
+    slli t2, t2, 24
+    lw a0, 388(a6)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 364(a2)                      /* memory */
+    or a3, s9, t2
+    lw s9, 128(sp)                      /* spill */
+    xor t4, a1, a3
+    srli t2, a7, 8
+    slli a3, a7, 24
+    lw a1, 392(a6)                      /* memory */
+    sw s1, 368(a2)                      /* memory */
+    or s1, t2, a3
+    lw t2, 140(sp)                      /* spill */
+    xor a3, a5, s1
+    srli a5, a4, 8
+    slli a4, a4, 24
+    lw a7, 396(a6)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t4, 372(a2)                      /* memory */
+    or a4, a5, a4
+    xor s1, t1, a4
+    lw t1, 136(sp)                      /* spill */
+    sw a3, 376(a2)                      /* memory */
+    srli a3, s2, 8
+    lw a4, 400(a6)                      /* memory */
+    slli a5, s2, 24
+    or a3, a3, a5
+    lw s2, 148(sp)                      /* spill */
+    xor t4, s3, a3
+    srli a5, s5, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 380(a2)                      /* memory */
+    addi a2, s0, 16                     /* control bitsliced.duo:20 */
+    andi a2, a2, 31                     /* control */
+    slli a2, a2, 3                      /* control bitsliced.duo:21 */
+    add a2, t3, a2                      /* control */
+    lw s1, 404(a6)                      /* memory */
+    lw s3, 144(sp)                      /* spill */
+    slli s6, s5, 24
+    lw a3, 408(a6)                      /* memory */
+    or a5, a5, s6
+    xor a0, a0, a5
+    lw s5, 156(sp)                      /* spill */
+    srli a5, s9, 8
+    sw t4, 256(a2)                      /* memory */
+    slli s9, s9, 24
+    lw s6, 412(a6)                      /* memory */
+    or s9, a5, s9
+    xor s9, a1, s9
+    sw s9, 264(a2)                      /* memory */
+    srli s9, t2, 8
+    sw a0, 260(a2)                      /* memory */
+    slli t2, t2, 24
+    lw a1, 152(sp)                      /* spill */
+    or s9, s9, t2
+    xor a7, a7, s9
+    srli s9, t1, 8
+    lw t2, 416(a6)                      /* memory */
+    slli t1, t1, 24
+    or s9, s9, t1
+    lw a0, 164(sp)                      /* spill */
+    xor s9, a4, s9
+    srli t1, s2, 8
+    slli a4, s2, 24
+    lw a5, 420(a6)                      /* memory */
+    sw a7, 268(a2)                      /* memory */
+    or a7, t1, a4
+    lw t1, 160(sp)                      /* spill */
+    xor s1, s1, a7
+    srli a7, s3, 8
+    slli a4, s3, 24
+    lw s2, 424(a6)                      /* memory */
+    sw s9, 272(a2)                      /* memory */
+    or s9, a7, a4
+    lw a7, 172(sp)                      /* spill */
+    xor a3, a3, s9
+    srli a4, s5, 8
+    slli s5, s5, 24
+    lw s3, 428(a6)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 276(a2)                      /* memory */
+    or s1, a4, s5
+    xor s5, s6, s1
+    lw s9, 168(sp)                      /* spill */
+    sw a3, 280(a2)                      /* memory */
+    srli s1, a1, 8
+    lw a4, 432(a6)                      /* memory */
+    slli a3, a1, 24
+    or s1, s1, a3
+    lw a1, 180(sp)                      /* spill */
+    xor s1, t2, s1
+    srli a3, a0, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 284(a2)                      /* memory */
+    addi a2, s0, 20                     /* control bitsliced.duo:20 */
+    andi a2, a2, 31                     /* control */
+    slli a2, a2, 3                      /* control bitsliced.duo:21 */
+    add a2, t3, a2                      /* control */
+    lw s5, 436(a6)                      /* memory */
+    lw t2, 176(sp)                      /* spill */
+    slli a0, a0, 24
+    lw s6, 440(a6)                      /* memory */
+    or a3, a3, a0
+    xor t4, a5, a3
+    lw a0, 188(sp)                      /* spill */
+    srli a3, t1, 8
+    sw s1, 256(a2)                      /* memory */
+    slli t1, t1, 24
+    or s1, a3, t1
+    lw a3, 444(a6)                      /* memory */
+    xor t1, s2, s1
+    srli a5, a7, 8
+    slli a7, a7, 24
+    sw zero, 0(sp)                      /* clear */
+    sw t4, 260(a2)                      /* memory */
+    or a7, a5, a7
+    lw s1, 184(sp)                      /* spill */
+    xor t4, s3, a7
+    srli a5, s9, 8
+    slli a7, s9, 24
+    lw s2, 448(a6)                      /* memory */
+    sw t1, 264(a2)                      /* memory */
+    or s9, a5, a7
+    lw t1, 196(sp)                      /* spill */
+    xor a7, a4, s9
+    srli a4, a1, 8
+    slli a5, a1, 24
+    lw a1, 452(a6)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t4, 268(a2)                      /* memory */
+    or a4, a4, a5
+    xor s5, s5, a4
+    srli s9, t2, 8
+    slli t2, t2, 24
+    or s9, s9, t2
+    lw a4, 192(sp)                      /* spill */
+    sw a7, 272(a2)                      /* memory */
+    xor a7, s6, s9
+    srli t2, a0, 8
+    lw a5, 456(a6)                      /* memory */
+    slli a0, a0, 24
+    sw a7, 280(a2)                      /* memory */
+    or a7, t2, a0
+    sw s5, 276(a2)                      /* memory */
+    lw s9, 204(sp)                      /* spill */
+    xor a3, a3, a7
+    lw s5, 460(a6)                      /* memory */
+    sw a3, 284(a2)                      /* memory */
+    addi a2, s0, 24                     /* control bitsliced.duo:20 */
+    lw a7, 200(sp)                      /* spill bitsliced.duo:21 */
+    andi a2, a2, 31                     /* control bitsliced.duo:20 */
+    slli a2, a2, 3                      /* control bitsliced.duo:21 */
+    add a2, t3, a2                      /* control */
+    lw a3, 464(a6)                      /* memory */
+    srli t2, s1, 8
+    slli s1, s1, 24
+    lw a0, 212(sp)                      /* spill */
+    or s1, t2, s1
+    xor s1, s2, s1
+    sw s1, 256(a2)                      /* memory */
+    lw t2, 468(a6)                      /* memory */
+    srli s1, t1, 8
+    slli t1, t1, 24
+    lw s2, 208(sp)                      /* spill */
+    or s1, s1, t1
+    xor s1, a1, s1
+    addi s0, s0, 25                     /* control bitsliced.duo:20 */
+    lw t1, 472(a6)                      /* memory bitsliced.duo:21 */
+    andi s0, s0, 31                     /* control bitsliced.duo:20 */
+    slli s0, s0, 3                      /* control bitsliced.duo:21 */
+    lw a1, 220(sp)                      /* spill */
+    add s0, t3, s0                      /* control */
+    srli s3, a4, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 260(a2)                      /* memory */
+    slli s1, a4, 24
+    lw a4, 476(a6)                      /* memory */
+    or s1, s3, s1
+    lw s3, 216(sp)                      /* spill */
+    xor s1, a5, s1
+    srli a5, s9, 8
+    slli s9, s9, 24
+    lw s6, 480(a6)                      /* memory */
+    srli s7, a7, 8
+    or s9, a5, s9
+    lw a5, 228(sp)                      /* spill */
+    xor s5, s5, s9
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 256(s0)                      /* memory */
+    slli s1, a7, 24
+    or s1, s7, s1
+    lw a7, 484(a6)                      /* memory */
+    xor s1, a3, s1
+    lw a3, 224(sp)                      /* spill */
+    srli s9, a0, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 260(s0)                      /* memory */
+    slli s5, a0, 24
+    lw a0, 488(a6)                      /* memory */
+    or s5, s9, s5
+    xor s9, t2, s5
+    lw t2, 236(sp)                      /* spill */
+    srli s5, s2, 8
+    sw s1, 264(s0)                      /* memory */
+    slli s1, s2, 24
+    or s1, s5, s1
+    lw s5, 492(a6)                      /* memory */
+    xor s1, t1, s1
+    lw t1, 232(sp)                      /* spill */
+    srli s2, a1, 8
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 268(s0)                      /* memory */
+    slli s9, a1, 24
+    or s9, s2, s9
+    lw a1, 496(a6)                      /* memory */
+    xor s9, s9, a4
+    srli a4, s3, 8
+    slli s2, s3, 24
+    sw s1, 272(s0)                      /* memory */
+    or t4, a4, s2
+    xor s1, s6, t4
+    sw s1, 280(s0)                      /* memory */
+    srli s1, a5, 8
+    slli a5, a5, 24
+    or s1, s1, a5
+    sw s9, 276(s0)                      /* memory */
+    xor s1, a7, s1
+    lw a7, 504(a6)                      /* memory */
+    lw s9, 500(a6)                      /* memory */
+    srli a4, a3, 8
+    slli a3, a3, 24
+    lw t4, 508(a6)                      /* memory */
+    or a3, a4, a3
+    xor a0, a0, a3
+    sw s1, 284(s0)                      /* memory */
+    srli s1, t2, 8
+    slli t2, t2, 24
+    or t2, s1, t2
+    xor s1, s5, t2
+    srli s5, t1, 8
+    slli t1, t1, 24
+    or s5, s5, t1
+    xor a3, a1, s5
+    sw a0, 288(s0)                      /* memory */
+    srli t1, t5, 8
+    slli t2, t5, 24
+    or t2, t1, t2
+    xor s5, s9, t2
+    srli t1, t0, 8
+    slli t0, t0, 24
+    or t0, t1, t0
+    xor t0, a7, t0
+    sw a3, 296(s0)                      /* memory */
+    sw s1, 292(s0)                      /* memory */
+    srli s1, t6, 8
+    slli a3, t6, 24
+    or s1, s1, a3
+    xor s1, t4, s1
+    sw s1, 308(s0)                      /* memory */
+    sw s5, 300(s0)                      /* memory */
+    sw t0, 304(s0)                      /* memory */
+    lw s0, 40(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4378,95 +4626,141 @@ duo_step.12:
     .balign 4
     .type duo_add.13, %function
 duo_add.13:
-    lw a1, 0(t1)                        /* memory bitsliced.duo:26 */
-    addi t1, zero, 8                    /* control */
-    mv a2, a1                           /* spill */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:26 */
+    addi a2, zero, 8                    /* control */
+    mv t2, t1                           /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 16(sp)                       /* control */
+    addi a2, zero, 4                    /* control */
+.Lduo_add.13_1_group:
+    sw t1, 8(sp)                        /* spill */
+    or t1, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(sp)                       /* spill */
 .Lduo_add.13_1:
-    lw s0, 4(a0)                        /* memory bitsliced.duo:28 */
-    lw s1, 0(t2)                        /* memory */
-    lw a3, 8(t2)                        /* memory */
-    lw a4, 8(a0)                        /* memory */
-    xor a1, s0, a1
-    lw a5, 0(a0)                        /* memory */
-    lw a6, 4(t2)                        /* memory */
-    lw a7, 12(t2)                       /* memory */
-    lw s2, 12(a0)                       /* memory */
-    lw s3, 16(t2)                       /* memory */
+    lw s1, 0(a6)                        /* memory bitsliced.duo:28 */
+    lw a0, 0(t3)                        /* memory */
+    lw a3, 4(a6)                        /* memory */
+    lw a4, 4(t3)                        /* memory */
+    lw a7, 8(a6)                        /* memory */
+    lw s2, 8(t3)                        /* memory */
+    xor s5, s1, a0
+    lw s6, 12(a6)                       /* memory */
+    lw t4, 12(t3)                       /* memory */
+    lw t5, 16(a6)                       /* memory */
+    lw a1, 16(t3)                       /* memory */
+    lw s1, 20(a6)                       /* memory */
+    lw a5, 20(t3)                       /* memory */
+    xor s3, a4, s5
+    xor t6, t1, a4
+    and t1, a0, a3
+    or a0, s3, a0
+    xor t1, a0, t1
+    xor t2, t2, t6
+    not t6, t2
+    and s3, s3, t6
+    and t6, t2, a3
+    xor s3, s3, t6
+    xor a7, s2, a7
+    xor s3, t1, s3
+    lw t1, 24(a6)                       /* memory */
+    lw a0, 24(t3)                       /* memory */
+    lw t6, 28(a6)                       /* memory */
+    xor s9, a7, t4
+    xor s5, t2, s5
+    lw t2, 28(t3)                       /* memory */
+    xor s3, s3, t4
+    or s10, zero, zero                  /* clear */
+    and s10, s2, s6
+    or s2, s9, s2
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s10
+    xor s3, s3, a4
+    not a4, s3
+    and s9, s9, a4
+    and a4, s3, s6
+    xor a4, s9, a4
+    xor s9, a1, t5
+    xor s2, s2, a4
+    xor a4, s2, a5
+    xor s2, a5, s9
+    xor s10, t4, a4
+    xor t4, a7, s3
+    and a7, a1, s1
+    or a1, s2, a1
+    xor a1, a1, a7
+    xor a7, t1, a0
+    and a4, s1, s10
+    not t1, s10
+    and s2, t1, s2
+    xor a4, a4, s2
+    xor t1, t2, a7
+    xor a4, a1, a4
+    xor a4, t2, a4
+    and s2, t6, a0
+    xor s9, s9, s10
+    or a0, t1, a0
+    xor a0, a0, s2
+    xor s10, a5, a4
+    and a1, t6, s10
+    not a4, s10
+    and t1, t1, a4
+    xor t1, t1, a1
+    sw zero, 0(a6)                      /* clear */
+    sw s5, 0(a6)                        /* memory */
+    xor t1, t1, a0
+    sw zero, 8(a6)                      /* clear */
+    sw t4, 8(a6)                        /* memory */
+    xor a7, a7, s10
+    sw a3, 4(a6)                        /* memory */
+    sw s6, 12(a6)                       /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw s9, 16(a6)                       /* memory */
+    sw zero, 24(a6)                     /* clear */
+    sw a7, 24(a6)                       /* memory */
+    sw s1, 20(a6)                       /* memory */
+    sw t6, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control bitsliced.duo:27 */
+    addi t3, t3, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_add.13_1             /* control */
     nop                                 /* clear */
-    lw s4, 16(a0)                       /* memory */
-    xor s1, a5, s1
-    lw t3, 20(t2)                       /* memory */
-    lw t4, 20(a0)                       /* memory */
-    xor t5, s1, s0
-    or t6, a5, t5
-    and a5, a6, a5
-    xor a5, a5, t6
-    xor a1, a2, a1
-    and a2, a6, a1
-    not s5, a1
-    and s5, t5, s5
-    xor a2, s5, a2
-    xor a3, a4, a3
-    xor a2, a5, a2
-    lw a5, 24(t2)                       /* memory */
-    lw s5, 24(a0)                       /* memory */
-    xor a2, s2, a2
-    lw t5, 28(t2)                       /* memory */
-    xor s0, s0, a2
-    xor s1, s1, a1
-    lw a2, 28(a0)                       /* memory */
-    xor a1, a3, s2
-    not t6, s0
-    and t6, a1, t6
-    or a1, a4, a1
-    and a4, a7, a4
-    xor a1, a4, a1
-    xor a4, s4, s3
-    and s3, s0, a7
-    xor s3, t6, s3
-    xor t6, a4, t4
-    xor a1, a1, s3
-    xor a1, a1, t4
-    xor s0, a3, s0
-    and a3, t3, s4
-    or s3, s4, t6
-    xor a3, a3, s3
-    xor a1, s2, a1
-    xor a4, a4, a1
-    not s2, a1
-    and a1, a1, t3
-    and s2, t6, s2
-    xor a1, s2, a1
-    xor a5, s5, a5
-    xor a1, a3, a1
-    xor a3, a5, a2
-    xor a1, a2, a1
-    and s2, t5, s5
-    or s3, s5, a3
-    xor s2, s2, s3
-    xor s4, t4, a1
-    and a1, t5, s4
-    not t4, s4
-    and a3, a3, t4
-    xor a1, a3, a1
-    sw zero, 0(t2)                      /* clear */
-    sw s1, 0(t2)                        /* memory */
-    xor a1, s2, a1
-    sw zero, 8(t2)                      /* clear */
-    sw s0, 8(t2)                        /* memory */
-    xor s0, a5, s4
-    sw a6, 4(t2)                        /* memory */
-    sw a7, 12(t2)                       /* memory */
-    sw zero, 16(t2)                     /* clear */
-    sw a4, 16(t2)                       /* memory */
-    sw zero, 24(t2)                     /* clear */
-    sw s0, 24(t2)                       /* memory */
-    sw t3, 20(t2)                       /* memory */
-    sw t5, 28(t2)                       /* memory */
-    addi t2, t2, 32                     /* control bitsliced.duo:27 */
-    addi a0, a0, 32                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_add.13_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 16(sp)                       /* control */
+    addi a2, zero, 4                    /* control */
+    bnez ra, .Lduo_add.13_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4481,325 +4775,300 @@ duo_add.13:
     .balign 4
     .type duo_transpose_in_place.14, %function
 duo_transpose_in_place.14:
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi t2, zero, 8                    /* control */
-    mv a0, t1                           /* spill */
-    lui a1, 0x55555                     /* control */
-    addi a1, a1, 1365                   /* control */
-    lui a2, 0x33333                     /* control */
-    addi a2, a2, 819                    /* control */
+    addi a6, zero, 8                    /* control */
+    mv t3, a2                           /* spill */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    lui s4, 0x33333                     /* control */
+    addi s4, s4, 819                    /* control */
 .Lduo_transpose_in_place.14_1:
-    lw s0, 0(t1)                        /* memory <std>/slicing.duo:28 */
-    lw s1, 12(t1)                       /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 24(t1)                       /* memory */
-    srli a5, s0, 1                      /* <std>/slicing.duo:15 */
-    lw a6, 8(t1)                        /* memory <std>/slicing.duo:28 */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 20(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
-    and a5, a5, a1
-    slli t5, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a5, a6, a5
-    xor s0, t5, s0
-    srli a6, a7, 1                      /* <std>/slicing.duo:15 */
-    xor a6, s1, a6
-    and a6, a6, a1
-    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor s1, s1, a6
-    srli a6, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a6, a4, a6
-    and a6, a6, a1
-    slli t5, a6, 1                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a6
-    xor a3, t5, a3
-    srli a6, t3, 1                      /* <std>/slicing.duo:15 */
-    xor a6, t4, a6
-    and a6, a6, a1
-    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
-    xor t3, t3, t6
-    xor a6, t4, a6
-    srli t4, s0, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a3, t4
-    and t4, t4, a2
-    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t4
-    xor s0, t5, s0
-    srli t4, a7, 2                      /* <std>/slicing.duo:15 */
-    xor t4, t3, t4
-    and t4, t4, a2
-    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor t3, t3, t4
-    srli t4, a5, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a4, t4
-    and t4, t4, a2
-    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t4
-    xor a5, t5, a5
-    srli t4, s1, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a6, t4
-    and t4, t4, a2
-    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
-    xor s1, s1, t6
-    xor a6, a6, t4
-    sw s0, 0(t1)                        /* memory <std>/slicing.duo:44 */
-    sw a5, 8(t1)                        /* memory */
-    sw a7, 4(t1)                        /* memory */
-    sw s1, 12(t1)                       /* memory */
-    sw a3, 16(t1)                       /* memory */
-    sw a4, 24(t1)                       /* memory */
-    sw t3, 20(t1)                       /* memory */
-    sw a6, 28(t1)                       /* memory */
-    addi t1, t1, 32                     /* control <std>/slicing.duo:43 */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_transpose_in_place.14_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 8                    /* control */
-    mv t2, a0                           /* spill */
-    lui s0, 4080                        /* control */
-    addi s0, s0, 255                    /* control */
-    lui s1, 16                          /* control */
-    addi s1, s1, -1                     /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-.Lduo_transpose_in_place.14_2:
-    lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    lw a2, 68(a0)                       /* memory */
-    lw a3, 128(a0)                      /* memory */
-    lw a4, 192(a0)                      /* memory */
-    srli a5, a1, 8                      /* <std>/slicing.duo:15 */
-    lw a6, 64(a0)                       /* memory <std>/slicing.duo:47 */
-    lw a7, 4(a0)                        /* memory */
-    lw t3, 132(a0)                      /* memory */
-    lw t4, 196(a0)                      /* memory */
-    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 1                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    lw a1, 28(a2)                       /* memory <std>/slicing.duo:28 */
+    and t2, t2, s0                      /* <std>/slicing.duo:15 */
+    slli t6, t2, 1                      /* <std>/slicing.duo:16 */
+    xor t1, t6, t1
+    srli t6, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a4, t6
+    and t6, a5, s0
+    slli a5, t6, 1                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    srli a0, a7, 1                      /* <std>/slicing.duo:15 */
+    xor a3, a5, a3                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t6
+    xor a5, t4, a0                      /* <std>/slicing.duo:15 */
     and a5, a5, s0
-    slli t5, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a5, a6, a5
-    xor a1, t5, a1
-    srli a6, a7, 8                      /* <std>/slicing.duo:15 */
-    xor a6, a2, a6
-    and a6, a6, s0
-    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    slli t6, a5, 1                      /* <std>/slicing.duo:16 */
     xor a7, a7, t6
-    xor a2, a2, a6
-    srli a6, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a6, a4, a6
-    and a6, a6, s0
-    slli t5, a6, 8                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a6
-    xor a3, t5, a3
-    srli a6, t3, 8                      /* <std>/slicing.duo:15 */
-    xor a6, t4, a6
-    and a6, a6, s0
-    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
-    xor t3, t3, t6
-    xor a6, t4, a6
-    srli t4, a1, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a3, t4
-    and t4, t4, s1
-    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t4
-    xor a1, t5, a1
-    srli t4, a7, 16                     /* <std>/slicing.duo:15 */
-    xor t4, t3, t4
-    and t4, t4, s1
-    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor t3, t3, t4
-    srli t4, a5, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a4, t4
-    and t4, t4, s1
-    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, t4
-    xor a5, t5, a5
-    srli t4, a2, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a6, t4
-    and t4, t4, s1
-    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a2, a2, t6
-    xor a6, a6, t4
-    sw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    sw a5, 64(a0)                       /* memory */
-    sw a7, 4(a0)                        /* memory */
-    sw a2, 68(a0)                       /* memory */
-    sw a3, 128(a0)                      /* memory */
-    sw a4, 192(a0)                      /* memory */
-    sw t3, 132(a0)                      /* memory */
-    sw a6, 196(a0)                      /* memory */
-    addi a0, a0, 8                      /* control <std>/slicing.duo:46 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.14_2 /* control */
+    xor a0, t4, a5
+    srli a5, t1, 2                      /* <std>/slicing.duo:15 */
+    srli t4, t5, 1
+    xor t6, a1, t4
+    and t6, t6, s0
+    slli t4, t6, 1                      /* <std>/slicing.duo:16 */
+    xor t4, t5, t4
+    xor a1, a1, t6
+    xor a5, a7, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, s4
+    slli t6, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t1, t1, t6
+    xor a7, a7, a5
+    srli a5, t2, 2                      /* <std>/slicing.duo:15 */
+    srli t5, a3, 2
+    xor t6, t4, t5
+    and t6, t6, s4
+    slli t5, t6, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t5
+    xor t4, t4, t6
+    xor t5, a0, a5                      /* <std>/slicing.duo:15 */
+    and a5, t5, s4
+    slli t5, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t2, t2, t5
+    xor a0, a0, a5
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
+    srli a5, a4, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, s4
+    slli t1, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t1, a4, t1
+    xor a1, a1, a5
+    sw t2, 8(a2)                        /* memory <std>/slicing.duo:44 */
+    sw a3, 4(a2)                        /* memory */
+    sw t1, 12(a2)                       /* memory */
+    sw a7, 16(a2)                       /* memory */
+    sw a0, 24(a2)                       /* memory */
+    sw t4, 20(a2)                       /* memory */
+    sw a1, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_transpose_in_place.14_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, zero, 4                    /* control */
-    lui s0, 0xf0f1                      /* control */
-    addi s0, s0, -241                   /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s0, zero, 8                    /* control */
+    mv a2, t3                           /* spill */
+    lui a6, 4080                        /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, 255                    /* control */
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+.Lduo_transpose_in_place.14_2:
+    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    lw a0, 64(t3)                       /* memory */
+    lw a3, 4(t3)                        /* memory */
+    lw a4, 68(t3)                       /* memory */
+    lw a7, 128(t3)                      /* memory */
+    lw t4, 192(t3)                      /* memory */
+    lw t5, 132(t3)                      /* memory */
+    lw a1, 196(t3)                      /* memory */
+    srli t2, t1, 8                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    and t2, t2, a6
+    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
+    srli a5, a3, 8
+    xor a5, a4, a5
+    and a5, a5, a6
+    slli t6, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t6
+    xor a4, a4, a5
+    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
+    and t2, t2, a6
+    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
+    srli a5, t5, 8
+    xor t6, a1, a5
+    and t6, t6, a6
+    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
+    and t2, t2, s4
+    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
+    xor t1, t1, a1
+    xor a7, a7, t2
+    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
+    srli a1, a3, 16
+    xor a1, t5, a1
+    and a1, a1, s4
+    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t6
+    xor a1, t5, a1
+    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
+    and t5, t2, s4
+    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor t4, t4, t5
+    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    addi s0, s0, -1                     /* control */
+    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
+    xor t1, a5, a0
+    and t1, t1, s4
+    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, a0
+    xor a0, t1, a5
+    sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
+    sw a3, 4(t3)                        /* memory */
+    sw a4, 68(t3)                       /* memory */
+    sw a7, 128(t3)                      /* memory */
+    sw t4, 192(t3)                      /* memory */
+    sw a1, 132(t3)                      /* memory */
+    sw a0, 196(t3)                      /* memory */
+    addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
+    bnez s0, .Lduo_transpose_in_place.14_2 /* control */
     nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lui a6, 0xf0f1                      /* control */
+    addi a6, a6, -241                   /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_transpose_in_place.14_3:
-    lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 36(t2)                       /* memory */
-    lw a1, 8(t2)                        /* memory */
-    lw a2, 40(t2)                       /* memory */
-    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
-    lw a4, 32(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 4(t2)                        /* memory */
-    lw a6, 12(t2)                       /* memory */
-    lw a7, 44(t2)                       /* memory */
-    xor a3, a4, a3                      /* <std>/slicing.duo:15 */
-    and a3, a3, s0
-    slli t3, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a4, a3
-    xor s1, s1, t3
-    lw a4, 16(t2)                       /* memory <std>/slicing.duo:51 */
-    srli t3, a5, 4                      /* <std>/slicing.duo:15 */
-    lw t4, 48(t2)                       /* memory <std>/slicing.duo:51 */
-    lw t5, 20(t2)                       /* memory */
-    xor t3, a0, t3                      /* <std>/slicing.duo:15 */
-    lw t6, 52(t2)                       /* memory <std>/slicing.duo:51 */
-    and t3, t3, s0                      /* <std>/slicing.duo:15 */
-    xor a0, a0, t3                      /* <std>/slicing.duo:16 */
-    slli t3, t3, 4
-    xor a5, a5, t3
-    sw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a3, 32(t2)                       /* memory */
-    sw a5, 4(t2)                        /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a2, s1
-    sw a0, 36(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a2, s1
-    xor a0, a1, a0
-    lw a1, 24(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a2, 56(t2)                       /* memory */
-    srli a3, a6, 4                      /* <std>/slicing.duo:15 */
-    lw a5, 28(t2)                       /* memory <std>/slicing.duo:51 */
-    xor a3, a7, a3                      /* <std>/slicing.duo:15 */
-    lw t3, 60(t2)                       /* memory <std>/slicing.duo:51 */
-    and a3, a3, s0                      /* <std>/slicing.duo:15 */
-    xor a7, a7, a3                      /* <std>/slicing.duo:16 */
-    slli a3, a3, 4
-    xor a3, a6, a3
-    sw a0, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    sw s1, 40(t2)                       /* memory */
-    sw a3, 12(t2)                       /* memory */
-    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
-    xor s1, t4, s1
-    sw a7, 44(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, t4, s1
-    xor a0, a0, a4
-    srli a3, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t6, a3
-    and a3, a3, s0
-    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a4, t5, a4
-    xor a3, t6, a3
-    sw a0, 16(t2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 48(t2)                       /* memory */
-    sw a4, 20(t2)                       /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a2, s1
-    sw a3, 52(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a2, s1
-    xor a0, a0, a1
-    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a1, t3, a1
-    and a1, a1, s0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a5, a2
-    xor a1, t3, a1
-    sw a0, 24(t2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 56(t2)                       /* memory */
-    sw a2, 28(t2)                       /* memory */
-    sw a1, 60(t2)                       /* memory */
-    addi t2, t2, 64                     /* control <std>/slicing.duo:49 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.14_3 /* control */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    lw a0, 32(a2)                       /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 36(a2)                       /* memory */
+    lw a7, 8(a2)                        /* memory */
+    lw t4, 40(a2)                       /* memory */
+    lw t5, 12(a2)                       /* memory */
+    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    and t2, t2, a6                      /* <std>/slicing.duo:15 */
+    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
+    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
+    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    lw a5, 20(a2)                       /* memory */
+    lw s1, 52(a2)                       /* memory */
+    sw t1, 0(a2)                        /* memory */
+    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a4, t1
+    and t1, t1, a6
+    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
+    slli t1, t1, 4
+    xor t1, t1, a3
+    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
+    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
+    xor t2, t4, t2
+    and t2, t2, a6
+    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
+    xor a3, a7, a3
+    xor a7, t4, t2
+    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
+    lw t2, 24(a2)                       /* memory */
+    sw a4, 36(a2)                       /* memory */
+    lw t1, 56(a2)                       /* memory */
+    lw t4, 28(a2)                       /* memory */
+    lw s2, 60(a2)                       /* memory */
+    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
+    xor a4, a1, a4
+    and a4, a4, a6
+    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
+    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
+    xor a1, a1, a4
+    xor a4, t5, a3
+    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
+    xor a3, a0, a3
+    and a3, a3, a6
+    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t5, t6, t5
+    xor a0, a0, a3
+    sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
+    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a3, s1, a3
+    and a3, a3, a6
+    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a5, a5, a7
+    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
+    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
+    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    sw t5, 16(a2)                       /* memory */
+    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t1, a3
+    and a3, a3, a6
+    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t2, t2, a1
+    xor a3, t1, a3
+    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
+    xor a7, s2, t1
+    and a7, a7, a6
+    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t4, t1
+    xor a7, s2, a7
+    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 52(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    sw t1, 28(a2)                       /* memory */
+    sw a7, 60(a2)                       /* memory */
+    addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.14_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4812,9 +5081,9 @@ duo_transpose_in_place.14:
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 114423 modelled cycles, 1968 stack bytes, 15064 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 110552 instructions run: 62056 logic, 30227 memory, 6536 clear, 6417 spill, 5316 control
+ * 120408 modelled cycles, 2016 stack bytes, 15668 code bytes
+ * interrupts wait for at most 973 modelled cycles
+ * 115278 instructions run: 62056 logic, 30227 memory, 10144 clear, 7260 spill, 5591 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -4822,22 +5091,22 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -1968                  /* control duo_chacha20.duo:30 */
-    sw s0, 1904(sp)                     /* control */
-    sw s1, 1908(sp)                     /* control */
-    sw s2, 1912(sp)                     /* control */
-    sw s3, 1916(sp)                     /* control */
-    sw s4, 1920(sp)                     /* control */
-    sw s5, 1924(sp)                     /* control */
-    sw s6, 1928(sp)                     /* control */
-    sw s7, 1932(sp)                     /* control */
-    sw s8, 1936(sp)                     /* control */
-    sw s9, 1940(sp)                     /* control */
-    sw s10, 1944(sp)                    /* control */
-    sw s11, 1948(sp)                    /* control */
-    sw ra, 1952(sp)                     /* control */
+    addi sp, sp, -2016                  /* control duo_chacha20.duo:30 */
+    sw s0, 1952(sp)                     /* control */
+    sw s1, 1956(sp)                     /* control */
+    sw s2, 1960(sp)                     /* control */
+    sw s3, 1964(sp)                     /* control */
+    sw s4, 1968(sp)                     /* control */
+    sw s5, 1972(sp)                     /* control */
+    sw s6, 1976(sp)                     /* control */
+    sw s7, 1980(sp)                     /* control */
+    sw s8, 1984(sp)                     /* control */
+    sw s9, 1988(sp)                     /* control */
+    sw s10, 1992(sp)                    /* control */
+    sw s11, 1996(sp)                    /* control */
+    sw ra, 2000(sp)                     /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 34                   /* control */
+    addi ra, zero, 27                   /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4853,7 +5122,11 @@ duo_chacha20_xor_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -4863,584 +5136,564 @@ duo_chacha20_xor_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    addi t0, zero, 8                    /* control */
-    addi t1, sp, 240                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    addi a6, zero, 8                    /* control */
+    addi t3, sp, 280                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t2, 0(a3)                        /* memory bitsliced.duo:58 */
-    lw a6, 0(a4)                        /* memory */
-    lw a7, 4(a4)                        /* memory */
-    lw t3, 8(a4)                        /* memory */
-    sw t2, 0(t1)                        /* memory */
-    sw a6, 32(t1)                       /* memory */
-    sw a7, 64(t1)                       /* memory */
-    sw t3, 96(t1)                       /* memory */
+    lw t0, 0(a3)                        /* memory bitsliced.duo:58 */
+    lw t1, 0(a4)                        /* memory */
+    lw t2, 4(a4)                        /* memory */
+    lw a7, 8(a4)                        /* memory */
+    sw t0, 0(t3)                        /* memory */
+    sw t1, 32(t3)                       /* memory */
+    sw t2, 64(t3)                       /* memory */
+    sw a7, 96(t3)                       /* memory */
     addi a3, a3, 4                      /* control */
-    addi t1, t1, 4                      /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_1 /* control */
+    addi t3, t3, 4                      /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_chacha20_xor_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 200(sp)                      /* spill */
-    sw a0, 204(sp)                      /* spill */
-    sw a5, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    addi t1, sp, 240                    /* control */
+    sw a1, 240(sp)                      /* spill */
+    sw a0, 244(sp)                      /* spill */
+    sw a5, 248(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
+    mv t2, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose_in_place.6    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t2, sp, 1392                   /* control */
-    lw a0, 212(sp)                      /* spill */
-    lw t1, 208(sp)                      /* spill */
+    addi a6, sp, 1432                   /* control */
+    lw t3, 252(sp)                      /* spill */
+    lw a2, 248(sp)                      /* spill */
     jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 208(sp)                      /* spill */
-    addi t2, t1, 16                     /* control */
-    addi a0, sp, 368                    /* control */
-    addi t1, sp, 1392                   /* control */
+    lw a2, 248(sp)                      /* spill */
+    addi a6, a2, 16                     /* control */
+    addi t3, sp, 408                    /* control */
+    addi a2, sp, 1432                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 208(sp)                      /* spill */
-    addi t2, t1, 24                     /* control */
-    addi a0, sp, 1136                   /* control */
-    addi t1, sp, 1424                   /* control */
+    lw a2, 248(sp)                      /* spill */
+    addi a6, a2, 24                     /* control */
+    addi t3, sp, 1176                   /* control */
+    addi a2, sp, 1464                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 208(sp)                      /* spill */
-    addi t2, t1, 32                     /* control */
-    addi a0, sp, 880                    /* control */
-    addi t1, sp, 1456                   /* control */
+    lw a2, 248(sp)                      /* spill */
+    addi a6, a2, 32                     /* control */
+    addi t3, sp, 920                    /* control */
+    addi a2, sp, 1496                   /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 208(sp)                      /* spill */
-    addi t0, t1, 40                     /* control */
-    addi a0, sp, 624                    /* control */
-    addi t2, sp, 240                    /* control */
-    mv t1, t0                           /* spill */
+    lw a2, 248(sp)                      /* spill */
+    addi s0, a2, 40                     /* control */
+    addi t3, sp, 664                    /* control */
+    addi a6, sp, 280                    /* control */
+    mv a2, s0                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 208(sp)                      /* spill */
-    addi t0, t1, 48                     /* control */
-    addi t1, zero, 4                    /* control */
-    lw t2, 200(sp)                      /* spill */
-    mv s0, zero                         /* spill */
+    lw a2, 248(sp)                      /* spill */
+    addi s0, a2, 48                     /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 252(sp)                      /* spill */
+    lw s4, 240(sp)                      /* spill */
+    mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_2:
-    srli s1, s0, 1                      /* control bitsliced.duo:68 */
-    slli s1, s1, 9                      /* control */
-    addi a0, sp, 240                    /* control */
-    add s1, a0, s1                      /* control */
-    andi a0, s0, 1                      /* control */
-    slli a0, a0, 8                      /* control */
-    add s1, s1, a0                      /* control */
-    addi s1, s1, 128                    /* control */
-    sw t2, 200(sp)                      /* spill */
-    sw t1, 216(sp)                      /* spill */
-    sw t0, 220(sp)                      /* spill */
-    sw s0, 224(sp)                      /* spill */
-    mv t1, s1                           /* spill */
-    mv t2, t0                           /* spill */
+    srli t3, s8, 1                      /* control bitsliced.duo:68 */
+    slli t3, t3, 9                      /* control */
+    addi t0, sp, 280                    /* control */
+    add t3, t0, t3                      /* control */
+    andi t0, s8, 1                      /* control */
+    slli t0, t0, 8                      /* control */
+    add t3, t3, t0                      /* control */
+    addi t3, t3, 128                    /* control */
+    sw a6, 240(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    mv a2, t3                           /* spill */
+    mv a6, s0                           /* spill */
     jal t0, duo_refresh_row.10          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 224(sp)                      /* spill */
-    lw t2, 220(sp)                      /* spill */
-    lw t1, 216(sp)                      /* spill */
-    addi s0, t0, 1                      /* control */
-    addi t0, t2, 128                    /* control */
-    addi t1, t1, -1                     /* control */
+    lw a2, 252(sp)                      /* spill */
+    addi s8, s8, 1                      /* control */
+    addi s0, s0, 128                    /* control */
+    addi a2, a2, -1                     /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw a6, 240(sp)                      /* spill */
+    bnez a2, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
-    lw t2, 200(sp)                      /* spill */
-    bnez t1, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    sw zero, 220(sp)                    /* spill */
-    addi t0, zero, 2                    /* control */
-    sw t0, 216(sp)                      /* spill */
-    addi t1, zero, 1                    /* control */
-    sw t1, 224(sp)                      /* spill */
-    addi t0, zero, 10                   /* control */
+    sw s4, 260(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    sw s0, 252(sp)                      /* spill */
+    addi a2, zero, 1                    /* control */
+    sw a2, 256(sp)                      /* spill */
+    addi s0, zero, 10                   /* control */
+    lw a2, 244(sp)                      /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_chacha20_xor_batch_3:
-    sw t0, 228(sp)                      /* spill */
-    addi t0, zero, 4                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    sw a6, 244(sp)                      /* spill */
+    sw s0, 264(sp)                      /* spill */
+    sw a2, 268(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 256(sp)                      /* spill */
+    lui a6, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_4:
-    lw s0, 216(sp)                      /* spill */
-    lw s1, 220(sp)                      /* spill */
-    lw a2, 224(sp)                      /* spill */
-    addi t2, sp, 240                    /* control bitsliced.duo:73 */
-    slli a0, s0, 9                      /* control */
-    add a0, t2, a0                      /* control */
-    lw a1, 0(t1)                        /* memory */
-    slli a3, s1, 9                      /* control */
-    add a3, t2, a3                      /* control */
-    slli a4, a2, 9                      /* control */
-    add t2, t2, a4                      /* control */
-    addi a0, a0, 128                    /* control */
-    addi a3, a3, 128                    /* control */
-    addi t2, t2, 384                    /* control */
-    sw t0, 232(sp)                      /* spill */
-    sw t1, 236(sp)                      /* spill */
-    mv t1, a3                           /* spill */
+    lw s4, 252(sp)                      /* spill */
+    lw s8, 244(sp)                      /* spill */
+    addi t0, sp, 280                    /* control bitsliced.duo:73 */
+    lw t1, 0(a6)                        /* memory */
+    slli t3, s4, 9                      /* control */
+    add t3, t0, t3                      /* control */
+    slli t2, s8, 9                      /* control */
+    add t2, t0, t2                      /* control */
+    slli s1, a2, 9                      /* control */
+    add t0, t0, s1                      /* control */
+    addi t3, t3, 128                    /* control */
+    addi t2, t2, 128                    /* control */
+    addi t0, t0, 384                    /* control */
+    sw a2, 256(sp)                      /* spill */
+    sw s0, 272(sp)                      /* spill */
+    sw a6, 276(sp)                      /* spill */
+    mv s0, t1                           /* spill */
+    mv a2, t2                           /* spill */
+    mv a6, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_step.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 236(sp)                      /* spill */
-    lw t1, 232(sp)                      /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:72 */
-    addi t1, t1, -1                     /* control */
-    lw t2, 220(sp)                      /* spill */
-    lw s0, 216(sp)                      /* spill */
-    sw s0, 232(sp)                      /* spill */
-    sw t2, 216(sp)                      /* spill */
-    lw s1, 224(sp)                      /* spill */
-    sw s1, 236(sp)                      /* spill */
-    sw s0, 224(sp)                      /* spill */
-    sw s1, 220(sp)                      /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_4 /* control */
+    lw s0, 276(sp)                      /* spill */
+    lw a2, 272(sp)                      /* spill */
+    addi a6, s0, 4                      /* control bitsliced.duo:72 */
+    or zero, zero, zero                 /* clear */
+    addi s0, a2, -1                     /* control */
+    lw a2, 252(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 272(sp)                      /* spill */
+    sw s8, 252(sp)                      /* spill */
+    lw s4, 256(sp)                      /* spill */
+    sw s4, 244(sp)                      /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_4 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
+    sw a2, 256(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 252(sp)                      /* spill */
+    lw a6, 264(sp)                      /* spill */
+    lui s4, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.0)       /* control */
 .Lduo_chacha20_xor_batch_5:
-    lw s0, 216(sp)                      /* spill */
-    lw s1, 220(sp)                      /* spill */
-    lw a2, 224(sp)                      /* spill */
-    addi t2, sp, 240                    /* control bitsliced.duo:73 */
-    slli a0, s0, 9                      /* control */
-    add a0, t2, a0                      /* control */
-    lw a1, 0(t1)                        /* memory */
-    slli a3, s1, 9                      /* control */
-    add a3, t2, a3                      /* control */
-    slli a4, a2, 9                      /* control */
-    add a4, t2, a4                      /* control */
-    addi a0, a0, 128                    /* control */
-    addi t2, a3, 128                    /* control */
-    addi a3, a4, 384                    /* control */
-    sw t0, 232(sp)                      /* spill */
-    sw t1, 236(sp)                      /* spill */
-    mv t1, a3                           /* spill */
+    lw s8, 244(sp)                      /* spill */
+    lw t3, 256(sp)                      /* spill */
+    slli t0, a2, 9                      /* control bitsliced.duo:73 */
+    addi t1, sp, 280                    /* control */
+    add t0, t1, t0                      /* control */
+    lw t2, 0(s4)                        /* memory */
+    slli s1, s8, 9                      /* control */
+    or zero, zero, zero                 /* clear */
+    add s1, t1, s1                      /* control */
+    slli a0, t3, 9                      /* control */
+    add t1, t1, a0                      /* control */
+    addi t0, t0, 128                    /* control */
+    addi s1, s1, 128                    /* control */
+    addi t1, t1, 384                    /* control */
+    sw a6, 252(sp)                      /* spill */
+    sw a2, 264(sp)                      /* spill */
+    sw s0, 272(sp)                      /* spill */
+    mv s0, t2                           /* spill */
+    mv t3, t0                           /* spill */
+    mv a6, s1                           /* spill */
+    mv a2, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_step.12                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 236(sp)                      /* spill */
-    lw t1, 232(sp)                      /* spill */
-    addi t0, t0, 4                      /* control bitsliced.duo:72 */
-    addi t1, t1, -1                     /* control */
-    lw t2, 220(sp)                      /* spill */
-    lw s0, 216(sp)                      /* spill */
-    sw s0, 232(sp)                      /* spill */
-    sw t2, 216(sp)                      /* spill */
-    lw s1, 224(sp)                      /* spill */
-    sw s1, 236(sp)                      /* spill */
-    sw s0, 224(sp)                      /* spill */
-    sw s1, 220(sp)                      /* spill */
-    mv a0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t1, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_5 /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi s4, s4, 4                      /* control bitsliced.duo:72 */
+    addi s0, s0, -1                     /* control */
+    lw a2, 256(sp)                      /* spill */
+    sw a2, 244(sp)                      /* spill */
+    lw a6, 264(sp)                      /* spill */
+    sw a6, 256(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    lw a6, 252(sp)                      /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 228(sp)                      /* spill */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_3 /* control */
+    addi s0, a6, -1                     /* control */
+    sw a2, 252(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
+    lw a6, 244(sp)                      /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    addi t1, t0, 560                    /* control */
-    addi t2, sp, 1136                   /* control */
-    lw a0, 212(sp)                      /* spill */
+    lw s0, 248(sp)                      /* spill */
+    addi a6, s0, 560                    /* control */
+    lw t3, 240(sp)                      /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 1176                   /* control */
     jal t0, duo_gather.7                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    addi t1, t0, 576                    /* control */
-    addi t0, zero, 3                    /* control */
-    addi t2, sp, 240                    /* control */
-    lui s0, %hi(duo_table.1)            /* control */
-    addi s0, s0, %lo(duo_table.1)       /* control */
-    mv s1, zero                         /* spill */
+    addi a2, s0, 576                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi a6, sp, 280                    /* control */
+    lui s4, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.1)       /* control */
+    mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_6:
-    addi a0, t2, 896                    /* control bitsliced.duo:82 */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 216(sp)                      /* spill */
-    sw s0, 220(sp)                      /* spill */
-    sw t2, 224(sp)                      /* spill */
-    sw s1, 228(sp)                      /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a0                           /* spill */
-    addi a0, sp, 880                    /* control */
+    addi t3, a6, 896                    /* control bitsliced.duo:82 */
+    sw s0, 240(sp)                      /* spill */
+    sw a2, 244(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s4, 252(sp)                      /* spill */
+    sw a6, 256(sp)                      /* spill */
+    sw s8, 264(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, t3                           /* spill */
+    addi t3, sp, 920                    /* control */
     jal t0, duo_spread.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 220(sp)                      /* spill */
-    lw t1, 228(sp)                      /* spill */
-    lw t2, 0(t0)                        /* memory bitsliced.duo:83 */
-    andi s0, t1, 1                      /* control */
-    lw s1, 216(sp)                      /* spill */
-    slli s0, s0, 8                      /* control */
-    slli t2, t2, 9                      /* control */
-    addi a0, sp, 240                    /* control */
-    add t2, a0, t2                      /* control */
-    add t2, t2, s0                      /* control */
-    addi t2, t2, 128                    /* control */
-    addi s0, s1, 8                      /* control */
-    addi a0, sp, 880                    /* control */
-    mv t1, s0                           /* spill */
+    lw s0, 252(sp)                      /* spill */
+    lw a2, 264(sp)                      /* spill */
+    lw a6, 0(s0)                        /* memory bitsliced.duo:83 */
+    andi s4, a2, 1                      /* control */
+    lw s8, 244(sp)                      /* spill */
+    slli s4, s4, 8                      /* control */
+    slli a6, a6, 9                      /* control */
+    addi t3, sp, 280                    /* control */
+    add a6, t3, a6                      /* control */
+    add a6, a6, s4                      /* control */
+    addi a6, a6, 128                    /* control */
+    addi s4, s8, 8                      /* control */
+    addi t3, sp, 920                    /* control */
+    mv a2, s4                           /* spill */
     jal t0, duo_add.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 228(sp)                      /* spill */
-    lw t1, 224(sp)                      /* spill */
-    lw t2, 220(sp)                      /* spill */
-    lw s0, 216(sp)                      /* spill */
-    lw s1, 212(sp)                      /* spill */
-    addi t0, t0, 1                      /* control bitsliced.duo:81 */
-    addi t1, t1, 32                     /* control */
-    addi t2, t2, 4                      /* control */
-    addi s0, s0, 12                     /* control */
-    addi s1, s1, -1                     /* control */
-    mv a0, t0                           /* spill */
-    mv t0, s1                           /* spill */
-    mv s1, a0                           /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, s0                           /* spill */
-    mv s0, t2                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t2, a0                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_6 /* control */
+    lw a2, 264(sp)                      /* spill */
+    lw a6, 256(sp)                      /* spill */
+    lw s4, 240(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:81 */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 32                     /* control */
+    addi s8, s8, 12                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    mv s4, t3                           /* spill */
+    mv t3, a2                           /* spill */
+    mv a2, s8                           /* spill */
+    mv s8, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    addi t1, t0, 612                    /* control */
-    addi a0, sp, 880                    /* control */
-    addi t2, sp, 240                    /* control */
+    lw s0, 248(sp)                      /* spill */
+    addi a2, s0, 612                    /* control */
+    addi t3, sp, 920                    /* control */
+    addi a6, sp, 280                    /* control */
     jal t0, duo_mask_row.9              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    addi t1, t0, 620                    /* control */
-    addi t2, sp, 1648                   /* control */
-    addi a0, sp, 880                    /* control */
+    addi a2, s0, 620                    /* control */
+    addi a6, sp, 1688                   /* control */
+    addi t3, sp, 920                    /* control */
+    jal t0, duo_add.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 260(sp)                      /* spill */
+    lw a6, 268(sp)                      /* spill */
+    lui s4, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.1)       /* control */
+    mv s8, zero                         /* spill */
+    addi t3, sp, 280                    /* control */
+.Lduo_chacha20_xor_batch_7:
+    lw t0, 0(s4)                        /* memory bitsliced.duo:88 */
+    andi t1, s8, 1                      /* control */
+    slli t2, t1, 8                      /* control bitsliced.duo:89 */
+    slli s1, t0, 9                      /* control */
+    add t3, t3, s1                      /* control */
+    add t3, t3, t2                      /* control */
+    addi t3, t3, 128                    /* control */
+    sw s0, 240(sp)                      /* spill */
+    sw a6, 244(sp)                      /* spill */
+    sw a2, 248(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s4, 252(sp)                      /* spill */
+    sw t1, 260(sp)                      /* spill */
+    sw t0, 256(sp)                      /* spill */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 200(sp)                      /* spill */
-    lw t2, 204(sp)                      /* spill */
-    lui s0, %hi(duo_table.1)            /* control */
-    addi s0, s0, %lo(duo_table.1)       /* control */
-    mv s1, zero                         /* spill */
-    addi a0, sp, 240                    /* control */
-.Lduo_chacha20_xor_batch_7:
-    lw a1, 0(s0)                        /* memory bitsliced.duo:88 */
-    andi a2, s1, 1                      /* control */
-    slli a3, a2, 8                      /* control bitsliced.duo:89 */
-    slli a4, a1, 9                      /* control */
-    add a0, a0, a4                      /* control */
-    add a0, a0, a3                      /* control */
-    addi a0, a0, 128                    /* control */
-    sw t0, 200(sp)                      /* spill */
-    sw t2, 204(sp)                      /* spill */
-    sw t1, 208(sp)                      /* spill */
-    sw s0, 212(sp)                      /* spill */
-    sw s1, 216(sp)                      /* spill */
-    sw a2, 220(sp)                      /* spill */
-    sw a1, 224(sp)                      /* spill */
-    mv t1, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, t3                           /* spill */
     jal t0, duo_transpose_in_place.14   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 8                    /* control */
-    lw t1, 224(sp)                      /* spill */
-    lw t2, 220(sp)                      /* spill */
-    lw s0, 208(sp)                      /* spill */
-    lw s1, 204(sp)                      /* spill */
-    lw a0, 216(sp)                      /* spill */
-    lw a1, 212(sp)                      /* spill */
-    mv a2, s0                           /* spill */
-    mv a3, s1                           /* spill */
-    lw a4, 200(sp)                      /* spill */
-    addi a5, sp, 240                    /* control */
-    mv a6, zero                         /* spill */
+    addi s0, zero, 8                    /* control */
+    lw a2, 256(sp)                      /* spill */
+    lw a6, 260(sp)                      /* spill */
+    lw s4, 248(sp)                      /* spill */
+    lw t3, 244(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
+    mv t1, s4                           /* spill */
+    mv t2, t3                           /* spill */
+    lw s1, 240(sp)                      /* spill */
+    addi a0, sp, 280                    /* control */
+    mv a1, zero                         /* spill */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_chacha20_xor_batch_8:
-    slli a7, t1, 9                      /* control bitsliced.duo:92 */
-    lw s2, 0(s0)                        /* memory */
-    lw s3, 4(s0)                        /* memory */
-    lw s4, 8(s0)                        /* memory */
-    lw s5, 12(s0)                       /* memory */
-    add a7, a5, a7                      /* control */
-    slli s6, t2, 8                      /* control */
-    add a7, a7, s6                      /* control */
-    slli s6, a6, 3                      /* control */
-    add s6, a7, s6                      /* control */
+    slli a3, a2, 9                      /* control bitsliced.duo:92 */
+    lw a4, 0(s4)                        /* memory */
+    lw a7, 4(s4)                        /* memory */
+    lw s2, 8(s4)                        /* memory */
+    lw s5, 12(s4)                       /* memory */
+    add a3, a0, a3                      /* control */
+    slli s6, a6, 8                      /* control */
+    add a3, a3, s6                      /* control */
+    slli s6, a1, 3                      /* control */
+    add s6, a3, s6                      /* control */
     lw s7, 128(s6)                      /* memory */
-    addi s8, a6, 8                      /* control */
-    slli s8, s8, 3                      /* control */
-    add s8, a7, s8                      /* control */
-    lw s9, 128(s8)                      /* memory */
-    lw s10, 132(s6)                     /* memory */
-    addi s6, a6, 16                     /* control */
-    lw s11, 132(s8)                     /* memory */
-    slli s6, s6, 3                      /* control */
-    add s6, a7, s6                      /* control */
-    lw s8, 128(s6)                      /* memory */
-    addi t3, a6, 24                     /* control */
-    slli t3, t3, 3                      /* control */
-    add a7, a7, t3                      /* control */
-    lw t4, 128(a7)                      /* memory */
-    lw t5, 132(s6)                      /* memory */
-    xor s2, s7, s2
-    lw s7, 132(a7)                      /* memory */
-    xor s3, s9, s3
-    xor s4, s8, s4
-    xor s5, t4, s5
+    addi s9, a1, 8                      /* control */
+    slli s9, s9, 3                      /* control */
+    add s9, a3, s9                      /* control */
+    lw s10, 128(s9)                     /* memory */
+    lw t4, 132(s6)                      /* memory */
+    lw t5, 132(s9)                      /* memory */
+    addi a5, a1, 16                     /* control */
+    slli a5, a5, 3                      /* control */
+    add a5, a3, a5                      /* control */
+    lw s9, 128(a5)                      /* memory */
+    addi s3, a1, 24                     /* control */
+    slli s3, s3, 3                      /* control */
+    add s3, a3, s3                      /* control */
+    lw s6, 128(s3)                      /* memory */
+    lw a3, 132(a5)                      /* memory */
+    lw a5, 132(s3)                      /* memory */
+    xor s7, s7, a4
+    xor a7, s10, a7
+    xor s2, s9, s2
+    xor s5, s6, s5
 duo_reveal.4:
-    xor s2, s2, s10
+    xor s9, s7, t4
 duo_reveal.5:
-    xor s3, s3, s11
+    xor a7, a7, t5
 duo_reveal.6:
-    xor s4, s4, t5
+    xor a3, s2, a3
 duo_reveal.7:
-    xor s5, s5, s7
-    sw s2, 0(s1)                        /* memory */
-    sw s3, 4(s1)                        /* memory */
-    sw s4, 8(s1)                        /* memory */
-    sw s5, 12(s1)                       /* memory */
-    addi a6, a6, 1                      /* control bitsliced.duo:90 */
-    addi s0, s0, 64                     /* control */
-    addi s1, s1, 64                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_xor_batch_8 /* control */
+    xor s2, s5, a5
+    sw s9, 0(t3)                        /* memory */
+    addi a1, a1, 1                      /* control bitsliced.duo:90 */
+    sw a7, 4(t3)                        /* memory bitsliced.duo:92 */
+    sw a3, 8(t3)                        /* memory */
+    sw s2, 12(t3)                       /* memory */
+    addi s4, s4, 64                     /* control bitsliced.duo:90 */
+    addi t3, t3, 64                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s1, a0, 1                      /* control bitsliced.duo:87 */
-    addi s0, a1, 4                      /* control */
-    addi t1, a2, 16                     /* control */
-    addi t2, a3, 16                     /* control */
-    addi t0, a4, -1                     /* control */
-    mv a0, a5                           /* spill */
-    bnez t0, .Lduo_chacha20_xor_batch_7 /* control */
+    addi s8, s8, 1                      /* control bitsliced.duo:87 */
+    addi s4, t0, 4                      /* control */
+    addi a2, t1, 16                     /* control */
+    addi a6, t2, 16                     /* control */
+    addi s0, s1, -1                     /* control */
+    mv t3, a0                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 39                   /* control */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 37                   /* control */
 .Lduo_chacha20_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5454,26 +5707,27 @@ duo_reveal.7:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1952(sp)                     /* control */
-    lw s11, 1948(sp)                    /* control */
-    lw s10, 1944(sp)                    /* control */
-    lw s9, 1940(sp)                     /* control */
-    lw s8, 1936(sp)                     /* control */
-    lw s7, 1932(sp)                     /* control */
-    lw s6, 1928(sp)                     /* control */
-    lw s5, 1924(sp)                     /* control */
-    lw s4, 1920(sp)                     /* control */
-    lw s3, 1916(sp)                     /* control */
-    lw s2, 1912(sp)                     /* control */
-    lw s1, 1908(sp)                     /* control */
-    lw s0, 1904(sp)                     /* control */
-    addi sp, sp, 1968                   /* control */
+    lw ra, 2000(sp)                     /* control */
+    lw s11, 1996(sp)                    /* control */
+    lw s10, 1992(sp)                    /* control */
+    lw s9, 1988(sp)                     /* control */
+    lw s8, 1984(sp)                     /* control */
+    lw s7, 1980(sp)                     /* control */
+    lw s6, 1976(sp)                     /* control */
+    lw s5, 1972(sp)                     /* control */
+    lw s4, 1968(sp)                     /* control */
+    lw s3, 1964(sp)                     /* control */
+    lw s2, 1960(sp)                     /* control */
+    lw s1, 1956(sp)                     /* control */
+    lw s0, 1952(sp)                     /* control */
+    addi sp, sp, 2016                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5483,9 +5737,9 @@ duo_reveal.7:
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
+ * 45 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 32 instructions run: 14 clear, 9 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_0, "ax", %progbits
@@ -5499,26 +5753,30 @@ duo_chacha20_xor_byte_0:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:41 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 0(a1)                        /* memory */
-    nop                                 /* clear */
-    andi t0, t0, 255
-    andi t1, t1, 255                    /* duo_chacha20.duo:41 */
-    andi a2, a2, 255                    /* duo_chacha20.duo:38 */
-    xor t1, a2, t1
-duo_reveal.8:
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
+    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
+    andi t1, t1, 255                    /* duo_chacha20.duo:38 */
     xor t0, t1, t0
+    or zero, zero, zero                 /* clear */
+    andi a1, t2, 255
+duo_reveal.8:
+    xor t0, a1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -5530,9 +5788,9 @@ duo_reveal.8:
 
 /* duo_chacha20_xor_byte_1(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
+ * 48 modelled cycles, 32 stack bytes, 152 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 13 clear, 11 control, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_1, "ax", %progbits
@@ -5541,33 +5799,39 @@ duo_reveal.8:
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
     addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 0(a1)                        /* memory */
-    srli t0, t0, 8
-    andi t0, t0, 255
-    andi t1, t1, 255                    /* duo_chacha20.duo:42 */
-    srli a2, a2, 8                      /* duo_chacha20.duo:38 */
-    andi a2, a2, 255
-    xor t1, a2, t1
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    srli a1, t0, 8
+    andi t0, a1, 255
+    andi a1, t1, 255                    /* duo_chacha20.duo:42 */
+    srli t1, t2, 8                      /* duo_chacha20.duo:38 */
+    andi t1, t1, 255
+    xor t1, t1, a1
 duo_reveal.9:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -5578,9 +5842,9 @@ duo_reveal.9:
 
 /* duo_chacha20_xor_byte_2(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 9 control, 9 clear, 7 logic, 4 memory
+ * 46 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 32 instructions run: 12 clear, 9 control, 7 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_2, "ax", %progbits
@@ -5594,26 +5858,29 @@ duo_chacha20_xor_byte_2:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
     lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 0(a1)                        /* memory */
-    srli t0, t0, 16
-    andi t0, t0, 255
-    andi t1, t1, 255                    /* duo_chacha20.duo:43 */
-    srli a2, a2, 16                     /* duo_chacha20.duo:38 */
-    andi a2, a2, 255
-    xor t1, a2, t1
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    srli a1, t0, 16
+    andi t0, a1, 255
+    andi a1, t1, 255                    /* duo_chacha20.duo:43 */
+    srli t1, t2, 16                     /* duo_chacha20.duo:38 */
+    andi t1, t1, 255
+    xor t1, t1, a1
 duo_reveal.10:
     xor t0, t1, t0
     sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -5626,9 +5893,9 @@ duo_reveal.10:
 
 /* duo_chacha20_xor_byte_3(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 28 instructions run: 10 clear, 9 control, 5 logic, 4 memory
+ * 47 modelled cycles, 32 stack bytes, 152 code bytes
+ * interrupts wait for at most 41 modelled cycles
+ * 35 instructions run: 15 clear, 11 control, 5 logic, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_byte_3, "ax", %progbits
@@ -5637,32 +5904,39 @@ duo_reveal.10:
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
     addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
-    sw ra, 16(sp)                       /* control */
+    sw s8, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:44 */
-    nop                                 /* clear duo_chacha20.duo:38 */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 24
-    andi t1, t1, 255                    /* duo_chacha20.duo:44 */
-    xor t0, t0, t1                      /* duo_chacha20.duo:38 */
-    nop                                 /* clear */
-    srli t1, a2, 24
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
+    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
+    srli t1, t1, 24                     /* duo_chacha20.duo:38 */
+    xor t0, t1, t0
+    or t1, zero, zero                   /* clear */
+    srli t1, t2, 24
 duo_reveal.11:
-    xor t0, t0, t1
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    xor a1, t0, t1
+    sw a1, 0(a0)                        /* memory duo_chacha20.duo:44 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s8, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_ops_b2a(out z: arith32, independent x: u32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 184 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 43 instructions run: 16 clear, 11 logic, 9 control, 7 memory
+ * 58 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 56 modelled cycles
+ * 45 instructions run: 16 clear, 11 control, 11 logic, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -103,46 +104,48 @@ duo_call.leave:
     .type duo_ops_b2a, %function
 duo_ops_b2a:
     addi sp, sp, -32                    /* control duo_ops.duo:5 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory */
     lw t1, 0(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a1)                        /* memory */
-    xor t0, t0, t1
-    lw a1, 8(a2)                        /* memory */
-    xor a2, t0, t2
-    xor t1, a3, t1
-    xor a3, t2, t1
-    add t2, a2, t2
-    xor t2, t2, t0
-    xor t0, t0, a3
+    lw a3, 4(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    xor a1, t0, t1
+    xor t0, a1, a3
+    xor t1, t2, t1
+    xor t2, t1, a3
+    add t0, a3, t0
+    lw a3, 8(a2)                        /* memory */
+    xor t0, t0, a1
+    xor a1, a1, t2
+    add t2, a1, t2
+    xor t0, t0, t2
     add t0, t0, a3
-    xor t0, t2, t0
-    add t0, t0, a1
     sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
+    sw a3, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -153,9 +156,9 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 178 modelled cycles, 32 stack bytes, 696 code bytes
- * interrupts wait for at most 165 modelled cycles
- * 171 instructions run: 121 logic, 34 clear, 9 control, 7 memory
+ * 208 modelled cycles, 64 stack bytes, 800 code bytes
+ * interrupts wait for at most 194 modelled cycles
+ * 197 instructions run: 121 logic, 44 clear, 25 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -163,1996 +166,7 @@ duo_ops_b2a:
     .globl duo_ops_a2b
     .type duo_ops_a2b, %function
 duo_ops_a2b:
-    addi sp, sp, -32                    /* control duo_ops.duo:6 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a2)                        /* memory */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw a3, 8(a2)                        /* memory */
-    slli a2, t0, 1
-    lw a4, 4(a1)                        /* memory */
-    and a1, t2, t0
-    not a5, t1
-    xor a6, a5, t2
-    and a6, a6, a4
-    xor a6, t0, a6
-    and a7, t2, a4
-    xor a6, a6, a7
-    slli a7, a6, 1
-    xor a7, a7, t2
-    xor a7, a7, a2
-    and t3, t0, a7
-    xor a5, a5, t0
-    xor a5, a5, a4
-    and a7, a5, a7
-    xor a7, a3, a7
-    and t4, t2, a5
-    xor a7, a7, t4
-    xor a7, t3, a7
-    xor a7, a7, a1
-    xor a6, a6, a7
-    xor a6, a3, a6
-    slli a7, a5, 1
-    xor a7, a7, t2
-    xor a7, a7, a2
-    and a5, a5, a7
-    xor a5, a5, a3
-    xor a5, a5, t4
-    slli t3, t0, 2
-    and a7, t0, a7
-    xor a5, a5, a7
-    xor a5, a1, a5
-    xor a5, a5, t0
-    xor a5, a5, a3
-    slli t5, a6, 2
-    xor t5, t5, t2
-    xor t5, t5, t3
-    and t6, a5, t5
-    xor a7, a3, t6
-    and t5, t0, t5
-    mv t4, zero                         /* clear */
-    and t4, t2, a5
-    xor a7, a7, t4
-    xor a7, t5, a7
-    xor a7, a7, a1
-    slli t6, a5, 2
-    xor t6, t6, t2
-    xor t3, t6, t3
-    and a5, a5, t3
-    xor a6, a7, a6
-    and a7, t0, t3
-    xor a5, a3, a5
-    xor a6, a6, a3
-    xor a5, t4, a5
-    xor a5, a5, a7
-    xor a5, a1, a5
-    xor a5, a5, t0
-    slli t3, a6, 4
-    xor a5, a5, a3
-    slli t6, a5, 4
-    xor t3, t3, t2
-    slli a7, t0, 4
-    xor t3, t3, a7
-    xor t6, t6, t2
-    xor a7, t6, a7
-    mv t4, zero                         /* clear */
-    and t4, a5, t3
-    xor t4, a3, t4
-    and t6, t2, a5
-    xor t4, t4, t6
-    slli t5, t0, 8
-    and t3, t0, t3
-    xor t3, t4, t3
-    xor t3, a1, t3
-    and t4, t0, a7
-    xor a6, t3, a6
-    and a5, a5, a7
-    xor a5, a3, a5
-    xor a6, a6, a3
-    xor a5, t6, a5
-    xor a5, a5, t4
-    xor a5, a1, a5
-    xor a5, a5, t0
-    xor a5, a5, a3
-    slli a7, a6, 8
-    xor a7, a7, t2
-    xor a7, a7, t5
-    and t3, a5, a7
-    xor t3, a3, t3
-    and a7, t0, a7
-    mv t4, zero                         /* clear */
-    and t4, t2, a5
-    xor t3, t4, t3
-    xor a7, t3, a7
-    xor a7, a1, a7
-    xor a6, a7, a6
-    xor a6, a6, a3
-    slli a7, a5, 8
-    xor a7, a7, t2
-    xor a7, a7, t5
-    and a5, a5, a7
-    xor a5, a5, a3
-    xor a5, a5, t4
-    slli t3, t0, 16
-    and a7, t0, a7
-    xor a5, a7, a5
-    xor a5, a5, a1
-    slli t5, a6, 16
-    xor t5, t5, t2
-    xor t3, t5, t3
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
-    and a4, t0, t3
-    xor t0, a5, t0
-    xor t0, t0, a3
-    and a5, t0, t3
-    xor a5, a3, a5
-    and t0, t2, t0
-    xor t0, t0, a5
-    xor t0, t0, a4
-    xor t0, a1, t0
-    xor t0, t0, a6
-    xor t0, t0, a3
-    slli t0, t0, 1
-    xor t0, t1, t0
-    xor t0, a2, t0
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_a2b, . - duo_ops_a2b
-    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words, answers c7407d019a4b85b5"
-
-/* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 31 modelled cycles, 32 stack bytes, 104 code bytes
- * interrupts wait for at most 18 modelled cycles
- * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_mask, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_mask
-    .type duo_ops_b_mask, %function
-duo_ops_b_mask:
-    addi sp, sp, -32                    /* control duo_ops.duo:8 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a2)                        /* memory */
-    lw a2, 0(a1)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    xor t0, a2, t0
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_mask, . - duo_ops_b_mask
-    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
-
-/* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 32 modelled cycles, 32 stack bytes, 100 code bytes
- * interrupts wait for at most 19 modelled cycles
- * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_unmask, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_unmask
-    .type duo_ops_b_unmask, %function
-duo_ops_b_unmask:
-    addi sp, sp, -32                    /* control duo_ops.duo:9 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-duo_reveal.0:
-    xor t0, t0, a2
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_unmask, . - duo_ops_b_unmask
-    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
-
-/* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 28 instructions run: 12 clear, 9 control, 5 memory, 2 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_remask, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_remask
-    .type duo_ops_b_remask, %function
-duo_ops_b_remask:
-    addi sp, sp, -32                    /* control duo_ops.duo:10 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t0, t0, t1
-    nop                                 /* clear */
-    xor t1, a2, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_remask, . - duo_ops_b_remask
-    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
-
-/* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 33 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 20 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_not, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_not
-    .type duo_ops_b_not, %function
-duo_ops_b_not:
-    addi sp, sp, -32                    /* control duo_ops.duo:11 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    nop                                 /* clear */
-    not t0, t0
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_not, . - duo_ops_b_not
-    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
-
-/* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 54 modelled cycles, 32 stack bytes, 200 code bytes
- * interrupts wait for at most 41 modelled cycles
- * 47 instructions run: 19 clear, 11 logic, 9 control, 8 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_and, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_and
-    .type duo_ops_b_and, %function
-duo_ops_b_and:
-    addi sp, sp, -32                    /* control duo_ops.duo:12 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    lw t0, 0(a2)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    lw a3, 4(a2)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t1, a3, t1
-    not t1, t1
-    or a1, t2, t1
-    and t2, t0, t2
-    xor t2, t2, a1
-    xor t2, t2, a4
-    and t0, a2, t0
-    or t1, t1, a2
-    xor t0, t1, t0
-    xor t0, t2, t0
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_and, . - duo_ops_b_and
-    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words, answers b4833704d03a78b2"
-
-/* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 53 modelled cycles, 32 stack bytes, 196 code bytes
- * interrupts wait for at most 40 modelled cycles
- * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_ior, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_ior
-    .type duo_ops_b_ior, %function
-duo_ops_b_ior:
-    addi sp, sp, -32                    /* control duo_ops.duo:13 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    lw t0, 0(a2)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    xor t0, t0, t1
-    lw a3, 4(a2)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t1, a3, t1
-    or a1, t1, t2
-    and t2, t2, t0
-    xor t2, a1, t2
-    xor t2, t2, a4
-    or t0, a2, t0
-    and t1, t1, a2
-    xor t0, t1, t0
-    xor t0, t2, t0
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_ior, . - duo_ops_b_ior
-    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words, answers a8da4590d1775f66"
-
-/* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 44 modelled cycles, 32 stack bytes, 160 code bytes
- * interrupts wait for at most 31 modelled cycles
- * 37 instructions run: 17 clear, 9 control, 7 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_xor, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_xor
-    .type duo_ops_b_xor, %function
-duo_ops_b_xor:
-    addi sp, sp, -32                    /* control duo_ops.duo:14 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t2, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a2)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 4(a2)                        /* memory */
-    xor t2, t2, t1
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t0, t2, t0
-    xor t1, a3, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    xor t1, a2, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_xor, . - duo_ops_b_xor
-    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
-
-/* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 141 modelled cycles, 32 stack bytes, 548 code bytes
- * interrupts wait for at most 128 modelled cycles
- * 134 instructions run: 84 logic, 34 clear, 9 control, 7 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_add, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_add
-    .type duo_ops_b_add, %function
-duo_ops_b_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:15 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a2)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 4(a2)                        /* memory */
-    xor t2, t2, t1
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t0, t2, t0
-    xor t1, a3, t1
-    not a3, t0
-    xor a1, t0, a2
-    xor a2, t1, a2
-    or a4, a2, t2
-    and t2, t2, t0
-    and a5, a3, t1
-    or a6, t1, a2
-    xor a5, a5, a6
-    slli a6, t1, 1
-    and a7, a3, a6
-    or t3, a6, a2
-    xor a7, a7, t3
-    slli a1, a1, 1
-    and t4, a3, a1
-    or a1, a1, a2
-    xor a1, t4, a1
-    xor t3, a1, t1
-    xor t3, t3, a7
-    not a1, a1
-    nop                                 /* clear */
-    xor t2, t2, a4
-    nop                                 /* clear */
-    xor t2, t2, a5
-    slli a5, t2, 1
-    xor t2, t2, a7
-    and a3, a3, a5
-    or a4, a5, a2
-    xor a3, a3, a4
-    xor t2, t2, a3
-    slli a3, t1, 2
-    and a5, a1, a3
-    or a3, a3, a7
-    xor a3, a5, a3
-    xor a4, t2, a3
-    slli t2, t2, 2
-    and t5, a1, t2
-    or t2, t2, a7
-    xor t2, t5, t2
-    slli t3, t3, 2
-    and a1, a1, t3
-    or a7, t3, a7
-    xor a1, a1, a7
-    slli a5, t1, 4
-    xor a7, a1, t1
-    or t3, a5, a3
-    xor a7, a7, a3
-    not a1, a1
-    and a5, a1, a5
-    xor a5, a5, t3
-    slli a7, a7, 4
-    xor t2, a4, t2
-    and a4, a1, a7
-    xor t3, t2, a5
-    slli t2, t2, 4
-    and a1, a1, t2
-    or t2, t2, a3
-    xor t2, a1, t2
-    xor t2, t2, t3
-    or a3, a7, a3
-    xor a3, a4, a3
-    slli t1, t1, 8
-    and a7, a3, t1
-    xor a1, t2, a7
-    and t1, a5, t1
-    xor t1, a1, t1
-    slli t2, t2, 8
-    and a1, a3, t2
-    xor a1, t1, a1
-    and t2, a5, t2
-    xor t2, a1, t2
-    slli t2, t2, 8
-    and a1, a3, t2
-    xor a1, t1, a1
-    and t2, a5, t2
-    xor t2, a1, t2
-    slli t2, t2, 8
-    and a1, a3, t2
-    xor t1, t1, a1
-    and t2, a5, t2
-    xor t1, t1, t2
-    xor a2, a2, a6
-    slli t1, t1, 1
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a2, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_add, . - duo_ops_b_add
-    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word, answers 47b85824a55552c2"
-
-/* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 143 modelled cycles, 32 stack bytes, 556 code bytes
- * interrupts wait for at most 130 modelled cycles
- * 136 instructions run: 86 logic, 34 clear, 9 control, 7 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_sub, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_sub
-    .type duo_ops_b_sub, %function
-duo_ops_b_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:16 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 0(a2)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a3, 4(a2)                        /* memory */
-    xor t2, t1, t2
-    not t0, t0
-    xor t0, t2, t0
-    lw a2, 0(sp)                        /* clear */
-    lw a2, 4(a1)                        /* memory */
-    xor t1, a3, t1
-    not a3, t0
-    slli a1, t1, 1
-    xor a4, t1, a2
-    or a5, a4, t2
-    and t2, t2, t0
-    and a6, a3, t1
-    or a7, t1, a4
-    xor a6, a6, a7
-    xor a2, t0, a2
-    and t3, a3, a1
-    or a7, a1, a4
-    xor a7, t3, a7
-    slli a2, a2, 1
-    and t4, a3, a2
-    or a2, a2, a4
-    xor a2, t4, a2
-    xor t3, a2, t1
-    xor t3, t3, a7
-    not a2, a2
-    nop                                 /* clear */
-    xor t2, t2, a5
-    nop                                 /* clear */
-    xor t2, t2, a6
-    slli a6, t2, 1
-    xor t2, t2, a7
-    and a3, a3, a6
-    or a5, a6, a4
-    xor a3, a3, a5
-    xor t2, t2, a3
-    slli a3, t1, 2
-    and a6, a2, a3
-    or a3, a3, a7
-    xor a3, a6, a3
-    xor a5, t2, a3
-    slli t2, t2, 2
-    and t5, a2, t2
-    or t2, t2, a7
-    xor t2, t5, t2
-    slli t3, t3, 2
-    and a2, a2, t3
-    or a7, t3, a7
-    xor a2, a2, a7
-    slli a6, t1, 4
-    xor a7, a2, t1
-    or t3, a6, a3
-    xor a7, a7, a3
-    not a2, a2
-    and a6, a2, a6
-    xor a6, a6, t3
-    slli a7, a7, 4
-    xor t2, a5, t2
-    and a5, a2, a7
-    xor t3, t2, a6
-    slli t2, t2, 4
-    and a2, a2, t2
-    or t2, t2, a3
-    xor t2, a2, t2
-    xor t2, t2, t3
-    or a3, a7, a3
-    xor a3, a5, a3
-    slli t1, t1, 8
-    and a7, a3, t1
-    xor a2, t2, a7
-    and t1, a6, t1
-    xor t1, a2, t1
-    slli t2, t2, 8
-    and a2, a3, t2
-    xor a2, t1, a2
-    and t2, a6, t2
-    xor t2, a2, t2
-    slli t2, t2, 8
-    and a2, a3, t2
-    xor a2, t1, a2
-    and t2, a6, t2
-    xor t2, a2, t2
-    slli t2, t2, 8
-    and a2, a3, t2
-    xor t1, t1, a2
-    and t2, a6, t2
-    xor t1, t1, t2
-    xor a1, a4, a1
-    slli t1, t1, 1
-    xor t0, t0, t1
-    not t0, t0
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_sub, . - duo_ops_b_sub
-    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word, answers 63c711e112ce8bff"
-
-/* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_slli_1, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_slli_1
-    .type duo_ops_b_slli_1, %function
-duo_ops_b_slli_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:19 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    slli t0, t0, 1
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 1
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
-    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
-
-/* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_slli_2, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_slli_2
-    .type duo_ops_b_slli_2, %function
-duo_ops_b_slli_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:20 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    slli t0, t0, 2
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 2
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
-    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
-
-/* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_slli_4, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_slli_4
-    .type duo_ops_b_slli_4, %function
-duo_ops_b_slli_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:21 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    slli t0, t0, 4
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 4
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
-    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
-
-/* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_slli_8, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_slli_8
-    .type duo_ops_b_slli_8, %function
-duo_ops_b_slli_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:22 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    slli t0, t0, 8
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 8
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
-    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
-
-/* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_slli_16, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_slli_16
-    .type duo_ops_b_slli_16, %function
-duo_ops_b_slli_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:23 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    slli t0, t0, 16
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    slli t0, a2, 16
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
-    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
-
-/* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_srli_1, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_srli_1
-    .type duo_ops_b_srli_1, %function
-duo_ops_b_srli_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:24 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 1
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 1
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
-    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
-
-/* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_srli_2, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_srli_2
-    .type duo_ops_b_srli_2, %function
-duo_ops_b_srli_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:25 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 2
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 2
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
-    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
-
-/* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_srli_4, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_srli_4
-    .type duo_ops_b_srli_4, %function
-duo_ops_b_srli_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:26 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 4
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 4
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
-    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
-
-/* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_srli_8, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_srli_8
-    .type duo_ops_b_srli_8, %function
-duo_ops_b_srli_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:27 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 8
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 8
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
-    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
-
-/* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 23 modelled cycles
- * 29 instructions run: 11 clear, 9 control, 5 memory, 4 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_srli_16, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_srli_16
-    .type duo_ops_b_srli_16, %function
-duo_ops_b_srli_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:28 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli t0, t0, 16
-    xor t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    srli t0, a2, 16
-    xor t0, t0, t1
-    sw zero, 4(a0)                      /* clear */
-    sw t0, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
-    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
-
-/* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 39 modelled cycles, 32 stack bytes, 140 code bytes
- * interrupts wait for at most 26 modelled cycles
- * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_rori_1, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_rori_1
-    .type duo_ops_b_rori_1, %function
-duo_ops_b_rori_1:
-    addi sp, sp, -32                    /* control duo_ops.duo:29 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli a1, t0, 1
-    slli t0, t0, 31
-    or t0, a1, t0
-    mv a1, zero                         /* clear */
-    srli a1, a2, 1
-    slli a2, a2, 31
-    or a1, a1, a2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
-    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
-
-/* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 39 modelled cycles, 32 stack bytes, 140 code bytes
- * interrupts wait for at most 26 modelled cycles
- * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_rori_2, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_rori_2
-    .type duo_ops_b_rori_2, %function
-duo_ops_b_rori_2:
-    addi sp, sp, -32                    /* control duo_ops.duo:30 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli a1, t0, 2
-    slli t0, t0, 30
-    or t0, a1, t0
-    mv a1, zero                         /* clear */
-    srli a1, a2, 2
-    slli a2, a2, 30
-    or a1, a1, a2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
-    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
-
-/* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 39 modelled cycles, 32 stack bytes, 140 code bytes
- * interrupts wait for at most 26 modelled cycles
- * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_rori_4, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_rori_4
-    .type duo_ops_b_rori_4, %function
-duo_ops_b_rori_4:
-    addi sp, sp, -32                    /* control duo_ops.duo:31 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli a1, t0, 4
-    slli t0, t0, 28
-    or t0, a1, t0
-    mv a1, zero                         /* clear */
-    srli a1, a2, 4
-    slli a2, a2, 28
-    or a1, a1, a2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
-    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
-
-/* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 39 modelled cycles, 32 stack bytes, 140 code bytes
- * interrupts wait for at most 26 modelled cycles
- * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_rori_8, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_rori_8
-    .type duo_ops_b_rori_8, %function
-duo_ops_b_rori_8:
-    addi sp, sp, -32                    /* control duo_ops.duo:32 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli a1, t0, 8
-    slli t0, t0, 24
-    or t0, a1, t0
-    mv a1, zero                         /* clear */
-    srli a1, a2, 8
-    slli a2, a2, 24
-    or a1, a1, a2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
-    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
-
-/* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 39 modelled cycles, 32 stack bytes, 140 code bytes
- * interrupts wait for at most 26 modelled cycles
- * 32 instructions run: 13 clear, 9 control, 6 logic, 4 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_b_rori_16, "ax", %progbits
-    .balign 4
-    .globl duo_ops_b_rori_16
-    .type duo_ops_b_rori_16, %function
-duo_ops_b_rori_16:
-    addi sp, sp, -32                    /* control duo_ops.duo:33 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    srli a1, t0, 16
-    slli t0, t0, 16
-    or t0, a1, t0
-    mv a1, zero                         /* clear */
-    srli a1, a2, 16
-    slli a2, a2, 16
-    or a1, a1, a2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
-    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
-
-/* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 35 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 22 modelled cycles
- * 27 instructions run: 10 clear, 9 control, 5 memory, 3 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_a_mask, "ax", %progbits
-    .balign 4
-    .globl duo_ops_a_mask
-    .type duo_ops_a_mask, %function
-duo_ops_a_mask:
-    addi sp, sp, -32                    /* control duo_ops.duo:36 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 4(a2)                        /* memory */
-    lw a1, 0(a2)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    add t0, t0, a1
-    add t0, t0, t1
-    sub t0, t0, a1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_a_mask, . - duo_ops_a_mask
-    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
-
-/* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 32 modelled cycles, 32 stack bytes, 100 code bytes
- * interrupts wait for at most 19 modelled cycles
- * 22 instructions run: 9 control, 9 clear, 3 memory, 1 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_a_unmask, "ax", %progbits
-    .balign 4
-    .globl duo_ops_a_unmask
-    .type duo_ops_a_unmask, %function
-duo_ops_a_unmask:
-    addi sp, sp, -32                    /* control duo_ops.duo:37 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t0, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw a2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-duo_reveal.1:
-    sub t0, t0, a2
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_a_unmask, . - duo_ops_a_unmask
-    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
-
-/* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
- * verdict: proved (whole words, by the uniform-mask rule)
- * 34 modelled cycles, 32 stack bytes, 120 code bytes
- * interrupts wait for at most 21 modelled cycles
- * 27 instructions run: 11 clear, 9 control, 5 memory, 2 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_a_remask, "ax", %progbits
-    .balign 4
-    .globl duo_ops_a_remask
-    .type duo_ops_a_remask, %function
-duo_ops_a_remask:
-    addi sp, sp, -32                    /* control duo_ops.duo:38 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t1, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 4(a1)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    add t0, t0, t1
-    sub t0, t0, a2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_a_remask, . - duo_ops_a_remask
-    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
-
-/* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 54 modelled cycles, 32 stack bytes, 188 code bytes
- * interrupts wait for at most 41 modelled cycles
- * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_a_add, "ax", %progbits
-    .balign 4
-    .globl duo_ops_a_add
-    .type duo_ops_a_add, %function
-duo_ops_a_add:
-    addi sp, sp, -32                    /* control duo_ops.duo:39 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a1, 0(a2)                        /* memory */
-    add t0, t0, t1
-    sub t0, t0, t2
-    lw a4, 8(a3)                        /* memory */
-    lw t2, 4(a3)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
-    add a1, a1, t2
-    sub a1, a1, a3
-    add t0, a1, t0
-    sub t0, t0, t2
-    add t0, t0, a4
-    sub t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_a_add, . - duo_ops_a_add
-    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
-
-/* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 54 modelled cycles, 32 stack bytes, 188 code bytes
- * interrupts wait for at most 41 modelled cycles
- * 44 instructions run: 18 clear, 9 control, 9 memory, 8 logic
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_a_sub, "ax", %progbits
-    .balign 4
-    .globl duo_ops_a_sub
-    .type duo_ops_a_sub, %function
-duo_ops_a_sub:
-    addi sp, sp, -32                    /* control duo_ops.duo:40 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a4, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    nop                                 /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lw a1, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a1, 0(a2)                        /* memory */
-    add t0, t0, t1
-    sub t0, t0, t2
-    lw a4, 8(a3)                        /* memory */
-    lw t2, 4(a3)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
-    add a1, a1, t2
-    sub a1, a1, a3
-    sub t0, t0, a1
-    add t0, t2, t0
-    add t0, t0, a4
-    sub t0, t0, t1
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_a_sub, . - duo_ops_a_sub
-    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
-
-/* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 152 modelled cycles, 32 stack bytes, 592 code bytes
- * interrupts wait for at most 139 modelled cycles
- * 145 instructions run: 92 logic, 29 control, 20 clear, 4 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_f_sqr, "ax", %progbits
-    .balign 4
-    .globl duo_ops_f_sqr
-    .type duo_ops_f_sqr, %function
-duo_ops_f_sqr:
-    addi sp, sp, -32                    /* control duo_ops.duo:42 */
-    sw ra, 16(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory */
-    lui t1, 0x3030                      /* control */
-    addi t1, t1, 771                    /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a1)                        /* memory */
-    srli a1, t0, 6
-    slli a2, t0, 26
-    or a1, a1, a2
-    and a1, t1, a1
-    slli a3, t2, 26
-    srli a2, t2, 6
-    or a2, a2, a3
-    srli a4, t0, 5
-    slli a3, t0, 27
-    or a3, a4, a3
-    and a2, a2, t1
-    srli t1, t2, 5
-    slli a4, t2, 27
-    or t1, t1, a4
-    lui a4, 0x2020                      /* control */
-    addi a4, a4, 514                    /* control */
-    and a3, a3, a4
-    xor a1, a3, a1
-    and t1, a4, t1
-    srli a3, t0, 4
-    slli a4, t0, 28
-    or a3, a3, a4
-    xor t1, a2, t1
-    srli a2, t2, 4
-    slli a5, t2, 28
-    or a2, a2, a5
-    lui a4, 0x9091                      /* control */
-    addi a5, a4, -1783                  /* control */
-    and a3, a3, a5
-    xor a1, a1, a3
-    srli a3, t0, 3
-    and a2, a5, a2
-    slli a4, t0, 29
-    or a3, a3, a4
-    xor t1, t1, a2
-    srli a2, t2, 3
-    slli a5, t2, 29
-    or a2, a2, a5
-    lui a4, 0x1e1e2                     /* control */
-    addi a5, a4, -482                   /* control */
-    and a3, a3, a5
-    xor a1, a1, a3
-    srli a3, t0, 2
-    and a2, a5, a2
-    slli a4, t0, 30
-    or a3, a3, a4
-    xor t1, t1, a2
-    srli a2, t2, 2
-    slli a5, t2, 30
-    or a2, a2, a5
-    lui a4, 0x8081                      /* control */
-    addi a5, a4, -2040                  /* control */
-    and a3, a3, a5
-    xor a1, a3, a1
-    and a2, a5, a2
-    srli a3, t0, 1
-    slli a4, t0, 31
-    or a3, a3, a4
-    xor t1, t1, a2
-    srli a2, t2, 1
-    slli a5, t2, 31
-    or a2, a2, a5
-    lui a4, 0x28283                     /* control */
-    addi a5, a4, -2008                  /* control */
-    and a3, a3, a5
-    xor a1, a1, a3
-    lui a3, 0xb1b1b                     /* control */
-    addi a3, a3, 433                    /* control */
-    and a2, a2, a5
-    xor t1, t1, a2
-    and a2, t2, a3
-    xor t1, t1, a2
-    srli a2, t0, 31
-    and a3, t0, a3
-    slli a4, t0, 1
-    or a2, a2, a4
-    xor a1, a1, a3
-    srli a3, t2, 31
-    slli a5, t2, 1
-    or a3, a3, a5
-    lui a4, 0xc4c4c                     /* control */
-    addi a5, a4, 1220                   /* control */
-    and a2, a2, a5
-    xor a1, a1, a2
-    srli a2, t0, 30
-    slli a4, t0, 2
-    or a2, a2, a4
-    and a3, a3, a5
-    xor t1, t1, a3
-    srli a3, t2, 30
-    slli a5, t2, 2
-    or a3, a3, a5
-    lui a4, 0x10101                     /* control */
-    addi a5, a4, 16                     /* control */
-    and a2, a2, a5
-    xor a1, a1, a2
-    srli a2, t0, 29
-    slli t0, t0, 3
-    or t0, a2, t0
-    and a2, a3, a5
-    xor t1, t1, a2
-    slli a2, t2, 3
-    lui a3, 0x40404                     /* control */
-    addi a3, a3, 64                     /* control */
-    and t0, t0, a3
-    xor t0, t0, a1
-    srli t2, t2, 29
-    or t2, t2, a2
-    and t2, t2, a3
-    xor t1, t1, t2
-    sw zero, 0(a0)                      /* clear */
-    sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t1, 4(a0)                        /* memory */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_ops_f_sqr, . - duo_ops_f_sqr
-    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
-
-/* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 665 modelled cycles, 64 stack bytes, 2652 code bytes
- * interrupts wait for at most 638 modelled cycles
- * 660 instructions run: 550 logic, 60 clear, 35 control, 15 memory
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_ops_f_mul, "ax", %progbits
-    .balign 4
-    .globl duo_ops_f_mul
-    .type duo_ops_f_mul, %function
-duo_ops_f_mul:
-    addi sp, sp, -64                    /* control duo_ops.duo:43 */
+    addi sp, sp, -64                    /* control duo_ops.duo:6 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -2167,639 +181,176 @@ duo_ops_f_mul:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 4(a2)                        /* memory */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a3)                        /* memory */
-    lui s0, 0x1010                      /* control */
-    addi s0, s0, 257                    /* control */
-    lw s1, 0(a1)                        /* memory */
-    nop                                 /* clear */
-    and a4, t0, s0
-    slli a5, a4, 1
-    xor a4, a4, a5
-    slli a5, a4, 2
-    xor a4, a4, a5
-    slli a5, a4, 4
-    xor a4, a4, a5
-    xor a4, a4, t1
-    lw a6, 0(sp)                        /* clear */
-    lw a6, 4(a1)                        /* memory */
-    srli a1, s1, 7
-    not a4, a4
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 0(a2)                        /* memory */
-    nop                                 /* clear */
-    or a2, s1, a4
-    nop                                 /* clear */
-    and a7, a5, s0
-    slli s2, a7, 1
-    xor a7, a7, s2
-    slli s2, a7, 2
-    xor a7, a7, s2
-    slli s2, a7, 4
-    xor a7, a7, s2
-    xor t1, a7, t1
-    and s3, t1, s1
-    xor a2, s3, a2
-    xor a2, a2, t2
-    and t1, a6, t1
-    or a4, a4, a6
-    xor t1, a4, t1
-    xor t1, a2, t1
-    slli a2, s1, 25
-    or a1, a1, a2
-    and a1, s0, a1
-    slli a4, a6, 25
-    srli a2, a6, 7
-    or a2, a2, a4
-    srli s3, s1, 6
-    slli a4, s1, 26
-    or a4, s3, a4
-    and a2, a2, s0
-    srli s4, a6, 6
-    slli s3, a6, 26
-    or s3, s4, s3
-    lui a7, 0x2020                      /* control */
-    addi s2, a7, 514                    /* control */
-    and a4, a4, s2
-    xor a1, a1, a4
-    srli a4, s1, 4
-    and s3, s2, s3
-    slli s4, s1, 28
-    or a4, a4, s4
-    xor a2, a2, s3
-    srli s3, a6, 4
-    slli a7, a6, 28
-    or a7, s3, a7
-    lui s3, 0x8081                      /* control */
-    addi s4, s3, -2040                  /* control */
-    and a4, a4, s4
-    xor a1, a1, a4
-    srli a4, s1, 3
-    and a7, s4, a7
-    slli s3, s1, 29
-    or a4, a4, s3
-    xor a2, a2, a7
-    srli a7, a6, 3
-    slli s5, a6, 29
-    or a7, a7, s5
-    lui s3, 0x10101                     /* control */
-    addi s5, s3, 16                     /* control */
-    and a4, a4, s5
-    xor a1, a1, a4
-    srli a4, s1, 31
-    slli s1, s1, 1
-    or s1, a4, s1
-    lw a4, 8(a3)                        /* memory */
-    and a7, a7, s5
-    xor a2, a2, a7
-    slli a7, a6, 1
-    lui s3, 0xfeff0                     /* control */
-    addi s3, s3, -258                   /* control */
-    and s1, s1, s3
-    xor s1, a1, s1
-    srli a6, a6, 31
-    or a6, a6, a7
-    and a1, a6, s3
-    xor a1, a2, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 1
-    and a2, a2, s0
-    slli s6, a2, 1
-    srli s7, t0, 1
-    and s7, s7, s0
-    slli t3, s7, 1
-    xor s7, s7, t3
-    slli t3, s7, 2
-    xor s7, s7, t3
-    slli t3, s7, 4
-    xor s7, s7, t3
-    xor a6, s7, a4
-    not a6, a6
-    xor a2, a2, s6
-    slli s6, a2, 2
-    xor a2, a2, s6
-    slli s6, a2, 4
-    xor a2, a2, s6
-    xor a2, a2, a4
-    and t4, a2, s1
-    or t5, s1, a6
-    xor a7, t4, t5
-    xor t1, a7, t1
-    and a2, a1, a2
-    or a6, a6, a1
-    xor a2, a6, a2
-    xor t1, a2, t1
-    srli a2, s1, 7
-    slli a4, s1, 25
-    or a2, a2, a4
-    and a2, s0, a2
-    slli a6, a1, 25
-    srli a4, a1, 7
-    or a4, a4, a6
-    and a4, s0, a4
-    srli a7, s1, 6
-    slli a6, s1, 26
-    or a6, a7, a6
-    and a6, s2, a6
-    slli a7, a1, 26
-    srli t6, a1, 6
-    or a7, t6, a7
-    and a7, a7, s2
-    xor a4, a4, a7
-    srli a7, s1, 4
-    xor a2, a2, a6
-    slli a6, s1, 28
-    or a6, a7, a6
-    and a6, s4, a6
-    slli a7, a1, 28
-    srli t6, a1, 4
-    or a7, t6, a7
-    and a7, a7, s4
-    xor a4, a4, a7
-    srli a7, s1, 3
-    xor a2, a2, a6
-    slli a6, s1, 29
-    or a6, a7, a6
-    and a6, s5, a6
-    slli a7, a1, 29
-    srli t6, a1, 3
-    or a7, t6, a7
-    and a7, a7, s5
-    xor a4, a4, a7
-    lw s6, 12(a3)                       /* memory */
-    slli a7, s1, 1
-    xor a2, a2, a6
-    srli s1, s1, 31
-    or s1, s1, a7
-    and s1, s1, s3
-    xor s1, a2, s1
-    srli a7, a1, 31
-    slli a1, a1, 1
-    or a1, a7, a1
-    and a1, a1, s3
-    xor a1, a4, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 2
-    and a2, a2, s0
-    slli s7, a2, 1
-    xor a2, a2, s7
-    mv a4, zero                         /* clear */
-    srli a4, t0, 2
-    and a4, a4, s0
-    slli t3, a4, 1
-    xor a4, a4, t3
-    slli t3, a4, 2
-    xor a4, a4, t3
-    slli t3, a4, 4
-    xor a4, a4, t3
-    xor a4, s6, a4
-    slli s7, a2, 2
-    xor a2, a2, s7
-    slli s7, a2, 4
-    not a4, a4
-    xor a2, a2, s7
-    xor a2, a2, s6
-    and a6, a2, s1
-    or t4, s1, a4
-    xor a6, a6, t4
-    xor t1, a6, t1
-    and a2, a1, a2
-    or a4, a4, a1
-    xor a2, a4, a2
-    xor t1, a2, t1
-    srli a2, s1, 7
-    slli a6, s1, 25
-    or a2, a2, a6
-    and a2, s0, a2
-    slli a4, a1, 25
-    srli a6, a1, 7
-    or a4, a6, a4
-    and a4, s0, a4
-    srli a6, s1, 6
-    slli a7, s1, 26
-    or a6, a6, a7
-    and a6, s2, a6
-    slli s6, a1, 26
-    srli a7, a1, 6
-    or a7, a7, s6
-    and a7, a7, s2
-    xor a4, a4, a7
-    srli a7, s1, 4
-    xor a2, a2, a6
-    slli a6, s1, 28
-    or a6, a7, a6
-    and a6, s4, a6
-    slli a7, a1, 28
-    srli s6, a1, 4
-    or a7, s6, a7
-    and a7, a7, s4
-    xor a4, a4, a7
-    srli a7, s1, 3
-    xor a2, a2, a6
-    slli a6, s1, 29
-    or a6, a7, a6
-    and a6, s5, a6
-    slli a7, a1, 29
-    srli s6, a1, 3
-    or a7, s6, a7
-    and a7, a7, s5
-    xor a4, a4, a7
-    lw s6, 16(a3)                       /* memory */
-    slli a7, s1, 1
-    xor a2, a2, a6
-    srli s1, s1, 31
-    or s1, s1, a7
-    and s1, s1, s3
-    xor s1, a2, s1
-    srli a7, a1, 31
-    slli a1, a1, 1
-    or a1, a7, a1
-    and a1, a1, s3
-    xor a1, a4, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 3
-    and a2, a2, s0
-    slli s7, a2, 1
-    xor a2, a2, s7
-    mv a4, zero                         /* clear */
-    srli a4, t0, 3
-    and a4, a4, s0
-    slli t3, a4, 1
-    xor a4, a4, t3
-    slli t3, a4, 2
-    xor a4, a4, t3
-    slli t3, a4, 4
-    xor a4, a4, t3
-    xor a4, s6, a4
-    slli s7, a2, 2
-    xor a2, a2, s7
-    slli s7, a2, 4
-    not a4, a4
-    xor a2, a2, s7
-    xor a2, a2, s6
-    and a6, a2, s1
-    or t4, s1, a4
-    xor a6, a6, t4
-    xor t1, a6, t1
-    and a2, a1, a2
-    or a4, a4, a1
-    xor a2, a4, a2
-    xor t1, a2, t1
-    srli a2, s1, 7
-    slli a6, s1, 25
-    or a2, a2, a6
-    and a2, s0, a2
-    slli a4, a1, 25
-    srli a6, a1, 7
-    or a4, a6, a4
-    and a4, s0, a4
-    srli a6, s1, 6
-    slli a7, s1, 26
-    or a6, a6, a7
-    and a6, s2, a6
-    slli s6, a1, 26
-    srli a7, a1, 6
-    or a7, a7, s6
-    and a7, a7, s2
-    xor a4, a4, a7
-    srli a7, s1, 4
-    xor a2, a2, a6
-    slli a6, s1, 28
-    or a6, a7, a6
-    and a6, s4, a6
-    slli a7, a1, 28
-    srli s6, a1, 4
-    or a7, s6, a7
-    and a7, a7, s4
-    xor a4, a4, a7
-    srli a7, s1, 3
-    xor a2, a2, a6
-    slli a6, s1, 29
-    or a6, a7, a6
-    and a6, s5, a6
-    slli a7, a1, 29
-    srli s6, a1, 3
-    or a7, s6, a7
-    and a7, a7, s5
-    xor a4, a4, a7
-    lw s6, 20(a3)                       /* memory */
-    slli a7, s1, 1
-    xor a2, a2, a6
-    srli s1, s1, 31
-    or s1, s1, a7
-    and s1, s1, s3
-    xor s1, a2, s1
-    srli a7, a1, 31
-    slli a1, a1, 1
-    or a1, a7, a1
-    and a1, a1, s3
-    xor a1, a4, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 4
-    and a2, a2, s0
-    slli s7, a2, 1
-    xor a2, a2, s7
-    mv a4, zero                         /* clear */
-    srli a4, t0, 4
-    and a4, a4, s0
-    slli t3, a4, 1
-    xor a4, a4, t3
-    slli t3, a4, 2
-    xor a4, a4, t3
-    slli t3, a4, 4
-    xor a4, a4, t3
-    xor a4, s6, a4
-    slli s7, a2, 2
-    xor a2, a2, s7
-    slli s7, a2, 4
-    not a4, a4
-    xor a2, a2, s7
-    xor a2, a2, s6
-    and a6, a2, s1
-    or t4, s1, a4
-    xor a6, a6, t4
-    xor t1, a6, t1
-    and a2, a1, a2
-    or a4, a4, a1
-    xor a2, a4, a2
-    xor t1, a2, t1
-    srli a2, s1, 7
-    slli a6, s1, 25
-    or a2, a2, a6
-    and a2, s0, a2
-    slli a4, a1, 25
-    srli a6, a1, 7
-    or a4, a6, a4
-    and a4, s0, a4
-    srli a6, s1, 6
-    slli a7, s1, 26
-    or a6, a6, a7
-    and a6, s2, a6
-    slli s6, a1, 26
-    srli a7, a1, 6
-    or a7, a7, s6
-    and a7, a7, s2
-    xor a4, a4, a7
-    srli a7, s1, 4
-    xor a2, a2, a6
-    slli a6, s1, 28
-    or a6, a7, a6
-    and a6, s4, a6
-    slli a7, a1, 28
-    srli s6, a1, 4
-    or a7, s6, a7
-    and a7, a7, s4
-    xor a4, a4, a7
-    srli a7, s1, 3
-    xor a2, a2, a6
-    slli a6, s1, 29
-    or a6, a7, a6
-    and a6, s5, a6
-    slli a7, a1, 29
-    srli s6, a1, 3
-    or a7, s6, a7
-    and a7, a7, s5
-    xor a4, a4, a7
-    lw s6, 24(a3)                       /* memory */
-    slli a7, s1, 1
-    xor a2, a2, a6
-    srli s1, s1, 31
-    or s1, s1, a7
-    and s1, s1, s3
-    xor s1, a2, s1
-    srli a7, a1, 31
-    slli a1, a1, 1
-    or a1, a7, a1
-    and a1, a1, s3
-    xor a1, a4, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 5
-    and a2, a2, s0
-    slli s7, a2, 1
-    xor a2, a2, s7
-    mv a4, zero                         /* clear */
-    srli a4, t0, 5
-    and a4, a4, s0
-    slli t3, a4, 1
-    xor a4, a4, t3
-    slli t3, a4, 2
-    xor a4, a4, t3
-    slli t3, a4, 4
-    xor a4, a4, t3
-    xor a4, s6, a4
-    slli s7, a2, 2
-    xor a2, a2, s7
-    slli s7, a2, 4
-    not a4, a4
-    xor a2, a2, s7
-    xor a2, a2, s6
-    and a6, a2, s1
-    or t4, s1, a4
-    xor a6, a6, t4
-    xor t1, a6, t1
-    and a2, a1, a2
-    or a4, a4, a1
-    xor a2, a4, a2
-    xor t1, a2, t1
-    srli a2, s1, 7
-    slli a6, s1, 25
-    or a2, a2, a6
-    and a2, s0, a2
-    slli a4, a1, 25
-    srli a6, a1, 7
-    or a4, a6, a4
-    and a4, s0, a4
-    srli a6, s1, 6
-    slli a7, s1, 26
-    or a6, a6, a7
-    and a6, s2, a6
-    slli s6, a1, 26
-    srli a7, a1, 6
-    or a7, a7, s6
-    and a7, a7, s2
-    xor a4, a4, a7
-    srli a7, s1, 4
-    xor a2, a2, a6
-    slli a6, s1, 28
-    or a6, a7, a6
-    and a6, s4, a6
-    slli a7, a1, 28
-    srli s6, a1, 4
-    or a7, s6, a7
-    and a7, a7, s4
-    xor a4, a4, a7
-    srli a7, s1, 3
-    xor a2, a2, a6
-    slli a6, s1, 29
-    or a6, a7, a6
-    and a6, s5, a6
-    slli a7, a1, 29
-    srli s6, a1, 3
-    or a7, s6, a7
-    and a7, a7, s5
-    xor a4, a4, a7
-    lw s6, 28(a3)                       /* memory */
-    slli a7, s1, 1
-    xor a2, a2, a6
-    srli s1, s1, 31
-    or s1, s1, a7
-    and s1, s1, s3
-    xor s1, a2, s1
-    srli a7, a1, 31
-    slli a1, a1, 1
-    or a1, a7, a1
-    and a1, a1, s3
-    xor a1, a4, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 6
-    and a2, a2, s0
-    slli s7, a2, 1
-    xor a2, a2, s7
-    mv a4, zero                         /* clear */
-    srli a4, t0, 6
-    and a4, a4, s0
-    slli t3, a4, 1
-    xor a4, a4, t3
-    slli t3, a4, 2
-    xor a4, a4, t3
-    slli t3, a4, 4
-    xor a4, a4, t3
-    xor a4, s6, a4
-    slli s7, a2, 2
-    xor a2, a2, s7
-    slli s7, a2, 4
-    not a4, a4
-    xor a2, a2, s7
-    xor a2, a2, s6
-    and a6, a2, s1
-    or t4, s1, a4
-    xor a6, a6, t4
-    xor t1, a6, t1
-    and a2, a1, a2
-    or a4, a4, a1
-    xor a2, a4, a2
-    xor t1, a2, t1
-    srli a2, s1, 7
-    slli a6, s1, 25
-    or a2, a2, a6
-    and a2, s0, a2
-    slli a4, a1, 25
-    srli a6, a1, 7
-    or a4, a6, a4
-    and a4, s0, a4
-    srli a6, s1, 6
-    slli a7, s1, 26
-    or a6, a6, a7
-    and a6, s2, a6
-    slli s6, a1, 26
-    srli a7, a1, 6
-    or a7, a7, s6
-    and a7, a7, s2
-    xor a4, a4, a7
-    srli a7, s1, 4
-    xor a2, a2, a6
-    slli a6, s1, 28
-    or a6, a7, a6
-    and a6, s4, a6
-    slli a7, a1, 28
-    srli s6, a1, 4
-    or a7, s6, a7
-    and a7, a7, s4
-    xor a4, a4, a7
-    srli a7, s1, 3
-    xor a2, a2, a6
-    slli a6, s1, 29
-    or a6, a7, a6
-    and a6, s5, a6
-    slli a7, a1, 29
-    srli s6, a1, 3
-    or a7, s6, a7
-    and a7, a7, s5
-    xor a4, a4, a7
-    lw s6, 32(a3)                       /* memory */
-    slli a7, s1, 1
-    xor a2, a2, a6
-    srli s1, s1, 31
-    or s1, s1, a7
-    and s1, s1, s3
-    xor s1, a2, s1
-    srli a7, a1, 31
-    slli a1, a1, 1
-    or a1, a7, a1
-    and a1, a1, s3
-    xor a1, a4, a1
-    mv a2, zero                         /* clear */
-    srli a2, a5, 7
-    and a2, a2, s0
-    slli a5, a2, 1
-    xor a2, a2, a5
-    slli a5, a2, 2
-    xor a2, a2, a5
-    slli a5, a2, 4
-    xor a2, a2, a5
-    xor a2, s6, a2
-    srli t0, t0, 7
-    and t0, t0, s0
-    slli s7, t0, 1
-    xor t0, t0, s7
-    slli s7, t0, 2
-    xor t0, t0, s7
-    slli s7, t0, 4
-    xor t0, t0, s7
-    xor t0, t0, s6
-    not t0, t0
-    or a6, s1, t0
-    and s1, a2, s1
-    xor s1, s1, a6
-    xor t1, s1, t1
-    and a2, a1, a2
-    or t0, t0, a1
-    xor t0, t0, a2
-    xor t0, t0, t1
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a2)                        /* memory */
+    lw s1, 4(a2)                        /* memory */
+    lw a4, 4(a1)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
+    not a3, t0
+    xor a7, a3, s1
+    and a7, a7, a4
+    xor s2, a7, t1
+    and s5, a4, s1
+    xor s2, s2, s5
+    slli a7, s2, 1
+    xor a3, a3, t1
+    xor s5, a3, a4
+    slli a3, t1, 1
+    xor a7, a7, s1
+    xor s6, a7, a3
+    and t4, s5, s6
+    xor a7, t4, a1
+    and t5, s5, s1
+    xor t4, a7, t5
+    slli t2, s5, 1
+    xor a7, t2, s1
+    xor a7, a7, a3
+    and s5, s5, a7
+    xor t2, s5, a1
+    xor s5, t2, t5
+    and t2, t1, s1
+    slli a5, t1, 2
+    and s6, s6, t1
+    xor t4, s6, t4
+    xor s6, t4, t2
+    and a7, a7, t1
+    xor s5, a7, s5
+    xor a7, s5, t2
+    xor s2, s2, s6
+    xor s2, a1, s2
+    slli s6, s2, 2
+    xor s6, s1, s6
+    xor a7, a7, t1
+    xor a7, a7, a1
+    xor s6, s6, a5
+    and s5, a7, s6
+    xor s5, s5, a1
+    and s3, a7, s1
+    xor s5, s5, s3
+    slli t4, a7, 2
+    xor t6, t4, s1
+    xor a5, t6, a5
+    and a7, a5, a7
+    xor a7, a1, a7
+    or zero, zero, zero                 /* clear */
+    and s6, t1, s6
+    xor s5, s6, s5
+    and a5, t1, a5
+    xor s5, t2, s5
+    xor s5, s5, s2
+    xor t4, s5, a1
+    xor a7, s3, a7
+    xor a7, a7, a5
+    xor s5, t2, a7
+    slli s6, t1, 4
+    xor a7, s5, t1
+    slli s2, t4, 4
+    xor s5, a7, a1
+    xor s2, s2, s1
+    xor s2, s2, s6
+    and a7, s2, s5
+    xor a5, a1, a7
+    slli a7, s5, 4
+    xor t6, s1, a7
+    and a7, s1, s5
+    xor a5, a5, a7
+    or zero, zero, zero                 /* clear */
+    and s2, s2, t1
+    xor a5, s2, a5
+    xor a5, a5, t2
+    xor s6, t6, s6
+    xor t4, a5, t4
+    and a5, s5, s6
+    xor a5, a5, a1
+    and t6, s6, t1
+    slli s5, t1, 8
+    xor s6, t4, a1
+    xor a5, a7, a5
+    xor a5, a5, t6
+    xor t4, t2, a5
+    xor a7, t4, t1
+    slli a5, s6, 8
+    xor a5, a5, s1
+    xor a5, a5, s5
+    xor a7, a7, a1
+    and t4, a7, a5
+    xor s2, t4, a1
+    and a5, a5, t1
+    or t4, zero, zero                   /* clear */
+    and t4, a7, s1
+    xor s3, t4, s2
+    slli s2, a7, 8
+    xor s2, s1, s2
+    xor s2, s5, s2
+    xor s5, a5, s3
+    xor s5, s5, t2
+    xor s5, s6, s5
+    and a7, s2, a7
+    xor a7, a7, a1
+    xor s6, a7, t4
+    xor a7, a1, s5
+    slli a5, t1, 16
+    and s2, s2, t1
+    xor s6, s2, s6
+    xor s5, s6, t2
+    xor s5, t1, s5
+    xor s5, a1, s5
+    slli s3, a7, 16
+    xor s3, s3, s1
+    xor a5, s3, a5
+    and s6, s5, a5
+    xor s6, s6, a1
+    and s1, s5, s1
+    xor s1, s6, s1
+    sw zero, 4(a0)                      /* clear */
+    sw a4, 4(a0)                        /* memory */
+    and t1, t1, a5
+    xor s1, t1, s1
+    xor s1, s1, t2
+    xor s1, a7, s1
+    xor a1, a1, s1
+    slli s1, a1, 1
+    xor t0, t0, s1
+    xor t0, a3, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 48(sp)                       /* control */
     lw s7, 44(sp)                       /* control */
@@ -2815,14 +366,2678 @@ duo_ops_f_mul:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .size duo_ops_a2b, . - duo_ops_a2b
+    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 3 random words, answers c7407d019a4b85b5"
+
+/* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 23 instructions run: 9 control, 9 clear, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_mask, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_mask
+    .type duo_ops_b_mask, %function
+duo_ops_b_mask:
+    addi sp, sp, -32                    /* control duo_ops.duo:8 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
+    xor t0, t0, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_mask, . - duo_ops_b_mask
+    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
+
+/* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 23 instructions run: 10 clear, 9 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_unmask, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_unmask
+    .type duo_ops_b_unmask, %function
+duo_ops_b_unmask:
+    addi sp, sp, -32                    /* control duo_ops.duo:9 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+duo_reveal.0:
+    xor t1, t0, t1
+    sw t1, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_unmask, . - duo_ops_b_unmask
+    duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
+
+/* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 31 instructions run: 15 clear, 9 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_remask, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_remask
+    .type duo_ops_b_remask, %function
+duo_ops_b_remask:
+    addi sp, sp, -32                    /* control duo_ops.duo:10 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    xor t0, t0, a1
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_remask, . - duo_ops_b_remask
+    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
+
+/* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 41 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 38 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_not, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_not
+    .type duo_ops_b_not, %function
+duo_ops_b_not:
+    addi sp, sp, -32                    /* control duo_ops.duo:11 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    not t0, t0
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_not, . - duo_ops_b_not
+    duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
+
+/* duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 61 modelled cycles, 32 stack bytes, 204 code bytes
+ * interrupts wait for at most 62 modelled cycles
+ * 48 instructions run: 20 clear, 11 logic, 9 control, 8 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_and, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_and
+    .type duo_ops_b_and, %function
+duo_ops_b_and:
+    addi sp, sp, -32                    /* control duo_ops.duo:12 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw t2, 0(a1)                        /* memory */
+    xor t0, t0, t1
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a1)                        /* memory */
+    xor t1, a4, t1
+    not t1, t1
+    or a1, t1, t2
+    and t2, t2, t0
+    xor t2, a1, t2
+    xor t2, t2, a5
+    sw zero, 4(a0)                      /* clear */
+    sw a5, 4(a0)                        /* memory */
+    or t1, t1, a3
+    and t0, a3, t0
+    xor t0, t1, t0
+    xor t0, t2, t0
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_and, . - duo_ops_b_and
+    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 2 random words, answers b4833704d03a78b2"
+
+/* duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 59 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 60 modelled cycles
+ * 46 instructions run: 19 clear, 10 logic, 9 control, 8 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_ior, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_ior
+    .type duo_ops_b_ior, %function
+duo_ops_b_ior:
+    addi sp, sp, -32                    /* control duo_ops.duo:13 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
+    lw a3, 4(a1)                        /* memory */
+    xor t0, t0, t1
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 0(a1)                        /* memory */
+    xor t1, a4, t1
+    and a1, t1, a3
+    or a3, a3, t0
+    and t0, t0, a5
+    or t1, a5, t1
+    xor t1, t0, t1
+    xor t0, t2, t1
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
+    xor a1, a1, a3
+    xor t0, t0, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_ior, . - duo_ops_b_ior
+    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 2 random words, answers a8da4590d1775f66"
+
+/* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 53 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 54 modelled cycles
+ * 39 instructions run: 19 clear, 9 control, 7 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_xor, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_xor
+    .type duo_ops_b_xor, %function
+duo_ops_b_xor:
+    addi sp, sp, -32                    /* control duo_ops.duo:14 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a3)                        /* memory */
+    lw a3, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    xor a4, a3, a1
+    xor a3, a4, t0
+    xor a1, t2, a1
+    xor t0, a1, t1
+    sw zero, 0(a0)                      /* clear */
+    sw a3, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_xor, . - duo_ops_b_xor
+    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
+
+/* duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 158 modelled cycles, 32 stack bytes, 600 code bytes
+ * interrupts wait for at most 157 modelled cycles
+ * 147 instructions run: 84 logic, 43 clear, 13 control, 7 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_add, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_add
+    .type duo_ops_b_add, %function
+duo_ops_b_add:
+    addi sp, sp, -32                    /* control duo_ops.duo:15 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw s1, 0(a1)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(a2)                        /* memory */
+    xor t0, t0, t1
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a1)                        /* memory */
+    xor t1, t1, a4
+    xor s1, s1, t0
+    not a1, s1
+    xor a4, s1, a3
+    xor a3, t1, a3
+    or a7, a3, t0
+    and t0, t0, s1
+    and t5, a1, t1
+    or t2, t1, a3
+    xor t5, t5, t2
+    slli t4, t1, 1
+    or t2, t4, a3
+    and t6, a1, t4
+    xor t6, t6, t2
+    slli a5, a4, 1
+    or a4, a5, a3
+    and a5, a1, a5
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a7
+    or zero, zero, zero                 /* clear */
+    xor t0, t5, t0
+    slli t5, t1, 2
+    xor t2, t6, t0
+    or a7, zero, zero                   /* clear */
+    slli a7, t0, 1
+    xor a4, a5, a4
+    xor t0, a4, t1
+    xor a5, t0, t6
+    and t0, a1, a7
+    or a7, a7, a3
+    xor a7, t0, a7
+    xor t0, a7, t2
+    slli a7, a5, 2
+    not a4, a4
+    slli a1, t1, 4
+    or a5, t5, t6
+    and t5, a4, t5
+    xor a5, t5, a5
+    slli t2, t0, 2
+    xor t5, t0, a5
+    or zero, zero, zero                 /* clear */
+    and t0, t2, a4
+    or t2, t6, t2
+    xor t0, t2, t0
+    xor t2, t5, t0
+    or t0, zero, zero                   /* clear */
+    and t0, a4, a7
+    or t5, a7, t6
+    xor t0, t0, t5
+    xor a4, t0, t1
+    not t0, t0
+    slli a7, t2, 4
+    xor t5, a4, a5
+    or a4, a1, a5
+    and a1, t0, a1
+    slli t6, t1, 8
+    xor t1, a4, a1
+    xor a1, t1, t2
+    and t2, a7, t0
+    or a7, a5, a7
+    xor t2, a7, t2
+    xor a7, a1, t2
+    slli a1, t5, 4
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a1
+    or a5, a1, a5
+    xor t0, t0, a5
+    or t2, zero, zero                   /* clear */
+    and t2, t6, t0
+    xor a1, t2, a7
+    and t6, t6, t1
+    xor t2, t6, a1
+    slli a1, a7, 8
+    and a7, a1, t0
+    xor a4, a7, t2
+    or a7, zero, zero                   /* clear */
+    and a7, a1, t1
+    xor a1, a7, a4
+    slli a4, a1, 8
+    and a1, t0, a4
+    xor a1, a1, t2
+    xor a3, t4, a3
+    or a7, zero, zero                   /* clear */
+    and a7, t1, a4
+    xor a1, a7, a1
+    slli t4, a1, 8
+    and t0, t0, t4
+    or a1, zero, zero                   /* clear */
+    xor a1, t0, t2
+    and t4, t4, t1
+    xor a1, a1, t4
+    slli a1, a1, 1
+    xor s1, s1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw s1, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a3, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_add, . - duo_ops_b_add
+    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 1 random word, answers 47b85824a55552c2"
+
+/* duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 159 modelled cycles, 32 stack bytes, 604 code bytes
+ * interrupts wait for at most 158 modelled cycles
+ * 148 instructions run: 86 logic, 42 clear, 13 control, 7 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_sub, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_sub
+    .type duo_ops_b_sub, %function
+duo_ops_b_sub:
+    addi sp, sp, -32                    /* control duo_ops.duo:16 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw s1, 0(a1)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(a2)                        /* memory */
+    xor t0, t0, t1
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a1)                        /* memory */
+    xor t1, t1, a4
+    not s1, s1
+    xor s1, s1, t0
+    xor a1, s1, a3
+    xor a3, t1, a3
+    or a7, a3, t0
+    and t0, t0, s1
+    not a4, s1
+    and t4, a4, t1
+    or t5, t1, a3
+    xor t4, t4, t5
+    slli t2, t1, 1
+    or t5, t2, a3
+    and a5, a4, t2
+    xor a5, a5, t5
+    slli a1, a1, 1
+    or t6, a1, a3
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a7
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t4
+    slli t4, t0, 1
+    or a7, zero, zero                   /* clear */
+    and a7, a4, a1
+    xor a1, t0, a5
+    and t0, a4, t4
+    or t4, t4, a3
+    xor t4, t0, t4
+    xor a1, t4, a1
+    slli t4, a1, 2
+    xor a7, a7, t6
+    not t6, a7
+    or zero, zero, zero                 /* clear */
+    slli a4, t1, 2
+    xor t0, a7, t1
+    and a7, t6, a4
+    slli t5, t1, 4
+    or a4, a5, a4
+    xor t0, t0, a5
+    xor a4, a7, a4
+    xor a7, a1, a4
+    or zero, zero, zero                 /* clear */
+    and a1, t6, t4
+    or t4, t4, a5
+    xor t4, a1, t4
+    xor a1, t4, a7
+    slli t0, t0, 2
+    and a7, t6, t0
+    or a5, t0, a5
+    xor a7, a7, a5
+    xor t0, a7, t1
+    not a7, a7
+    slli t4, a1, 4
+    xor a5, t0, a4
+    or t0, t5, a4
+    or zero, zero, zero                 /* clear */
+    and t5, a7, t5
+    slli t6, t1, 8
+    xor t1, t0, t5
+    xor t0, t1, a1
+    and a1, t4, a7
+    or t4, a4, t4
+    xor t4, t4, a1
+    xor a1, t4, t0
+    slli t0, a5, 4
+    and a7, a7, t0
+    or a4, t0, a4
+    xor t0, a7, a4
+    or a7, zero, zero                   /* clear */
+    and a7, t0, t6
+    xor a7, a7, a1
+    slli t4, a1, 8
+    and a5, t0, t4
+    or zero, zero, zero                 /* clear */
+    and a1, t1, t6
+    xor a1, a1, a7
+    xor a5, a1, a5
+    and a7, t1, t4
+    xor a7, a7, a5
+    slli a7, a7, 8
+    and a5, a7, t0
+    or zero, zero, zero                 /* clear */
+    xor t4, a5, a1
+    and a7, a7, t1
+    xor t4, a7, t4
+    xor a3, t2, a3
+    slli t2, t4, 8
+    and t0, t0, t2
+    xor a1, t0, a1
+    and t1, t2, t1
+    xor a1, a1, t1
+    slli a1, a1, 1
+    xor s1, s1, a1
+    not s1, s1
+    sw zero, 0(a0)                      /* clear */
+    sw s1, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a3, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_sub, . - duo_ops_b_sub
+    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 1 random word, answers 63c711e112ce8bff"
+
+/* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_slli_1, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_slli_1
+    .type duo_ops_b_slli_1, %function
+duo_ops_b_slli_1:
+    addi sp, sp, -32                    /* control duo_ops.duo:19 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    slli t0, t0, 1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 1
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
+    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
+
+/* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_slli_2, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_slli_2
+    .type duo_ops_b_slli_2, %function
+duo_ops_b_slli_2:
+    addi sp, sp, -32                    /* control duo_ops.duo:20 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    slli t0, t0, 2
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 2
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
+    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
+
+/* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_slli_4, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_slli_4
+    .type duo_ops_b_slli_4, %function
+duo_ops_b_slli_4:
+    addi sp, sp, -32                    /* control duo_ops.duo:21 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    slli t0, t0, 4
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 4
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
+    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
+
+/* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 49 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 37 instructions run: 17 clear, 11 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_slli_8, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_slli_8
+    .type duo_ops_b_slli_8, %function
+duo_ops_b_slli_8:
+    addi sp, sp, -32                    /* control duo_ops.duo:22 */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    slli t0, t0, 8
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 8
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
+    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
+
+/* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_slli_16, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_slli_16
+    .type duo_ops_b_slli_16, %function
+duo_ops_b_slli_16:
+    addi sp, sp, -32                    /* control duo_ops.duo:23 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    slli t0, t0, 16
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 16
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
+    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
+
+/* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_srli_1, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_srli_1
+    .type duo_ops_b_srli_1, %function
+duo_ops_b_srli_1:
+    addi sp, sp, -32                    /* control duo_ops.duo:24 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    srli t0, t0, 1
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 1
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
+    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
+
+/* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_srli_2, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_srli_2
+    .type duo_ops_b_srli_2, %function
+duo_ops_b_srli_2:
+    addi sp, sp, -32                    /* control duo_ops.duo:25 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    srli t0, t0, 2
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 2
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
+    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
+
+/* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_srli_4, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_srli_4
+    .type duo_ops_b_srli_4, %function
+duo_ops_b_srli_4:
+    addi sp, sp, -32                    /* control duo_ops.duo:26 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    srli t0, t0, 4
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 4
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
+    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
+
+/* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 49 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 37 instructions run: 17 clear, 11 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_srli_8, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_srli_8
+    .type duo_ops_b_srli_8, %function
+duo_ops_b_srli_8:
+    addi sp, sp, -32                    /* control duo_ops.duo:27 */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    srli t0, t0, 8
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 8
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
+    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
+
+/* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 34 instructions run: 16 clear, 9 control, 5 memory, 4 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_srli_16, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_srli_16
+    .type duo_ops_b_srli_16, %function
+duo_ops_b_srli_16:
+    addi sp, sp, -32                    /* control duo_ops.duo:28 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    srli t0, t0, 16
+    or zero, zero, zero                 /* clear */
+    srli t1, t1, 16
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
+    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
+
+/* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 48 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 15 clear, 9 control, 6 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_rori_1, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_rori_1
+    .type duo_ops_b_rori_1, %function
+duo_ops_b_rori_1:
+    addi sp, sp, -32                    /* control duo_ops.duo:29 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    srli t2, t0, 1
+    slli t0, t0, 31
+    or t0, t2, t0
+    or t2, zero, zero                   /* clear */
+    srli t2, t1, 1
+    slli t1, t1, 31
+    or t1, t2, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_rori_1, . - duo_ops_b_rori_1
+    duo_record duo_ops_b_rori_1, "duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words, answers c256a3d3679e8706"
+
+/* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 48 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 15 clear, 9 control, 6 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_rori_2, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_rori_2
+    .type duo_ops_b_rori_2, %function
+duo_ops_b_rori_2:
+    addi sp, sp, -32                    /* control duo_ops.duo:30 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    srli t2, t0, 2
+    slli t0, t0, 30
+    or t0, t2, t0
+    or t2, zero, zero                   /* clear */
+    srli t2, t1, 2
+    slli t1, t1, 30
+    or t1, t2, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_rori_2, . - duo_ops_b_rori_2
+    duo_record duo_ops_b_rori_2, "duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words, answers f3aa6487d9055038"
+
+/* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 48 modelled cycles, 32 stack bytes, 148 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 34 instructions run: 15 clear, 9 control, 6 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_rori_4, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_rori_4
+    .type duo_ops_b_rori_4, %function
+duo_ops_b_rori_4:
+    addi sp, sp, -32                    /* control duo_ops.duo:31 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    srli t2, t0, 4
+    slli t0, t0, 28
+    or t0, t2, t0
+    or t2, zero, zero                   /* clear */
+    srli t2, t1, 4
+    slli t1, t1, 28
+    or t1, t2, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_rori_4, . - duo_ops_b_rori_4
+    duo_record duo_ops_b_rori_4, "duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words, answers acbb867bd78abcc4"
+
+/* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 50 modelled cycles, 32 stack bytes, 164 code bytes
+ * interrupts wait for at most 46 modelled cycles
+ * 38 instructions run: 15 clear, 13 control, 6 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_rori_8, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_rori_8
+    .type duo_ops_b_rori_8, %function
+duo_ops_b_rori_8:
+    addi sp, sp, -32                    /* control duo_ops.duo:32 */
+    sw s0, 16(sp)                       /* control */
+    sw s8, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw s8, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    srli t2, t0, 8
+    slli t0, t0, 24
+    or t0, t2, t0
+    or t2, zero, zero                   /* clear */
+    srli t2, t1, 8
+    slli t1, t1, 24
+    or t1, t2, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 24(sp)                       /* control */
+    lw s8, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_rori_8, . - duo_ops_b_rori_8
+    duo_record duo_ops_b_rori_8, "duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words, answers 18ac6052ac4d21c0"
+
+/* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 144 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 33 instructions run: 14 clear, 9 control, 6 logic, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_b_rori_16, "ax", %progbits
+    .balign 4
+    .globl duo_ops_b_rori_16
+    .type duo_ops_b_rori_16, %function
+duo_ops_b_rori_16:
+    addi sp, sp, -32                    /* control duo_ops.duo:33 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    srli t2, t0, 16
+    slli t0, t0, 16
+    or t0, t2, t0
+    or t2, zero, zero                   /* clear */
+    srli t2, t1, 16
+    slli t1, t1, 16
+    or t1, t2, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
+    duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
+
+/* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43 modelled cycles, 32 stack bytes, 128 code bytes
+ * interrupts wait for at most 40 modelled cycles
+ * 29 instructions run: 12 clear, 9 control, 5 memory, 3 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_a_mask, "ax", %progbits
+    .balign 4
+    .globl duo_ops_a_mask
+    .type duo_ops_a_mask, %function
+duo_ops_a_mask:
+    addi sp, sp, -32                    /* control duo_ops.duo:36 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t1, 4(a0)                        /* memory */
+    add t0, t0, a1
+    add t0, t0, t1
+    sub t0, t0, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_a_mask, . - duo_ops_a_mask
+    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
+
+/* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 39 modelled cycles, 32 stack bytes, 104 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 23 instructions run: 10 clear, 9 control, 3 memory, 1 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_a_unmask, "ax", %progbits
+    .balign 4
+    .globl duo_ops_a_unmask
+    .type duo_ops_a_unmask, %function
+duo_ops_a_unmask:
+    addi sp, sp, -32                    /* control duo_ops.duo:37 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t2, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+duo_reveal.1:
+    sub t1, t0, t1
+    sw t1, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_a_unmask, . - duo_ops_a_unmask
+    duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
+
+/* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 31 instructions run: 15 clear, 9 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_a_remask, "ax", %progbits
+    .balign 4
+    .globl duo_ops_a_remask
+    .type duo_ops_a_remask, %function
+duo_ops_a_remask:
+    addi sp, sp, -32                    /* control duo_ops.duo:38 */
+    sw ra, 16(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a3, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 4(a1)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    add t0, t0, a1
+    sub t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_a_remask, . - duo_ops_a_remask
+    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
+
+/* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 59 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 59 modelled cycles
+ * 47 instructions run: 19 clear, 11 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_a_add, "ax", %progbits
+    .balign 4
+    .globl duo_ops_a_add
+    .type duo_ops_a_add, %function
+duo_ops_a_add:
+    addi sp, sp, -32                    /* control duo_ops.duo:39 */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw a4, 4(a1)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    add a5, t0, t1
+    lw t0, 8(a3)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    sub a5, a5, a4
+    add a1, a1, t2
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
+    sub a1, a1, a3
+    add a1, a1, a5
+    sub a1, a1, t2
+    add t0, a1, t0
+    sub t0, t0, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_a_add, . - duo_ops_a_add
+    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
+
+/* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 59 modelled cycles, 32 stack bytes, 200 code bytes
+ * interrupts wait for at most 59 modelled cycles
+ * 47 instructions run: 19 clear, 11 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_a_sub, "ax", %progbits
+    .balign 4
+    .globl duo_ops_a_sub
+    .type duo_ops_a_sub, %function
+duo_ops_a_sub:
+    addi sp, sp, -32                    /* control duo_ops.duo:40 */
+    sw s0, 16(sp)                       /* control */
+    sw ra, 20(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw a4, 4(a1)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
+    lw a1, 0(a2)                        /* memory */
+    add a5, t0, t1
+    lw t0, 8(a3)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    sub a5, a5, a4
+    add a1, a1, t2
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
+    sub a1, a1, a3
+    sub a1, a5, a1
+    add a3, t2, a1
+    add t0, a3, t0
+    sub t0, t0, t1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    or zero, zero, zero                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 32                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_a_sub, . - duo_ops_a_sub
+    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
+
+/* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 178 modelled cycles, 48 stack bytes, 680 code bytes
+ * interrupts wait for at most 168 modelled cycles
+ * 167 instructions run: 92 logic, 39 control, 32 clear, 4 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_f_sqr, "ax", %progbits
+    .balign 4
+    .globl duo_ops_f_sqr
+    .type duo_ops_f_sqr, %function
+duo_ops_f_sqr:
+    addi sp, sp, -48                    /* control duo_ops.duo:42 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s10, 28(sp)                      /* control */
+    sw s11, 32(sp)                      /* control */
+    sw ra, 36(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
+    lui a2, 0x3030                      /* control */
+    srli a1, t0, 6
+    slli a4, t0, 26
+    or a4, a4, a1
+    addi a2, a2, 771                    /* control */
+    srli a3, t2, 6
+    slli a7, t2, 26
+    or a7, a3, a7
+    and a7, a2, a7
+    slli a3, t0, 27
+    and a1, a4, a2
+    srli t1, t0, 5
+    or a4, a3, t1
+    lui a2, 0x2020                      /* control */
+    srli a3, t2, 5
+    slli t1, t2, 27
+    or a3, a3, t1
+    addi a2, a2, 514                    /* control */
+    and a4, a4, a2
+    xor a4, a4, a1
+    and a1, a2, a3
+    xor a3, a7, a1
+    srli a7, t0, 4
+    slli t1, t0, 28
+    or a1, a7, t1
+    lui a2, 0x9091                      /* control */
+    srli t1, t2, 4
+    slli a7, t2, 28
+    or t1, a7, t1
+    addi a2, a2, -1783                  /* control */
+    and a1, a1, a2
+    xor a1, a1, a4
+    srli a5, t0, 3
+    and a7, a2, t1
+    xor a3, a7, a3
+    slli a7, t0, 29
+    or a4, a7, a5
+    lui a2, 0x1e1e2                     /* control */
+    srli a7, t2, 3
+    slli a5, t2, 29
+    or t1, a7, a5
+    addi a2, a2, -482                   /* control */
+    and a5, a4, a2
+    srli a4, t0, 2
+    and a7, a2, t1
+    xor a7, a3, a7
+    slli t1, t0, 30
+    or t1, a4, t1
+    xor a1, a5, a1
+    srli a3, t2, 2
+    slli a4, t2, 30
+    or a3, a3, a4
+    lui a2, 0x8081                      /* control */
+    addi a2, a2, -2040                  /* control */
+    and t1, t1, a2
+    xor t1, t1, a1
+    and a1, a2, a3
+    xor a1, a7, a1
+    srli a3, t0, 1
+    slli a4, t0, 31
+    or a7, a4, a3
+    lui a2, 0x28283                     /* control */
+    srli a4, t2, 1
+    slli a5, t2, 31
+    or a4, a4, a5
+    addi a2, a2, -2008                  /* control */
+    and a3, a7, a2
+    xor a3, a3, t1
+    srli t1, t0, 31
+    and a4, a2, a4
+    xor a1, a4, a1
+    lui a2, 0xb1b1b                     /* control */
+    addi a2, a2, 433                    /* control */
+    and a7, a2, t0
+    xor a7, a7, a3
+    slli a3, t0, 1
+    or a3, a3, t1
+    and a4, a2, t2
+    xor t1, a4, a1
+    srli a1, t2, 31
+    slli a4, t2, 1
+    or a4, a4, a1
+    lui a2, 0xc4c4c                     /* control */
+    addi a2, a2, 1220                   /* control */
+    and a4, a2, a4
+    xor t1, a4, t1
+    srli a4, t2, 30
+    slli a5, t2, 2
+    or a1, a4, a5
+    and a5, a2, a3
+    xor a3, a7, a5
+    srli a7, t0, 30
+    slli a5, t0, 2
+    or a5, a7, a5
+    lui a2, 0x10101                     /* control */
+    addi a2, a2, 16                     /* control */
+    and a4, a5, a2
+    xor a7, a3, a4
+    srli a3, t0, 29
+    slli t0, t0, 3
+    or t0, a3, t0
+    and a1, a1, a2
+    xor a1, t1, a1
+    srli t1, t2, 29
+    slli t2, t2, 3
+    or t1, t1, t2
+    lui a2, 0x40404                     /* control */
+    addi a2, a2, 64                     /* control */
+    and t0, t0, a2
+    xor t0, a7, t0
+    or zero, zero, zero                 /* clear */
+    and a3, t1, a2
+    xor a1, a1, a3
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 36(sp)                       /* control */
+    lw s11, 32(sp)                      /* control */
+    lw s10, 28(sp)                      /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_ops_f_sqr, . - duo_ops_f_sqr
+    duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
+
+/* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 719 modelled cycles, 80 stack bytes, 2844 code bytes
+ * interrupts wait for at most 706 modelled cycles
+ * 708 instructions run: 550 logic, 100 clear, 43 control, 15 memory
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_ops_f_mul, "ax", %progbits
+    .balign 4
+    .globl duo_ops_f_mul
+    .type duo_ops_f_mul, %function
+duo_ops_f_mul:
+    addi sp, sp, -80                    /* control duo_ops.duo:43 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s4, 32(sp)                       /* control */
+    sw s5, 36(sp)                       /* control */
+    sw s6, 40(sp)                       /* control */
+    sw s7, 44(sp)                       /* control */
+    sw s8, 48(sp)                       /* control */
+    sw s9, 52(sp)                       /* control */
+    sw s10, 56(sp)                      /* control */
+    sw s11, 60(sp)                      /* control */
+    sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
+    lw s1, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    lw a4, 0(a2)                        /* memory */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 4(a2)                        /* memory */
+    lui a2, 0x1010                      /* control */
+    addi a2, a2, 257                    /* control */
+    and s2, a4, a2
+    slli s5, s2, 1
+    xor s2, s2, s5
+    slli s5, s2, 2
+    xor s2, s2, s5
+    slli s5, s2, 4
+    xor s2, s2, s5
+    xor s2, s2, t1
+    and s6, a2, a7
+    slli s9, s6, 1
+    xor s6, s6, s9
+    slli s9, s6, 2
+    xor s6, s6, s9
+    slli s9, s6, 4
+    xor s6, s6, s9
+    xor t1, s6, t1
+    not t1, t1
+    or s10, t0, t1
+    slli t4, t0, 25
+    srli t5, t0, 7
+    and a5, s2, t0
+    xor s5, a5, s10
+    or s10, t4, t5
+    and s10, s10, a2
+    xor s5, a1, s5
+    srli t4, s1, 7
+    and s2, s2, s1
+    or t2, s1, t1
+    xor s2, s2, t2
+    xor s2, s2, s5
+    slli s5, s1, 25
+    srli t5, s1, 6
+    or s5, t4, s5
+    and s5, s5, a2
+    slli t1, s1, 26
+    or t4, t5, t1
+    lui s6, 0x2020                      /* control */
+    srli t1, t0, 6
+    slli t5, t0, 26
+    or t5, t5, t1
+    addi s6, s6, 514                    /* control */
+    and t5, t5, s6
+    xor t5, t5, s10
+    srli s7, t0, 4
+    and t4, s6, t4
+    xor s5, s5, t4
+    slli t4, t0, 28
+    or s10, s7, t4
+    lui s7, 0x8081                      /* control */
+    srli t4, s1, 4
+    slli t2, s1, 28
+    or t4, t2, t4
+    addi s7, s7, -2040                  /* control */
+    and t1, s10, s7
+    xor s10, t5, t1
+    srli t5, t0, 3
+    slli t2, t0, 29
+    or t1, t5, t2
+    and t4, t4, s7
+    xor s5, s5, t4
+    srli t2, s1, 3
+    slli t5, s1, 29
+    or t5, t2, t5
+    lui t4, 0x10101                     /* control */
+    addi t4, t4, 16                     /* control */
+    and t2, t5, t4
+    xor s5, s5, t2
+    slli t2, t0, 1
+    and t1, t1, t4
+    xor s10, s10, t1
+    lw t5, 8(a3)                        /* memory */
+    srli t1, t0, 31
+    or t0, t1, t2
+    lui s9, 0xfeff0                     /* control */
+    srli t2, s1, 31
+    slli t1, s1, 1
+    or t1, t1, t2
+    addi s1, s9, -258                   /* control */
+    and s9, t0, s1
+    xor t0, s10, s9
+    or s9, zero, zero                   /* clear */
+    and s9, t1, s1
+    xor s5, s5, s9
+    or s9, zero, zero                   /* clear */
+    srli s9, a4, 1
+    and s3, a2, s9
+    slli s11, s3, 1
+    srli t6, a7, 1
+    and t6, t6, a2
+    slli s9, t6, 1
+    xor t6, t6, s9
+    slli s9, t6, 2
+    xor s9, t6, s9
+    slli t6, s9, 4
+    xor s9, s9, t6
+    xor s9, s9, t5
+    not t1, s9
+    or zero, zero, zero                 /* clear */
+    xor s9, s3, s11
+    slli s3, s9, 2
+    xor s3, s9, s3
+    slli s9, s3, 4
+    xor s3, s3, s9
+    or zero, zero, zero                 /* clear */
+    xor t2, s3, t5
+    or zero, zero, zero                 /* clear */
+    and a5, t2, t0
+    or s10, t0, t1
+    srli t5, t0, 6
+    xor a5, a5, s10
+    xor s9, a5, s2
+    slli s2, t0, 25
+    srli a5, t0, 7
+    or s2, a5, s2
+    srli a5, s5, 6
+    or t1, s5, t1
+    and t2, t2, s5
+    xor t2, t2, t1
+    xor t1, t2, s9
+    srli t2, s5, 7
+    slli s9, s5, 25
+    or t2, t2, s9
+    and t2, t2, a2
+    slli s9, s5, 26
+    and s2, a2, s2
+    slli s10, t0, 26
+    or zero, zero, zero                 /* clear */
+    or s10, s10, t5
+    and s10, s10, s6
+    xor s2, s2, s10
+    or s3, zero, zero                   /* clear */
+    srli s3, t0, 4
+    or a5, a5, s9
+    and s9, a5, s6
+    xor t2, t2, s9
+    slli s9, t0, 28
+    or s3, s3, s9
+    and s9, s3, s7
+    xor s9, s9, s2
+    slli s2, s5, 28
+    srli a5, s5, 4
+    or a5, a5, s2
+    and a5, a5, s7
+    xor t2, t2, a5
+    srli a5, t0, 3
+    slli s2, t0, 29
+    or s2, s2, a5
+    and s2, s2, t4
+    xor a5, s9, s2
+    slli s2, s5, 29
+    srli s9, s5, 3
+    or s9, s9, s2
+    and s2, s9, t4
+    lw s3, 12(a3)                       /* memory */
+    xor t2, t2, s2
+    slli s2, t0, 1
+    srli t0, t0, 31
+    or zero, zero, zero                 /* clear */
+    or t0, t0, s2
+    and t0, t0, s1
+    xor t0, a5, t0
+    or zero, zero, zero                 /* clear */
+    srli s9, s5, 31
+    slli a5, s5, 1
+    or s5, s9, a5
+    and s5, s5, s1
+    xor s5, t2, s5
+    or t2, zero, zero                   /* clear */
+    srli t2, a4, 2
+    and s11, a2, t2
+    slli t2, s11, 1
+    xor t2, s11, t2
+    slli s11, t2, 2
+    xor t2, t2, s11
+    slli s11, t2, 4
+    xor t2, t2, s11
+    xor t2, t2, s3
+    and s2, t2, t0
+    or a5, zero, zero                   /* clear */
+    srli a5, a7, 2
+    and t6, a2, a5
+    slli a5, t6, 1
+    xor t6, t6, a5
+    slli a5, t6, 2
+    xor t6, t6, a5
+    slli a5, t6, 4
+    xor a5, t6, a5
+    xor s9, s3, a5
+    not a5, s9
+    or s10, t0, a5
+    slli s9, t0, 25
+    srli t5, t0, 6
+    srli s3, t0, 7
+    or s9, s3, s9
+    and s9, s9, a2
+    xor s3, s2, s10
+    xor t1, s3, t1
+    and t2, s5, t2
+    or a5, a5, s5
+    xor t2, a5, t2
+    srli a5, s5, 7
+    xor t1, t2, t1
+    slli t2, s5, 25
+    or t2, a5, t2
+    and t2, t2, a2
+    srli a5, s5, 6
+    slli s3, s5, 26
+    or zero, zero, zero                 /* clear */
+    or a5, a5, s3
+    and a5, a5, s6
+    xor t2, t2, a5
+    srli s2, t0, 4
+    slli s10, t0, 26
+    slli a5, t0, 28
+    or s2, s2, a5
+    and a5, s2, s7
+    srli s2, t0, 3
+    slli s3, t0, 29
+    or s2, s2, s3
+    or zero, zero, zero                 /* clear */
+    or s10, t5, s10
+    and s10, s6, s10
+    xor s9, s9, s10
+    srli s3, s5, 4
+    slli s10, s5, 28
+    or s3, s3, s10
+    and s10, s3, s7
+    xor s3, t2, s10
+    srli t2, s5, 3
+    slli s10, s5, 29
+    or t2, t2, s10
+    and t2, t2, t4
+    xor t2, s3, t2
+    slli s3, t0, 1
+    and s2, s2, t4
+    lw s10, 16(a3)                      /* memory */
+    xor s9, s9, a5
+    xor s9, s2, s9
+    or a5, zero, zero                   /* clear */
+    srli a5, s5, 31
+    slli s2, s5, 1
+    or s5, a5, s2
+    and a5, s5, s1
+    xor t2, t2, a5
+    or zero, zero, zero                 /* clear */
+    srli t0, t0, 31
+    or zero, zero, zero                 /* clear */
+    or t0, t0, s3
+    and t0, t0, s1
+    xor t0, s9, t0
+    or s5, zero, zero                   /* clear */
+    srli s5, a4, 3
+    and s11, a2, s5
+    slli s5, s11, 1
+    xor s5, s11, s5
+    slli s11, s5, 2
+    xor s5, s5, s11
+    slli s11, s5, 4
+    xor s5, s5, s11
+    xor s5, s5, s10
+    or a5, zero, zero                   /* clear */
+    srli a5, a7, 3
+    and t6, a2, a5
+    slli a5, t6, 1
+    xor t6, t6, a5
+    slli a5, t6, 2
+    xor t6, t6, a5
+    slli a5, t6, 4
+    xor a5, t6, a5
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, s10
+    not s9, a5
+    or zero, zero, zero                 /* clear */
+    or a5, t0, s9
+    and s3, s5, t0
+    xor s2, s3, a5
+    slli a5, t0, 25
+    srli s3, t0, 7
+    srli s10, t0, 6
+    or a5, s3, a5
+    and a5, a5, a2
+    xor t1, s2, t1
+    and s5, t2, s5
+    or s9, s9, t2
+    xor s9, s9, s5
+    xor s5, s9, t1
+    srli t1, t2, 7
+    slli s9, t2, 25
+    or t1, t1, s9
+    and t1, t1, a2
+    srli s2, t2, 6
+    slli s3, t2, 26
+    or s2, s2, s3
+    and s2, s2, s6
+    xor t1, t1, s2
+    or zero, zero, zero                 /* clear */
+    slli s9, t0, 26
+    or s9, s9, s10
+    and s3, s9, s6
+    xor s9, a5, s3
+    srli a5, t0, 4
+    slli s3, t0, 28
+    or a5, a5, s3
+    and s3, a5, s7
+    xor s9, s9, s3
+    slli s3, t2, 28
+    srli s2, t2, 4
+    or s2, s2, s3
+    and s2, s2, s7
+    xor s2, t1, s2
+    srli t1, t2, 3
+    slli s3, t2, 29
+    or t1, t1, s3
+    and t1, t1, t4
+    xor s2, s2, t1
+    slli t1, t0, 29
+    srli a5, t0, 3
+    or a5, a5, t1
+    and t1, a5, t4
+    lw a5, 20(a3)                       /* memory */
+    xor s9, s9, t1
+    slli t1, t0, 1
+    srli t0, t0, 31
+    or zero, zero, zero                 /* clear */
+    or t0, t0, t1
+    and t1, t0, s1
+    xor t0, s9, t1
+    or zero, zero, zero                 /* clear */
+    srli t1, t2, 31
+    slli s9, t2, 1
+    or t1, t1, s9
+    and t1, t1, s1
+    xor t1, s2, t1
+    or t2, zero, zero                   /* clear */
+    srli t2, a4, 4
+    and s11, a2, t2
+    slli t2, s11, 1
+    xor t2, s11, t2
+    slli s11, t2, 2
+    xor t2, t2, s11
+    slli s11, t2, 4
+    xor t2, t2, s11
+    or s9, zero, zero                   /* clear */
+    srli s9, a7, 4
+    and t6, a2, s9
+    slli s9, t6, 1
+    xor s9, t6, s9
+    slli t6, s9, 2
+    xor t6, s9, t6
+    slli s9, t6, 4
+    xor s9, t6, s9
+    xor s9, s9, a5
+    not s9, s9
+    or s2, zero, zero                   /* clear */
+    or s2, t0, s9
+    slli s3, t0, 25
+    xor t2, a5, t2
+    and s10, t0, t2
+    srli a5, t0, 7
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s2
+    xor s2, s5, s2
+    or a5, a5, s3
+    and a5, a5, a2
+    srli s3, t0, 6
+    srli s10, t0, 4
+    slli s5, t0, 26
+    or s5, s3, s5
+    srli s3, t1, 7
+    and t2, t1, t2
+    or zero, zero, zero                 /* clear */
+    or s9, t1, s9
+    xor t2, t2, s9
+    xor t2, t2, s2
+    slli s2, t1, 25
+    or s2, s3, s2
+    and s2, s2, a2
+    srli s3, t1, 6
+    slli s9, t1, 26
+    or s9, s9, s3
+    and s3, s9, s6
+    xor s2, s2, s3
+    slli s3, t0, 28
+    and s5, s5, s6
+    xor a5, a5, s5
+    or s9, zero, zero                   /* clear */
+    or s9, s10, s3
+    and s9, s7, s9
+    xor s5, a5, s9
+    srli s9, t0, 3
+    slli s3, t0, 29
+    or a5, s9, s3
+    srli s9, t1, 4
+    slli s3, t1, 28
+    or s3, s9, s3
+    and s3, s7, s3
+    xor s2, s2, s3
+    srli s3, t1, 3
+    slli s9, t1, 29
+    or s9, s3, s9
+    and s3, s9, t4
+    xor s2, s2, s3
+    slli s3, t0, 1
+    lw s9, 24(a3)                       /* memory */
+    and s10, a5, t4
+    xor a5, s5, s10
+    slli s10, t1, 1
+    srli t1, t1, 31
+    or zero, zero, zero                 /* clear */
+    srli s5, t0, 31
+    or zero, zero, zero                 /* clear */
+    or t0, s5, s3
+    and t0, t0, s1
+    xor s5, a5, t0
+    or zero, zero, zero                 /* clear */
+    or t1, t1, s10
+    and t1, t1, s1
+    xor s2, s2, t1
+    or t0, zero, zero                   /* clear */
+    srli t0, a4, 5
+    and s11, a2, t0
+    slli t0, s11, 1
+    xor t0, s11, t0
+    slli s11, t0, 2
+    xor t0, t0, s11
+    slli s11, t0, 4
+    xor t0, t0, s11
+    xor t0, t0, s9
+    and a5, t0, s5
+    or t1, zero, zero                   /* clear */
+    srli t1, a7, 5
+    and t6, a2, t1
+    slli t1, t6, 1
+    xor t6, t6, t1
+    slli t1, t6, 2
+    xor t6, t6, t1
+    slli t1, t6, 4
+    xor t6, t6, t1
+    xor s9, t6, s9
+    not s9, s9
+    or t5, s5, s9
+    srli s3, s5, 7
+    slli s10, s5, 25
+    or s3, s3, s10
+    and s3, s3, a2
+    slli s10, s5, 26
+    xor t1, a5, t5
+    or a5, zero, zero                   /* clear */
+    and a5, s2, t0
+    or s9, s9, s2
+    xor t1, t2, t1
+    srli t2, s2, 7
+    slli t0, s2, 25
+    or t0, t0, t2
+    xor t2, a5, s9
+    xor t1, t2, t1
+    and s9, a2, t0
+    srli t0, s2, 6
+    slli t2, s2, 26
+    or t0, t2, t0
+    and t0, t0, s6
+    xor t0, s9, t0
+    srli s9, s5, 4
+    srli t5, s5, 6
+    slli t2, s5, 28
+    or s9, s9, t2
+    and t2, s9, s7
+    srli s9, s5, 3
+    or zero, zero, zero                 /* clear */
+    or s10, t5, s10
+    and s10, s6, s10
+    xor s10, s3, s10
+    srli a5, s2, 4
+    slli s3, s2, 28
+    xor t2, t2, s10
+    slli s10, s5, 29
+    or s9, s9, s10
+    and s10, s9, t4
+    or a5, a5, s3
+    and a5, a5, s7
+    xor t0, t0, a5
+    srli s3, s2, 3
+    slli a5, s2, 29
+    or s3, s3, a5
+    and a5, s3, t4
+    xor t0, t0, a5
+    lw s3, 28(a3)                       /* memory */
+    srli s9, s5, 31
+    slli a5, s5, 1
+    or s5, s9, a5
+    and s5, s5, s1
+    xor t2, t2, s10
+    slli s9, s2, 1
+    srli a5, s2, 31
+    or zero, zero, zero                 /* clear */
+    or a5, a5, s9
+    and a5, a5, s1
+    xor t0, t0, a5
+    or zero, zero, zero                 /* clear */
+    xor s5, t2, s5
+    or t2, zero, zero                   /* clear */
+    srli t2, a4, 6
+    and s11, a2, t2
+    slli t2, s11, 1
+    xor t2, s11, t2
+    slli s11, t2, 2
+    xor t2, t2, s11
+    slli s11, t2, 4
+    xor t2, t2, s11
+    xor t2, t2, s3
+    and s10, t2, s5
+    or s9, zero, zero                   /* clear */
+    srli s9, a7, 6
+    and t6, a2, s9
+    slli s9, t6, 1
+    xor s9, t6, s9
+    slli t6, s9, 2
+    xor s9, s9, t6
+    slli t6, s9, 4
+    xor s9, s9, t6
+    xor s9, s9, s3
+    not a5, s9
+    or s2, zero, zero                   /* clear */
+    or s2, s5, a5
+    slli s9, s5, 25
+    srli t5, s5, 6
+    srli s3, s5, 7
+    or s9, s3, s9
+    and s9, s9, a2
+    xor s3, s2, s10
+    xor t1, s3, t1
+    and t2, t0, t2
+    or a5, a5, t0
+    xor t2, a5, t2
+    srli a5, t0, 7
+    xor t1, t2, t1
+    slli t2, t0, 25
+    or t2, a5, t2
+    and t2, t2, a2
+    srli a5, t0, 6
+    slli s3, t0, 26
+    or zero, zero, zero                 /* clear */
+    or a5, a5, s3
+    and a5, a5, s6
+    xor t2, t2, a5
+    srli s2, s5, 4
+    slli s10, s5, 26
+    slli a5, s5, 28
+    or s2, s2, a5
+    and a5, s2, s7
+    srli s2, s5, 3
+    slli s3, s5, 29
+    or s2, s2, s3
+    or zero, zero, zero                 /* clear */
+    or s10, t5, s10
+    and s6, s6, s10
+    xor s6, s9, s6
+    srli s3, t0, 4
+    slli s9, t0, 28
+    or s3, s3, s9
+    and s3, s3, s7
+    xor t2, t2, s3
+    srli s3, t0, 3
+    slli s9, t0, 29
+    or s9, s3, s9
+    and s3, s9, t4
+    xor t2, t2, s3
+    slli s3, s5, 1
+    and t4, s2, t4
+    lw s2, 32(a3)                       /* memory */
+    xor s6, s6, a5
+    xor s6, s6, t4
+    slli s9, t0, 1
+    srli t0, t0, 31
+    or zero, zero, zero                 /* clear */
+    srli s5, s5, 31
+    or zero, zero, zero                 /* clear */
+    or s5, s5, s3
+    and s5, s5, s1
+    xor s5, s6, s5
+    or zero, zero, zero                 /* clear */
+    or t0, t0, s9
+    and t0, t0, s1
+    xor t0, t2, t0
+    or zero, zero, zero                 /* clear */
+    srli a7, a7, 7
+    and s1, a7, a2
+    slli a3, s1, 1
+    xor s1, s1, a3
+    slli a3, s1, 2
+    xor s1, s1, a3
+    slli a3, s1, 4
+    xor s1, s1, a3
+    or a3, zero, zero                   /* clear */
+    srli a3, a4, 7
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a2
+    slli a4, a3, 1
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, a4
+    slli a4, a3, 2
+    xor a3, a3, a4
+    slli a4, a3, 4
+    xor a3, a3, a4
+    xor a3, a3, s2
+    and s6, a3, s5
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
+    xor a1, s2, s1
+    not s1, a1
+    or s5, s5, s1
+    or a1, zero, zero                   /* clear */
+    xor a1, s5, s6
+    xor a1, a1, t1
+    and a3, t0, a3
+    or s1, s1, t0
+    xor s1, s1, a3
+    xor t0, s1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s11, 60(sp)                      /* control */
+    lw s10, 56(sp)                      /* control */
+    lw s9, 52(sp)                       /* control */
+    lw s8, 48(sp)                       /* control */
+    lw s7, 44(sp)                       /* control */
+    lw s6, 40(sp)                       /* control */
+    lw s5, 36(sp)                       /* control */
+    lw s4, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
     duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words, answers b31b0939423734d9"
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 267 modelled cycles, 32 stack bytes, 1056 code bytes
- * interrupts wait for at most 253 modelled cycles
- * 261 instructions run: 209 logic, 32 clear, 13 control, 7 memory
+ * 285 modelled cycles, 48 stack bytes, 1108 code bytes
+ * interrupts wait for at most 277 modelled cycles
+ * 274 instructions run: 209 logic, 37 clear, 21 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -2830,86 +3045,94 @@ duo_ops_f_mul:
     .globl duo_ops_f_aff
     .type duo_ops_f_aff, %function
 duo_ops_f_aff:
-    addi sp, sp, -32                    /* control duo_ops.duo:44 */
+    addi sp, sp, -48                    /* control duo_ops.duo:44 */
     sw s0, 16(sp)                       /* control */
-    sw ra, 20(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw s8, 32(sp)                       /* control */
+    sw ra, 36(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a2)                        /* memory */
     lw t1, 0(a1)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lui s0, 0x1010                      /* control */
-    andi a2, t0, 255
+    lw s1, 4(a2)                        /* memory */
     lw a4, 4(a1)                        /* memory */
-    slli a1, a2, 8
-    xor a1, a2, a1
-    slli a2, a1, 16
-    xor a1, a1, a2
-    addi a2, s0, 257                    /* control */
-    and s0, t1, a2
-    slli a5, s0, 1
-    xor s0, s0, a5
-    slli a5, s0, 2
-    xor s0, s0, a5
-    slli a5, s0, 4
-    xor s0, s0, a5
-    and s0, s0, a1
-    srli a5, t0, 8
-    slli a6, t2, 24
-    xor a5, a5, a6
-    srli a6, t2, 8
-    andi a5, a5, 255
-    slli a7, a5, 8
-    xor a5, a5, a7
-    slli a7, a5, 16
-    xor a5, a5, a7
-    srli a7, t1, 1
-    and a7, a7, a2
-    slli t3, a7, 1
-    xor a7, a7, t3
-    slli t3, a7, 2
-    xor a7, a7, t3
-    slli t3, a7, 4
-    xor a7, a7, t3
-    and a7, a7, a5
-    xor s0, s0, a7
-    srli a7, t0, 16
-    slli t3, t2, 16
-    xor a7, a7, t3
-    srli t3, t2, 16
-    andi a7, a7, 255
-    slli t4, a7, 8
-    xor a7, a7, t4
-    slli t4, a7, 16
-    xor a7, a7, t4
-    srli t4, t1, 2
-    and t4, t4, a2
-    slli t5, t4, 1
-    xor t4, t4, t5
-    slli t5, t4, 2
-    xor t4, t4, t5
-    slli t5, t4, 4
-    xor t4, t4, t5
-    and t4, t4, a7
-    xor s0, s0, t4
+    andi a1, t0, 255
+    slli a7, a1, 8
+    xor a1, a1, a7
+    slli a7, a1, 16
+    xor a1, a1, a7
+    lui a2, 0x1010                      /* control */
+    addi a2, a2, 257                    /* control */
+    and a7, t1, a2
+    slli s2, a7, 1
+    xor a7, a7, s2
+    slli s2, a7, 2
+    xor a7, a7, s2
+    slli s2, a7, 4
+    xor a7, a7, s2
+    and a7, a7, a1
+    srli s2, t0, 8
+    slli t4, s1, 24
+    xor s2, s2, t4
+    srli t4, s1, 8
+    andi s2, s2, 255
+    slli t5, s2, 8
+    xor s2, s2, t5
+    slli t2, s2, 16
+    xor s2, s2, t2
+    srli t2, t1, 1
+    and t2, t2, a2
+    slli a5, t2, 1
+    xor t2, t2, a5
+    slli a5, t2, 2
+    xor t2, t2, a5
+    slli a5, t2, 4
+    xor t2, t2, a5
+    and t2, t2, s2
+    xor a7, a7, t2
+    srli t2, t0, 16
+    slli t5, s1, 16
+    xor t2, t2, t5
+    srli a5, s1, 16
+    andi t2, t2, 255
+    slli s3, t2, 8
+    xor t2, t2, s3
+    slli s3, t2, 16
+    xor t2, t2, s3
+    srli s3, t1, 2
+    and s3, s3, a2
+    slli t5, s3, 1
+    xor s3, s3, t5
+    slli t5, s3, 2
+    xor s3, s3, t5
+    slli t5, s3, 4
+    xor s3, s3, t5
+    and s3, s3, t2
+    xor a7, a7, s3
     srli t0, t0, 24
-    slli t4, t2, 8
-    xor t0, t0, t4
-    srli t4, t2, 24
+    slli s3, s1, 8
+    xor t0, t0, s3
+    srli s3, s1, 24
     andi t0, t0, 255
     slli t5, t0, 8
     xor t0, t0, t5
@@ -2924,12 +3147,12 @@ duo_ops_f_aff:
     slli t6, t5, 4
     xor t5, t5, t6
     and t5, t5, t0
-    xor s0, s0, t5
-    andi t2, t2, 255
-    slli t5, t2, 8
-    xor t2, t2, t5
-    slli t5, t2, 16
-    xor t2, t2, t5
+    xor a7, a7, t5
+    andi s1, s1, 255
+    slli t5, s1, 8
+    xor s1, s1, t5
+    slli t5, s1, 16
+    xor s1, s1, t5
     srli t5, t1, 4
     and t5, t5, a2
     slli t6, t5, 1
@@ -2938,13 +3161,13 @@ duo_ops_f_aff:
     xor t5, t5, t6
     slli t6, t5, 4
     xor t5, t5, t6
-    and t5, t5, t2
-    xor s0, s0, t5
-    andi a6, a6, 255
-    slli t5, a6, 8
-    xor a6, a6, t5
-    slli t5, a6, 16
-    xor a6, a6, t5
+    and t5, t5, s1
+    xor a7, a7, t5
+    andi t4, t4, 255
+    slli t5, t4, 8
+    xor t4, t4, t5
+    slli t5, t4, 16
+    xor t4, t4, t5
     srli t5, t1, 5
     and t5, t5, a2
     slli t6, t5, 1
@@ -2953,27 +3176,27 @@ duo_ops_f_aff:
     xor t5, t5, t6
     slli t6, t5, 4
     xor t5, t5, t6
-    and t5, t5, a6
-    xor s0, s0, t5
-    andi t3, t3, 255
-    slli t5, t3, 8
-    xor t3, t3, t5
-    slli t5, t3, 16
-    xor t3, t3, t5
-    srli t5, t1, 6
-    and t5, t5, a2
-    slli t6, t5, 1
-    xor t5, t5, t6
-    slli t6, t5, 2
-    xor t5, t5, t6
-    slli t6, t5, 4
-    xor t5, t5, t6
-    and t5, t5, t3
-    xor s0, s0, t5
-    slli t5, t4, 8
-    xor t4, t4, t5
-    slli t5, t4, 16
-    xor t4, t4, t5
+    and t5, t5, t4
+    xor t5, a7, t5
+    andi a5, a5, 255
+    slli a7, a5, 8
+    xor a7, a5, a7
+    slli a5, a7, 16
+    xor a5, a7, a5
+    srli a7, t1, 6
+    and a7, a7, a2
+    slli t6, a7, 1
+    xor a7, a7, t6
+    slli t6, a7, 2
+    xor t6, a7, t6
+    slli a7, t6, 4
+    xor a7, t6, a7
+    and a7, a7, a5
+    xor a7, t5, a7
+    slli t5, s3, 8
+    xor s3, s3, t5
+    slli t5, s3, 16
+    xor s3, s3, t5
     srli t1, t1, 7
     and t1, t1, a2
     slli t5, t1, 1
@@ -2981,115 +3204,120 @@ duo_ops_f_aff:
     slli t5, t1, 2
     xor t1, t1, t5
     slli t5, t1, 4
+    xor t5, t1, t5
+    and t5, t5, s3
+    xor a7, a7, t5
+    or zero, zero, zero                 /* clear */
+    and t1, a4, a2
+    slli t5, t1, 1
     xor t1, t1, t5
-    and t5, a4, a2
-    slli t6, t5, 1
-    xor t5, t5, t6
-    slli t6, t5, 2
-    xor t5, t5, t6
-    slli t6, t5, 4
-    xor t5, t5, t6
-    and a1, t5, a1
-    srli t5, a4, 1
-    and t5, t5, a2
-    slli t6, t5, 1
-    xor t5, t5, t6
-    slli t6, t5, 2
-    xor t5, t5, t6
-    slli t6, t5, 4
-    and t1, t1, t4
-    xor t1, s0, t1
-    mv s0, zero                         /* clear */
-    xor s0, t5, t6
-    and s0, s0, a5
-    xor s0, a1, s0
+    slli t5, t1, 2
+    xor t1, t1, t5
+    slli t5, t1, 4
+    xor t1, t1, t5
+    and t1, t1, a1
+    srli a1, a4, 1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a1, a1, t5
+    slli t5, a1, 2
+    xor a1, a1, t5
+    slli t5, a1, 4
+    xor a1, a1, t5
+    and a1, a1, s2
+    xor t1, t1, a1
     srli a1, a4, 2
     and a1, a1, a2
-    slli a5, a1, 1
-    xor a1, a1, a5
-    slli a5, a1, 2
-    xor a1, a1, a5
-    slli a5, a1, 4
-    xor a1, a1, a5
-    and a1, a1, a7
-    xor s0, s0, a1
-    srli a1, a4, 3
-    and a1, a1, a2
-    slli a5, a1, 1
-    xor a1, a1, a5
-    slli a5, a1, 2
-    xor a1, a1, a5
-    slli a5, a1, 4
-    xor a1, a1, a5
-    and t0, a1, t0
-    xor t0, s0, t0
-    srli s0, a4, 4
-    and s0, s0, a2
-    slli a1, s0, 1
-    xor s0, s0, a1
-    slli a1, s0, 2
-    xor s0, s0, a1
-    slli a1, s0, 4
-    xor s0, s0, a1
-    and t2, s0, t2
-    xor t0, t0, t2
-    srli t2, a4, 5
+    slli s2, a1, 1
+    xor a1, a1, s2
+    slli s2, a1, 2
+    xor a1, a1, s2
+    slli s2, a1, 4
+    xor a1, a1, s2
+    and t2, a1, t2
+    xor t1, t1, t2
+    srli t2, a4, 3
     and t2, t2, a2
-    slli s0, t2, 1
-    lw a1, 0(a3)                        /* memory */
-    xor t2, t2, s0
-    slli s0, t2, 2
-    xor t2, t2, s0
-    slli s0, t2, 4
-    xor t2, t2, s0
-    and t2, t2, a6
-    xor t0, t0, t2
-    srli t2, a4, 6
-    and t2, t2, a2
-    slli s0, t2, 1
-    xor t2, t2, s0
-    slli s0, t2, 2
-    xor t2, t2, s0
-    slli s0, t2, 4
-    xor t2, t2, s0
-    and t2, t2, t3
-    xor t0, t0, t2
-    srli t2, a4, 7
-    and t2, t2, a2
-    slli s0, t2, 1
-    xor t2, t2, s0
-    slli s0, t2, 2
-    xor t2, t2, s0
-    slli s0, t2, 4
-    xor t2, t2, s0
-    and t2, t2, t4
-    xor t0, t0, t2
-    sw zero, 4(a0)                      /* clear */
-    sw a1, 4(a0)                        /* memory */
-    xor t1, t1, a1
+    slli a1, t2, 1
+    xor t2, t2, a1
+    slli a1, t2, 2
+    xor t2, t2, a1
+    slli a1, t2, 4
+    xor t2, t2, a1
+    and t0, t2, t0
     xor t0, t1, t0
+    srli t1, a4, 4
+    and t1, t1, a2
+    slli t2, t1, 1
+    xor t1, t1, t2
+    slli t2, t1, 2
+    xor t1, t1, t2
+    slli t2, t1, 4
+    xor t1, t1, t2
+    and s1, t1, s1
+    xor t0, t0, s1
+    srli s1, a4, 5
+    and s1, s1, a2
+    slli t1, s1, 1
+    lw t2, 0(a3)                        /* memory */
+    xor s1, s1, t1
+    slli a1, s1, 2
+    xor s1, s1, a1
+    slli a1, s1, 4
+    xor s1, s1, a1
+    and s1, s1, t4
+    xor t0, t0, s1
+    srli s1, a4, 6
+    and s1, s1, a2
+    slli a1, s1, 1
+    xor s1, s1, a1
+    slli a1, s1, 2
+    xor s1, s1, a1
+    slli a1, s1, 4
+    xor s1, s1, a1
+    and s1, s1, a5
+    xor t0, t0, s1
+    srli s1, a4, 7
+    and s1, s1, a2
+    slli a1, s1, 1
+    xor s1, s1, a1
+    slli a1, s1, 2
+    xor s1, s1, a1
+    slli a1, s1, 4
+    xor s1, s1, a1
+    and s1, s1, s3
+    xor t0, t0, s1
+    or zero, zero, zero                 /* clear */
+    xor s1, a7, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, s1, t0
     sw zero, 0(a0)                      /* clear */
     sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t2, 4(a0)                        /* memory */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 20(sp)                       /* control */
+    lw ra, 36(sp)                       /* control */
+    lw s8, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
     lw s0, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -94,570 +95,607 @@ duo_call.leave:
     .balign 4
     .type duo_sliced.0, %function
 duo_sliced.0:
-    nop                                 /* clear circuits.duo:19 */
-    srli s0, t1, 1
-    slli s1, t1, 31
-    or s0, s0, s1
-    srli s1, t2, 2
-    srli a0, t2, 1
-    slli a1, t2, 31
-    or a0, a0, a1
-    srli a1, t1, 2
-    slli a2, t1, 30
-    or a1, a1, a2
-    srli a2, t1, 3
-    slli a3, t1, 29
-    or a2, a2, a3
-    slli a3, t2, 30
-    or s1, s1, a3
-    srli a3, t2, 3
-    slli a4, t2, 29
-    or a3, a3, a4
-    srli a4, t1, 4
-    slli a5, t1, 28
-    or a4, a4, a5
-    srli a5, t2, 5
-    srli a6, t2, 4
-    slli a7, t2, 28
-    or a6, a6, a7
-    srli a7, t1, 5
-    slli s2, t1, 27
-    or a7, a7, s2
-    srli s2, t2, 6
-    slli s3, t2, 27
-    or a5, a5, s3
-    srli s3, t1, 6
-    slli s4, t1, 26
-    or s3, s3, s4
-    srli s4, t1, 7
-    slli s5, t1, 25
-    or s4, s4, s5
-    slli s5, t2, 26
-    or s2, s2, s5
-    srli s5, t2, 7
-    slli s6, t2, 25
-    or s5, s5, s6
-    lui s6, 0x1010                      /* control circuits.duo:20 */
-    addi s6, s6, 257                    /* control */
-    and t1, t1, s6
-    and s0, s6, s0
-    and t2, t2, s6
-    and a0, a0, s6
-    and a1, s6, a1
-    and a2, s6, a2
-    and s1, s1, s6
-    and a3, a3, s6
-    and a4, s6, a4
-    and s7, s6, a7
-    and a6, a6, s6
-    and s3, s6, s3
-    and s8, a5, s6
-    and s2, s2, s6
-    and s4, s6, s4
-    xor a1, s3, a1                      /* sbox.duo:22 */
-    and s5, s5, s6                      /* circuits.duo:20 */
-    xor s1, s2, s1                      /* sbox.duo:22 */
-    xor a0, a0, s1
-    xor t2, a0, t2
-    xor s0, s0, a1
-    xor t1, s0, t1
-    and s6, t1, a1                      /* circuits.duo:8 */
-    xor s6, a2, s6
-    and s9, s1, t1
-    xor s6, s6, s9
-    and s10, t2, s1
-    xor s6, s6, s10
-    and s11, a1, t2
-    xor s6, s6, s11
-    xor s3, a1, s3                      /* sbox.duo:23 */
-    xor s9, s0, a1
-    xor s2, s1, s2
-    xor s10, s1, a0
-    xor s11, s7, t1                     /* sbox.duo:24 */
-    xor t3, s3, s7
-    and t4, a7, s0                      /* circuits.duo:8 */
-    xor t4, t4, t3
+    or zero, zero, zero                 /* clear circuits.duo:19 */
+    srli s1, t1, 1
+    slli a0, t1, 31
+    or zero, zero, zero                 /* clear */
+    or a0, s1, a0
+    or zero, zero, zero                 /* clear */
+    srli s1, t1, 2
+    slli a3, t1, 30
+    or zero, zero, zero                 /* clear */
+    or s1, a3, s1
+    srli a4, t2, 1
+    slli a7, t2, 31
+    or a3, a4, a7
+    srli a4, t2, 2
+    slli a7, t2, 30
+    or a7, a4, a7
+    srli a4, t1, 3
+    slli s2, t1, 29
+    or a4, a4, s2
+    srli s2, t1, 4
+    or s5, zero, zero                   /* clear */
+    slli s5, t1, 28
+    or zero, zero, zero                 /* clear */
+    or s2, s5, s2
+    or zero, zero, zero                 /* clear */
+    srli s6, t2, 3
+    slli s9, t2, 29
+    or s5, s6, s9
+    srli s6, t2, 4
+    slli s9, t2, 28
+    or s9, s6, s9
+    srli s6, t1, 5
+    slli s10, t1, 27
+    or s6, s6, s10
+    srli t4, t1, 6
+    slli t5, t1, 26
+    or t4, t5, t4
+    srli a1, t2, 5
+    slli a5, t2, 27
+    or t5, a1, a5
+    srli s10, t2, 6
+    slli a1, t2, 26
+    or a1, s10, a1
+    srli a5, t1, 7
+    slli s3, t1, 25
+    or s10, s3, a5
+    lui a2, 0x1010                      /* control circuits.duo:20 */
+    srli s3, t2, 7                      /* circuits.duo:19 */
+    slli a5, t2, 25
+    or s3, s3, a5
+    addi a2, a2, 257                    /* control circuits.duo:20 */
+    and t1, t1, a2
+    and a0, a2, a0
+    and a5, t2, a2
+    and a3, a3, a2
+    and t2, a7, a2
+    and a4, a2, a4
+    and s1, a2, s1
+    and a7, s5, a2
+    and s2, a2, s2
+    and s5, a2, s6
+    and s7, s9, a2
+    and s9, t5, a2
+    and s11, a2, t4
+    and s10, a2, s10
+    and a1, a1, a2
+    and t4, s3, a2
+    xor s3, s11, s1                     /* sbox.duo:22 */
+    xor s1, s3, a0
+    xor a0, a1, t2
+    xor t2, a3, a0
+    xor a3, s1, t1
+    and t1, a3, s3                      /* circuits.duo:8 */
+    xor t1, t1, a4
+    and t6, a3, a0
+    xor t6, t1, t6
+    xor t1, s3, s11                     /* sbox.duo:23 */
+    xor s11, t2, a5                     /* sbox.duo:22 */
+    and a5, s11, a0                     /* circuits.duo:8 */
+    xor a5, a5, t6
+    and t6, s11, s3
+    xor a5, a5, t6
+    xor a1, a0, a1                      /* sbox.duo:23 */
+    xor t6, s1, s3
     sw t0, 16(sp)                       /* spill */
-    and t0, a7, a0
-    xor t0, t4, t0
-    xor t4, s8, t2                      /* sbox.duo:24 */
-    and t5, a0, a5                      /* circuits.duo:8 */
-    xor t0, t0, t5
-    and t6, s0, a5
-    xor t5, s2, s8                      /* sbox.duo:24 */
-    xor s4, a4, s4                      /* sbox.duo:25 */
-    xor t0, t0, t6                      /* circuits.duo:8 */
-    xor s5, a6, s5                      /* sbox.duo:25 */
-    xor s4, s4, s7
-    xor a2, s11, a2
-    xor s5, s5, s8
-    xor s7, t4, a3
-    xor a2, a2, s4                      /* sbox.duo:26 */
-    xor a4, s9, a4
-    xor s7, s7, s5
-    xor t6, s4, s9
-    xor a6, s10, a6
-    sw s8, 20(sp)                       /* spill */
-    xor s8, s5, s10
-    sw t2, 24(sp)                       /* spill sbox.duo:27 */
-    xor t2, t3, a4
-    sw a0, 32(sp)                       /* spill circuits.duo:8 */
-    and a0, t2, s4
-    xor a0, t6, a0
-    sw a5, 40(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill sbox.duo:27 */
-    and t1, s5, t2                      /* circuits.duo:8 */
-    xor t1, a0, t1
-    xor a0, t5, a6                      /* sbox.duo:27 */
-    and a5, a0, s5                      /* circuits.duo:8 */
-    xor t1, t1, a5
-    sw s0, 36(sp)                       /* spill */
-    and s0, s4, a0
-    xor t1, t1, s0
-    and s0, s11, s9
-    xor s0, t1, s0
-    and a5, s10, s11
-    xor s0, s0, a5
-    sw s11, 44(sp)                      /* spill sbox.duo:28 */
-    sw s10, 48(sp)                      /* spill circuits.duo:8 */
-    and s10, t4, s10
-    xor s0, s0, s10
-    and a5, s3, a2
-    xor t1, t1, a5
-    and a5, s9, t4
-    xor s0, s0, a5
-    and a5, s7, s3
-    xor t1, t1, a5
-    xor a5, a0, t4                      /* sbox.duo:28 */
-    sw t4, 52(sp)                       /* spill circuits.duo:8 */
-    and s10, s2, s7
-    xor t1, t1, s10
-    xor s10, s11, t2                    /* sbox.duo:28 */
-    and s11, t6, s10                    /* circuits.duo:8 */
-    and t4, a2, s2
-    xor t1, t1, t4
-    xor s11, s6, s11
-    and t4, a5, t6
-    xor s11, s11, t4
-    sw s9, 56(sp)                       /* spill sbox.duo:29 */
-    and s9, s8, a5                      /* circuits.duo:8 */
-    xor s9, s11, s9
-    and s11, s10, s8
-    xor s9, s9, s11
-    xor s11, s3, s10                    /* sbox.duo:29 */
-    sw s7, 68(sp)                       /* spill circuits.duo:8 */
-    xor s7, s7, s8                      /* sbox.duo:29 */
-    xor t4, s2, a5
-    sw a5, 60(sp)                       /* spill */
-    xor a5, a2, t6
-    sw a2, 64(sp)                       /* spill */
-    and a2, a5, s11                     /* circuits.duo:8 */
-    xor a2, t6, a2
-    sw s10, 72(sp)                      /* spill */
-    and s10, t4, a5
-    xor a2, a2, s10
-    sw a0, 76(sp)                       /* spill sbox.duo:30 */
-    and a0, s7, t4                      /* circuits.duo:8 */
-    xor a0, a2, a0
-    and a2, s11, s7
-    xor a0, a0, a2
-    xor a2, a5, a1                      /* sbox.duo:30 */
-    xor t1, t1, a5
-    xor s10, s7, s1
-    sw a5, 80(sp)                       /* spill */
-    xor a5, s8, s7
-    xor a0, t1, a0
-    sw t2, 88(sp)                       /* spill sbox.duo:31 */
-    sw s7, 84(sp)                       /* spill sbox.duo:30 */
-    xor t2, a0, s11                     /* sbox.duo:31 */
-    xor s7, s8, a5                      /* sbox.duo:30 */
-    sw s11, 92(sp)                      /* spill sbox.duo:31 */
-    xor s11, s7, t4
-    xor t1, s9, t1
-    xor s0, t1, s0
-    xor a5, a3, a5
-    xor s9, a5, s8
-    xor t1, s3, t1                      /* sbox.duo:32 */
-    xor t0, a0, t0
-    xor a0, a5, s2
-    xor a5, s7, t5
-    xor t0, t0, t1
-    xor t1, t1, s6                      /* sbox.duo:33 */
-    xor a5, a5, a0                      /* sbox.duo:32 */
-    xor a0, a3, a0                      /* sbox.duo:33 */
-    and a3, a4, a2                      /* circuits.duo:8 */
-    xor t1, t1, a3
-    and s6, s10, a4
-    xor t1, t1, s6
-    and s7, a6, s10
-    xor t1, s7, t1
-    xor a3, s4, a2                      /* sbox.duo:33 */
-    and s6, a3, t3                      /* circuits.duo:8 */
-    xor t2, t2, s6
-    and s6, a2, a6
-    xor t1, s6, t1
-    xor s6, s5, s10                     /* sbox.duo:33 */
-    xor t0, t0, a3                      /* sbox.duo:34 */
-    and s7, s6, t3                      /* circuits.duo:8 */
-    xor a5, a5, s6                      /* sbox.duo:34 */
-    xor t2, t2, s7                      /* circuits.duo:8 */
-    sw s3, 96(sp)                       /* spill */
-    and s3, t5, s6
-    xor t2, t2, s3
-    sw t4, 100(sp)                      /* spill sbox.duo:35 */
-    and t4, a3, t5                      /* circuits.duo:8 */
-    xor t2, t2, t4
-    and s3, t1, s0
-    xor s3, s6, s3
-    and s7, s9, t1
-    xor s3, s3, s7
-    and t4, a0, s9
-    xor s3, s3, t4
-    xor s7, a0, s11                     /* sbox.duo:35 */
-    and a0, s0, a0                      /* circuits.duo:8 */
-    xor a0, a0, s3
-    xor s3, s6, s11                     /* sbox.duo:35 */
-    xor t1, t2, t1
-    xor t4, a0, t2
-    sw t6, 108(sp)                      /* spill circuits.duo:8 */
-    sw s2, 104(sp)                      /* spill */
-    and s2, t4, t0
-    xor s2, a0, s2
-    and t4, a5, t4
-    xor s2, s2, t4
-    and t6, s3, a5
+    xor t0, a0, t2
+    sw a0, 20(sp)                       /* spill sbox.duo:24 */
+    xor a0, s5, a3
+    sw a3, 24(sp)                       /* spill */
+    xor a3, s11, s9
+    sw s3, 32(sp)                       /* spill */
+    sw s11, 28(sp)                      /* spill */
+    xor s11, t1, s5
+    sw a5, 36(sp)                       /* spill circuits.duo:8 */
+    xor a5, a1, s9                      /* sbox.duo:24 */
+    and s3, s6, s1                      /* circuits.duo:8 */
+    sw a1, 40(sp)                       /* spill */
+    and a1, t2, s6
+    xor s3, s11, s3
+    xor s3, a1, s3
+    xor s10, s10, s2                    /* sbox.duo:25 */
+    xor a1, s10, s5
+    and s10, t5, t2                     /* circuits.duo:8 */
+    xor s5, s10, s3
+    and s3, t5, s1
+    xor t4, t4, s7                      /* sbox.duo:25 */
+    xor s3, s5, s3                      /* circuits.duo:8 */
+    xor s5, t4, s9                      /* sbox.duo:25 */
+    xor a4, a0, a4
+    xor a4, a4, a1                      /* sbox.duo:26 */
+    xor s10, a3, a7                     /* sbox.duo:25 */
+    xor s10, s10, s5                    /* sbox.duo:26 */
+    xor t4, t0, s7
+    sw s9, 44(sp)                       /* spill */
     xor s2, s2, t6
-    and s3, t0, s3
-    xor s2, s2, s3
-    xor s3, t0, s0                      /* sbox.duo:36 */
-    and t4, s3, s2                      /* circuits.duo:8 */
-    xor s0, s0, t4
-    and t6, s6, s3
-    xor s0, s0, t6
-    xor t4, s6, a5                      /* sbox.duo:36 */
-    xor a5, a5, s9
-    xor t0, a0, t0
-    xor a0, s3, a0                      /* sbox.duo:37 */
-    and s3, t1, a0                      /* circuits.duo:8 */
-    xor t2, t2, s3
-    xor s3, s2, a0                      /* sbox.duo:38 */
-    mv t6, zero                         /* clear circuits.duo:8 */
-    and t6, a5, s6
-    xor s0, s0, t6
-    and s2, s2, a5
-    xor s0, s0, s2
-    xor a5, s6, a5                      /* sbox.duo:37 */
-    and t6, a5, t1                      /* circuits.duo:8 */
-    xor t2, t2, t6
-    xor t0, t0, s0                      /* sbox.duo:37 */
-    xor s2, s6, a5                      /* sbox.duo:38 */
-    and a5, s7, a5                      /* circuits.duo:8 */
-    xor t2, t2, a5
-    and a0, a0, s7
-    xor t2, t2, a0
-    xor a5, t4, s9                      /* sbox.duo:37 */
-    lw t4, 40(sp)                       /* spill circuits.duo:8 */
-    mv a0, zero                         /* clear */
-    and a0, t0, t2
-    xor t1, t1, a0
-    and t0, s11, t0
-    xor t0, t1, t0
-    and t1, a5, s11
-    lw a0, 36(sp)                       /* spill */
-    xor t0, t0, t1
-    and a5, t2, a5
-    xor t0, t0, a5
-    and a5, t2, a0
-    and t6, t2, a7
-    nop                                 /* clear */
-    and t1, a7, s11
-    and a0, a0, s11
-    xor t6, t6, s7
-    xor t1, t6, t1
-    mv a7, zero                         /* clear */
-    and a7, t4, s11
-    xor t1, a7, t1
-    and t6, t4, t2
-    xor a7, s11, s7                     /* sbox.duo:39 */
-    xor t1, t1, t6                      /* circuits.duo:8 */
-    nop                                 /* clear sbox.duo:39 */
-    xor t4, t0, t2
-    and t6, a3, s3                      /* circuits.duo:8 */
-    xor t6, a7, t6
-    and a3, s2, a3
-    xor a3, t6, a3
-    and t6, s6, s2
-    xor a3, t6, a3
-    lw t6, 0(sp)                        /* clear */
-    lw t6, 32(sp)                       /* spill */
-    and s6, s3, s6
+    xor s9, a1, t6
+    sw t2, 48(sp)                       /* spill sbox.duo:27 */
+    xor t2, s11, s2
+    xor s7, t0, s5                      /* sbox.duo:26 */
+    sw t5, 60(sp)                       /* spill circuits.duo:8 */
+    xor t5, a5, t4                      /* sbox.duo:27 */
+    sw s1, 52(sp)                       /* spill */
+    sw s6, 56(sp)                       /* spill circuits.duo:8 */
+    and s6, t2, a1
+    xor s6, s6, s9
+    and s1, t2, s5
+    xor s1, s6, s1
+    sw s11, 64(sp)                      /* spill */
+    and s11, a0, t0
+    and s6, t5, s5
+    xor s6, s6, s1
+    and s1, t5, a1
+    xor s6, s6, s1
+    and s1, a0, t6
+    xor s1, s6, s1
+    or zero, zero, zero                 /* clear sbox.duo:28 */
+    sw a0, 68(sp)                       /* spill */
+    xor s1, s1, s11                     /* circuits.duo:8 */
+    sw t0, 72(sp)                       /* spill sbox.duo:28 */
+    and t0, a3, t0                      /* circuits.duo:8 */
+    xor t0, t0, s1
+    and s1, a3, t6
+    lw s11, 40(sp)                      /* spill sbox.duo:28 */
+    xor t0, t0, s1                      /* circuits.duo:8 */
+    sw a3, 76(sp)                       /* spill */
+    xor s1, a0, t2                      /* sbox.duo:28 */
+    sw t6, 80(sp)                       /* spill circuits.duo:8 */
+    xor a0, t5, a3                      /* sbox.duo:28 */
+    lw t6, 36(sp)                       /* spill circuits.duo:8 */
+    and a3, t1, a4
     xor a3, a3, s6
-    xor a5, a3, a5
-    and s6, t6, t2
-    xor a5, a5, s6
-    and t6, s11, t6
-    lw s6, 28(sp)                       /* spill */
-    xor a5, t6, a5
-    xor a0, a5, a0
-    xor t2, t2, s3                      /* sbox.duo:40 */
-    and t6, s6, t0                      /* circuits.duo:8 */
-    xor a5, s11, s2                     /* sbox.duo:40 */
-    lw s11, 0(sp)                       /* clear circuits.duo:8 */
-    lw s11, 24(sp)                      /* spill */
-    xor t6, a5, t6
-    and s6, s7, s6
+    and s6, t1, s10
+    xor a3, a3, s6
+    sw t5, 84(sp)                       /* spill */
+    and s6, s9, s1
     xor s6, t6, s6
-    and t6, s11, s7
-    xor s6, s6, t6
-    and s11, t0, s11
-    xor s6, s6, s11
-    and s11, t3, s3
-    xor s11, s6, s11
-    and t3, s2, t3
-    xor s11, s11, t3
-    and t6, t5, s2
-    xor s11, s11, t6
-    and t5, s3, t5
-    xor s11, s11, t5
-    xor s3, s0, s3                      /* sbox.duo:41 */
-    and t3, a2, s3                      /* circuits.duo:8 */
-    xor t3, a0, t3
-    xor s2, s9, s2                      /* sbox.duo:41 */
-    and a2, s2, a2                      /* circuits.duo:8 */
-    xor a2, t3, a2
-    and t3, s10, s2
-    xor a2, a2, t3
-    and s10, s3, s10
-    xor a2, a2, s10
-    and s10, a1, t0
-    xor s10, a2, s10
-    and a1, s7, a1
-    lw t3, 108(sp)                      /* spill sbox.duo:42 */
-    xor a1, s10, a1                     /* circuits.duo:8 */
-    and s10, s1, s7
-    xor a1, a1, s10
-    and t0, t0, s1
-    xor t0, a1, t0
-    and s1, s3, a4
-    xor s1, t0, s1
-    and a1, a6, s3
-    lw s10, 88(sp)                      /* spill */
-    xor s1, s1, a1
-    and a6, s2, a6
-    xor s1, s1, a6
-    and a4, a4, s2
-    xor s1, s1, a4
-    and a1, s4, s0
-    xor a1, s8, a1
-    and a4, s9, s4
-    xor a1, a1, a4
-    lw a6, 72(sp)                       /* spill */
-    lw s2, 76(sp)                       /* spill */
-    lw s3, 104(sp)                      /* spill */
-    and t5, s5, s9
-    xor a1, a1, t5
-    and s5, s0, s5
-    lw a4, 60(sp)                       /* spill */
-    xor a1, a1, s5
-    xor s4, s11, s1                     /* sbox.duo:42 */
-    xor s5, a7, s9                      /* sbox.duo:43 */
-    xor s4, s4, t1
-    xor s11, t4, s0
-    and t5, s11, t3                     /* circuits.duo:8 */
-    xor a2, a2, t5
-    xor t5, a5, a7                      /* sbox.duo:42 */
-    and t6, s8, s11                     /* circuits.duo:8 */
-    xor t5, t5, s7                      /* sbox.duo:43 */
-    xor a2, a2, t6                      /* circuits.duo:8 */
-    mv t6, zero                         /* clear */
-    and t6, s5, s8
-    xor a2, a2, t6
-    and t3, t3, s5
-    xor a2, a2, t3
-    and t3, s10, s0
-    xor s1, s1, t3
-    lw t6, 92(sp)                       /* spill */
-    and s0, s2, s0
-    xor s0, s1, s0
-    and s1, s9, s2
-    lw t3, 96(sp)                       /* spill */
-    xor s0, s0, s1
-    and s9, s10, s9
-    lw s1, 100(sp)                      /* spill */
-    xor s0, s0, s9
-    and s2, a6, s11
-    xor s2, s3, s2
-    and a6, s5, a6
-    xor a6, s2, a6
-    and s2, a4, s5
-    xor a6, a6, s2
-    and a4, s11, a4
-    lw s2, 64(sp)                       /* spill sbox.duo:46 */
-    xor s5, s5, a5                      /* sbox.duo:45 */
-    xor a4, a6, a4                      /* circuits.duo:8 */
-    xor a6, t2, s11                     /* sbox.duo:45 */
-    and s9, a6, t6                      /* circuits.duo:8 */
-    xor t1, t1, s9
-    and s10, s1, a6
-    xor t1, t1, s10
-    and s1, s5, s1
-    xor t1, t1, s1
-    and s11, t6, s5
-    and s1, t3, t2
-    lw s9, 80(sp)                       /* spill */
-    lw s10, 68(sp)                      /* spill */
+    and t5, s11, s10
+    xor t5, t5, a3
+    and a3, s11, a4
+    xor t5, t5, a3
+    sw a0, 92(sp)                       /* spill sbox.duo:29 */
+    and a3, s9, a0                      /* circuits.duo:8 */
+    xor a3, a3, s6
+    and s6, a0, s7
+    xor s6, a3, s6
+    xor a0, a0, s11                     /* sbox.duo:29 */
+    and a3, s7, s1                      /* circuits.duo:8 */
+    xor a3, s6, a3
+    xor s6, t1, s1                      /* sbox.duo:29 */
+    sw a4, 96(sp)                       /* spill */
+    xor a4, a4, s9
+    sw s1, 88(sp)                       /* spill */
+    xor s1, s10, s7
+    sw s10, 100(sp)                     /* spill circuits.duo:8 */
+    and s10, a4, s6
+    xor s10, s9, s10
+    sw t2, 104(sp)                      /* spill */
+    sw s9, 108(sp)                      /* spill */
+    lw t2, 32(sp)                       /* spill */
+    and s9, a4, a0
+    xor s9, s9, s10
+    and s10, a0, s1
+    xor s9, s9, s10
+    xor s10, a4, t2                     /* sbox.duo:30 */
+    and t2, s6, s1                      /* circuits.duo:8 */
+    xor s9, t2, s9
+    lw t2, 0(sp)                        /* clear sbox.duo:30 */
+    lw t2, 20(sp)                       /* spill */
+    sw s5, 112(sp)                      /* spill */
+    xor s5, t5, a4
+    sw a4, 116(sp)                      /* spill */
+    xor a4, s1, t2
+    xor t2, s9, s5
+    xor s9, s1, s7
+    xor t5, s9, s7
+    xor a3, a3, s5                      /* sbox.duo:31 */
+    xor s5, t2, s6
+    xor s9, a7, s9
+    sw s6, 124(sp)                      /* spill */
+    xor s6, a0, t5
+    xor t0, a3, t0
+    xor s3, t2, s3                      /* sbox.duo:32 */
+    lw t2, 112(sp)                      /* spill circuits.duo:8 */
+    sw s1, 120(sp)                      /* spill sbox.duo:30 */
+    xor s1, t1, a3                      /* sbox.duo:32 */
+    xor a3, s9, s7                      /* sbox.duo:31 */
+    xor s9, s11, s9                     /* sbox.duo:32 */
+    lw s11, 64(sp)                      /* spill circuits.duo:8 */
+    xor t5, a5, t5                      /* sbox.duo:32 */
+    xor s3, s3, s1
+    xor s1, t6, s1                      /* sbox.duo:33 */
+    xor t5, s9, t5                      /* sbox.duo:32 */
+    xor s9, a7, s9                      /* sbox.duo:33 */
+    and t6, s2, s10                     /* circuits.duo:8 */
+    xor s1, t6, s1
+    and a7, s2, a4
+    xor a7, a7, s1
+    and s1, a4, t4
+    xor s1, a7, s1
+    xor t2, a4, t2                      /* sbox.duo:33 */
+    and a7, t4, s10                     /* circuits.duo:8 */
+    xor s1, s1, a7
+    xor t6, a1, s10                     /* sbox.duo:33 */
+    xor a7, t5, t2                      /* sbox.duo:34 */
+    and t5, t6, s11                     /* circuits.duo:8 */
+    xor s5, s5, t5
+    xor t5, s3, t6                      /* sbox.duo:34 */
+    and s11, t2, s11                    /* circuits.duo:8 */
+    xor s3, s11, s5
+    and s5, t2, a5
+    xor s5, s5, s3
+    and s3, a5, t6
+    xor s3, s5, s3
+    and s5, s1, t0
+    xor s5, s5, t2
+    and s11, s1, a3
+    xor s5, s5, s11
+    sw t1, 36(sp)                       /* spill */
+    and t1, s9, a3
+    xor t1, t1, s5
+    and s5, s9, t0
+    xor t1, t1, s5
+    xor s5, t1, s3                      /* sbox.duo:35 */
+    sw a0, 128(sp)                      /* spill */
+    xor s11, t2, s6
+    xor s1, s3, s1
+    and a0, t5, s5                      /* circuits.duo:8 */
+    xor a0, a0, t1
+    xor s9, s9, s6                      /* sbox.duo:35 */
+    and s5, a7, s5                      /* circuits.duo:8 */
+    sw s7, 132(sp)                      /* spill */
+    xor a0, a0, s5
+    and s7, s11, a7
+    xor s5, s7, a0
+    and a0, s11, t5
+    xor s11, t5, t0                     /* sbox.duo:36 */
+    xor s5, a0, s5                      /* circuits.duo:8 */
+    and a0, s11, s5
+    xor t0, a0, t0
+    and s7, s11, t2
+    xor a0, s7, t0
+    xor s11, s11, t1                    /* sbox.duo:37 */
+    xor s7, t5, t1                      /* sbox.duo:36 */
+    xor t1, a3, a7
+    and t0, t1, t2                      /* circuits.duo:8 */
+    xor t5, t1, t2                      /* sbox.duo:37 */
+    xor t0, a0, t0                      /* circuits.duo:8 */
+    and a0, s5, t1
+    xor t1, a0, t0
+    xor t0, s7, t1                      /* sbox.duo:37 */
+    xor a0, t2, a7                      /* sbox.duo:36 */
+    and a7, s1, s11                     /* circuits.duo:8 */
+    xor a7, a7, s3
+    and s7, s1, t5
+    xor s3, a0, a3                      /* sbox.duo:37 */
+    and a0, s9, t5                      /* circuits.duo:8 */
+    xor a7, a7, s7
+    xor a0, a0, a7
+    and a7, s9, s11
+    xor a0, a0, a7
+    xor a7, s5, s11                     /* sbox.duo:38 */
+    and s5, t0, a0                      /* circuits.duo:8 */
+    lw s7, 52(sp)                       /* spill */
+    xor s11, t2, t5                     /* sbox.duo:38 */
+    and t5, a0, s3                      /* circuits.duo:8 */
     xor s1, s5, s1
-    and t3, a5, t3
-    xor s1, s1, t3
-    and t6, s3, a5
-    xor s1, s1, t6
-    xor t1, t1, s11
-    and s11, t2, s3
-    xor s1, s1, s11
-    lw t3, 84(sp)                       /* spill */
-    xor s11, a4, s1                     /* sbox.duo:46 */
-    xor s0, s11, s0
-    xor t6, s3, s5
-    xor s11, t6, a7
-    lw t6, 56(sp)                       /* spill circuits.duo:8 */
-    xor a4, a4, t1                      /* sbox.duo:47 */
-    xor a4, a4, s6
-    xor s3, s3, s7
-    xor s3, s3, a5
-    xor t1, t1, s1                      /* sbox.duo:48 */
-    lw s6, 52(sp)                       /* spill circuits.duo:8 */
-    and s1, t2, s2
-    xor s1, s4, s1
-    and t2, s10, t2
-    xor t2, s1, t2
-    and s1, a5, s10
-    xor t2, t2, s1
-    lw s10, 48(sp)                      /* spill */
-    and a5, s2, a5
-    xor t2, t2, a5
-    lw s1, 44(sp)                       /* spill */
-    xor a5, s7, s5                      /* sbox.duo:48 */
-    and s2, a6, s9                      /* circuits.duo:8 */
-    xor a3, a3, s2
-    and a6, t3, a6
-    xor a3, a3, a6
-    and s7, s5, t3
-    and a6, t6, t4
-    and s5, s5, s9
-    xor a3, s7, a3
-    xor a3, a3, s5
-    xor a6, s6, a6
-    and s2, a7, t6
-    xor a6, a6, s2
-    and s5, s10, a7
-    xor a6, a6, s5
-    and s7, t4, s10
-    xor a6, a6, s7
-    xor t1, a6, t1                      /* sbox.duo:49 */
-    and s7, t4, s1                      /* circuits.duo:8 */
-    xor a5, s6, a5                      /* sbox.duo:49 */
-    xor s2, t2, s7                      /* circuits.duo:8 */
-    lw s5, 20(sp)                       /* spill sbox.duo:52 */
-    and s1, a7, s1                      /* circuits.duo:8 */
-    xor s1, s2, s1
-    and s2, s6, a7
-    xor s1, s1, s2
-    and s9, t4, s6
-    xor s1, s1, s9
-    xor a6, a6, a1                      /* sbox.duo:50 */
-    xor a1, a1, t0
-    xor s2, s6, s8
-    xor s6, s8, a7
-    xor t2, a1, t2
-    xor a1, a3, t2                      /* sbox.duo:51 */
-    xor a3, s6, t5                      /* sbox.duo:50 */
-    xor a3, a7, a3                      /* sbox.duo:51 */
-    xor a6, a1, a6
-    xor t2, a2, t2
-    xor s2, a3, s2
-    xor s1, a2, s1                      /* sbox.duo:52 */
-    xor t1, s1, t1
-    xor a2, a7, t5
-    xor s1, a2, a5
-    xor a2, t1, s4
-    xor a5, a6, t2                      /* sbox.duo:53 */
-    xor a6, s1, t5                      /* sbox.duo:52 */
-    xor t2, t2, a0                      /* sbox.duo:53 */
-    xor a0, s2, a3
-    xor s2, a3, a7
-    xor t0, t0, s5                      /* sbox.duo:58 */
-    slli t2, t2, 1                      /* circuits.duo:25 */
-    xor a7, a7, s5                      /* sbox.duo:58 */
-    slli s2, s2, 1                      /* circuits.duo:25 */
-    xor a6, a6, s2
-    slli t1, t1, 2
-    xor t2, a2, t2
-    slli s1, s1, 2
-    xor s1, a6, s1
-    slli a2, a5, 3
-    xor t1, t2, t1
-    slli t2, a0, 3
-    xor t2, s1, t2
-    slli s1, a1, 4
-    xor t1, t1, a2
-    slli a0, a3, 4
-    xor t2, t2, a0
-    slli s0, s0, 5
-    xor t1, t1, s1
-    slli s1, s11, 5
-    xor t2, t2, s1
-    slli s1, a4, 6
-    xor t1, t1, s0
-    slli s0, s3, 6
-    xor t2, t2, s0
+    and t0, t0, s6
+    xor s1, t0, s1
+    and s3, s6, s3
+    xor s1, s3, s1
+    xor t0, s1, t5
+    or s1, zero, zero                   /* clear */
+    lw s1, 56(sp)                       /* spill */
+    lw s3, 0(sp)                        /* clear */
+    lw s3, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s5, a0, s1
+    or t5, zero, zero                   /* clear */
+    and t5, s6, s1
+    or s1, zero, zero                   /* clear */
+    and s1, a0, s3
+    xor s5, s5, s9
+    xor s5, s5, t5
+    or zero, zero, zero                 /* clear */
+    and s3, s3, s6
+    xor s3, s3, s5
+    xor s3, s3, s1
+    xor s1, s6, s9                      /* sbox.duo:39 */
+    and t5, t6, a7                      /* circuits.duo:8 */
+    xor s5, t5, s1
+    and t6, t6, s11
+    xor t5, t6, s5
+    and s5, s11, t2
+    xor t6, t0, a0                      /* sbox.duo:39 */
+    or zero, zero, zero                 /* clear circuits.duo:8 */
+    xor t5, t5, s5
+    and s5, a0, s7
+    and t2, a7, t2
+    xor t5, t2, t5
+    lw t2, 48(sp)                       /* spill */
+    xor s5, s5, t5
+    and s7, s7, s6
+    sw t5, 56(sp)                       /* spill */
+    and t5, a0, t2
+    xor s5, t5, s5
+    and t2, t2, s6
+    lw t5, 24(sp)                       /* spill */
+    xor s5, t2, s5
+    xor t2, s5, s7
+    xor a0, a0, a7                      /* sbox.duo:40 */
+    lw s5, 64(sp)                       /* spill circuits.duo:8 */
+    xor s6, s11, s6                     /* sbox.duo:40 */
+    and s7, t5, t0                      /* circuits.duo:8 */
+    sw a0, 24(sp)                       /* spill */
+    and t5, s9, t5
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 28(sp)                       /* spill */
+    xor s7, s7, s6
+    xor s7, s7, t5
+    or t5, zero, zero                   /* clear */
+    and t5, a0, s9
+    xor s7, s7, t5
+    and t5, s5, a7
+    and a0, a0, t0
+    xor s7, a0, s7
+    xor a0, s7, t5
+    and s5, s11, s5
+    lw t5, 32(sp)                       /* spill */
+    xor s5, s5, a0
+    and a0, s11, a5
+    xor s5, s5, a0
+    and a0, t5, t0
+    and a5, a7, a5
+    xor a5, s5, a5
+    xor a7, t1, a7                      /* sbox.duo:41 */
+    and s5, s10, a7                     /* circuits.duo:8 */
+    xor s5, s5, t2
+    xor s11, a3, s11                    /* sbox.duo:41 */
+    and s10, s11, s10                   /* circuits.duo:8 */
+    and t5, s9, t5
+    xor s10, s5, s10
+    and s5, a4, s11
+    xor s10, s5, s10
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 20(sp)                       /* spill */
+    and a4, a7, a4
+    xor s10, a4, s10
+    xor a4, s10, a0
+    xor a0, t5, a4
+    and a4, s9, s5
+    lw t5, 132(sp)                      /* spill */
+    xor a0, a0, a4
+    and t0, t0, s5
+    xor t0, t0, a0
+    lw a4, 112(sp)                      /* spill */
+    lw s5, 108(sp)                      /* spill sbox.duo:42 */
+    and a0, a7, s2                      /* circuits.duo:8 */
+    xor a0, a0, t0
+    and a7, a7, t4
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a7
+    or zero, zero, zero                 /* clear */
+    and t4, s11, t4
+    xor a7, t4, a0
+    and a0, s11, s2
+    lw t4, 104(sp)                      /* spill */
+    xor a0, a7, a0
+    or zero, zero, zero                 /* clear */
+    and s2, t1, a1
+    xor a7, s2, t5
+    and a1, a1, a3
+    xor a7, a1, a7
+    and s11, a3, a4
+    xor a7, s11, a7
+    and a4, a4, t1
+    xor a1, a7, a4
+    xor a7, a5, a0                      /* sbox.duo:42 */
+    xor a4, a7, s3                      /* sbox.duo:43 */
+    xor s2, s6, s1                      /* sbox.duo:42 */
+    xor a5, s2, s9                      /* sbox.duo:43 */
+    xor a7, t6, t1
+    and s2, a7, s5                      /* circuits.duo:8 */
+    xor s2, s10, s2
+    or zero, zero, zero                 /* clear sbox.duo:43 */
+    xor s10, s1, a3
+    or zero, zero, zero                 /* clear circuits.duo:8 */
+    and s11, a7, t5
+    xor s2, s11, s2
+    and t5, t5, s10
+    xor s2, t5, s2
+    lw s11, 88(sp)                      /* spill */
+    lw t5, 84(sp)                       /* spill */
+    and s5, s10, s5
+    xor s2, s2, s5
+    and s5, t4, t1
+    xor a0, s5, a0
+    and t1, t1, t5
+    xor s5, t1, a0
+    lw t1, 40(sp)                       /* spill */
+    and a0, t5, a3
+    lw t5, 92(sp)                       /* spill */
+    and t4, a3, t4
+    xor s5, a0, s5
+    lw a0, 24(sp)                       /* spill */
+    xor a3, s5, t4
+    and t4, s11, a7
+    xor s5, t4, t1
+    and s11, s11, s10
+    lw t4, 124(sp)                      /* spill */
+    sw t2, 20(sp)                       /* spill */
+    xor t2, s5, s11
+    and s5, t5, s10
+    xor t2, s5, t2
+    and t5, t5, a7
+    lw s5, 36(sp)                       /* spill */
+    xor s10, s10, s6                    /* sbox.duo:45 */
+    lw s11, 128(sp)                     /* spill circuits.duo:8 */
+    xor t2, t2, t5
+    xor a7, a0, a7                      /* sbox.duo:45 */
+    and t5, a7, t4                      /* circuits.duo:8 */
+    xor t5, t5, s3
+    and s3, a7, s11
+    xor t5, t5, s3
+    and s3, s5, a0
+    and s11, s10, s11
+    xor t5, s11, t5
+    and t4, s10, t4
+    lw s11, 96(sp)                      /* spill sbox.duo:46 */
+    xor t4, t5, t4                      /* circuits.duo:8 */
+    xor t5, s10, s3
+    and s5, s6, s5
+    xor s3, t5, s5
+    xor t5, t2, t4                      /* sbox.duo:47 */
+    xor s5, s7, t5
+    and t5, t1, s6                      /* circuits.duo:8 */
+    xor s7, t5, s3
+    and s3, t1, a0
+    xor s3, s7, s3
+    xor t2, t2, s3                      /* sbox.duo:46 */
+    xor t2, t2, a3
+    xor t5, s10, t1
+    xor a3, t5, s1
+    xor t1, t1, s9                      /* sbox.duo:47 */
+    xor t1, t1, s6
+    and s7, a0, s11                     /* circuits.duo:8 */
+    xor s7, a4, s7
+    xor s3, t4, s3                      /* sbox.duo:48 */
+    lw t4, 116(sp)                      /* spill circuits.duo:8 */
+    lw t5, 100(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and s11, s6, s11
+    xor s9, s9, s10                     /* sbox.duo:48 */
+    and a0, a0, t5                      /* circuits.duo:8 */
+    xor s7, a0, s7
+    and s6, t5, s6
+    lw a0, 56(sp)                       /* spill */
+    lw t5, 120(sp)                      /* spill */
+    xor s7, s6, s7
+    lw s6, 80(sp)                       /* spill */
+    xor s11, s7, s11
+    and s7, a7, t4
+    xor a0, s7, a0
+    and a7, a7, t5
+    xor a0, a0, a7
+    lw s7, 76(sp)                       /* spill */
+    and t5, s10, t5
+    lw a7, 72(sp)                       /* spill */
+    xor a0, t5, a0
+    and t4, s10, t4
+    lw s10, 68(sp)                      /* spill */
+    xor a0, a0, t4
+    lw t5, 132(sp)                      /* spill */
+    and t4, s6, t6
+    xor t4, t4, s7
+    and s6, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor t4, s6, t4
+    xor s6, s7, s9                      /* sbox.duo:49 */
+    and s9, a7, s1                      /* circuits.duo:8 */
+    xor s9, s9, t4
+    and t4, a7, t6
+    xor a7, s9, t4
+    xor s9, a7, s3                      /* sbox.duo:49 */
+    and t4, t6, s10                     /* circuits.duo:8 */
+    xor s3, t4, s11
+    and s10, s10, s1
+    xor t4, s10, s3
+    and s3, s1, s7
+    lw s10, 44(sp)                      /* spill sbox.duo:52 */
+    xor s3, t4, s3                      /* circuits.duo:8 */
+    and t4, t6, s7
+    xor t4, t4, s3
+    xor s7, t5, s7                      /* sbox.duo:50 */
+    lw s3, 20(sp)                       /* spill sbox.duo:52 */
+    xor t6, a7, a1                      /* sbox.duo:50 */
+    xor a7, a1, t0
+    xor a1, a7, s11
+    xor s11, t5, s1
+    xor a7, s11, a5
+    xor s11, a0, a1                     /* sbox.duo:51 */
+    xor a0, s11, t6
+    xor a7, s1, a7
+    xor s7, a7, s7
+    xor a1, s2, a1
+    xor t4, s2, t4                      /* sbox.duo:52 */
+    xor s9, t4, s9
+    xor t5, s1, a5
+    xor s2, t5, s6
+    xor a4, s9, a4
+    xor a0, a0, a1                      /* sbox.duo:53 */
+    xor a5, s2, a5                      /* sbox.duo:52 */
+    xor t4, s7, a7                      /* sbox.duo:53 */
+    xor a1, a1, s3
+    xor t0, t0, s10                     /* sbox.duo:58 */
+    xor s3, a7, s1                      /* sbox.duo:53 */
+    xor s1, s1, s10                     /* sbox.duo:58 */
+    slli a1, a1, 1                      /* circuits.duo:25 */
+    xor a4, a4, a1
+    slli a1, s9, 2
+    slli s3, s3, 1
+    xor a5, s3, a5
+    slli s2, s2, 2
+    xor s9, s2, a5
+    slli a0, a0, 3
+    xor a1, a4, a1
+    slli t4, t4, 3
+    xor s9, s9, t4
+    slli a4, s11, 4
+    xor a0, a0, a1
+    slli a7, a7, 4
+    xor s9, s9, a7
+    slli a7, t2, 5
+    xor a0, a4, a0
+    slli a3, a3, 5
+    xor s9, s9, a3
+    slli a3, s5, 6
+    xor a7, a7, a0
+    slli t1, t1, 6
+    xor s5, s9, t1
     slli t0, t0, 7
-    xor t1, t1, s1
-    slli s0, a7, 7
-    xor t2, t2, s0
-    nop                                 /* clear */
-    xor t0, t1, t0
-    lw t1, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
+    xor a3, a3, a7
+    slli s1, s1, 7
+    xor s1, s5, s1
+    or zero, zero, zero                 /* clear */
+    xor t0, a3, t0
+    lw a2, 16(sp)                       /* spill */
     sw t0, 8(sp)                        /* spill */
-    mv s0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw t2, 12(sp)                       /* spill */
-    jr t1                               /* control */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 12(sp)                       /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -666,9 +704,9 @@ duo_sliced.0:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22406 modelled cycles, 240 stack bytes, 3612 code bytes
- * interrupts wait for at most 724 modelled cycles
- * 21359 instructions run: 15756 logic, 2695 spill, 1966 clear, 774 control, 168 memory
+ * 23739 modelled cycles, 256 stack bytes, 3788 code bytes
+ * interrupts wait for at most 887 modelled cycles
+ * 22401 instructions run: 15756 logic, 3431 spill, 2272 clear, 774 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -676,22 +714,22 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -240                   /* control duo_sm4.duo:10 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:10 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -707,7 +745,9 @@ duo_sm4_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -717,265 +757,269 @@ duo_sm4_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw a3, 24(a1)                       /* memory */
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a5, t0, a4
-    lw a6, 12(a1)                       /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
-    lw t3, 28(a1)                       /* memory */
-    srli t4, a5, 8
-    lw t5, 4(a1)                        /* memory */
-    and a1, t1, a4
-    and t6, t2, a4
-    and s0, a6, a4
-    and s1, t5, a4
-    and s2, a7, a4
-    and s3, a3, a4
-    slli a5, a5, 24
-    and a4, t3, a4
-    or a5, t4, a5
-    srli t4, a1, 8
-    srli s4, s1, 8
-    slli s1, s1, 24
-    or s1, s4, s1
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and t4, t0, a6
+    lw t5, 28(a1)                       /* memory */
+    and a1, t2, a6
+    and t6, t1, a6
+    and s1, a4, a6
+    and s2, a3, a6
+    and s3, a7, a6
+    and s5, a5, a6
+    srli s6, t4, 8
+    and s7, t5, a6
+    slli t4, t4, 24
+    or s6, s6, t4
+    srli t4, t6, 8
+    srli s9, a1, 8
     slli a1, a1, 24
-    or a1, t4, a1
-    srli s4, t6, 8
-    srli s5, s0, 8
-    slli s0, s0, 24
-    or s0, s5, s0
-    slli s5, t6, 24
-    or s4, s4, s5
-    srli s5, s3, 8
-    srli t4, s2, 8
+    or zero, zero, zero                 /* clear */
+    or a1, s9, a1
+    slli s9, t6, 24
+    or s9, t4, s9
+    srli t4, s1, 8
+    or zero, zero, zero                 /* clear */
+    srli s10, s2, 8
     slli s2, s2, 24
-    or s2, t4, s2
-    srli t4, a4, 8
-    lui t6, 0xff010                     /* control */
-    addi t6, t6, -256                   /* control */
-    and t0, t0, t6
+    or s2, s10, s2
+    slli s1, s1, 24
+    or zero, zero, zero                 /* clear */
+    or s1, t4, s1
+    srli s10, s5, 8
+    srli t6, s3, 8
     slli s3, s3, 24
-    or s3, s5, s3
-    and s5, t5, t6
-    slli a4, a4, 24
-    or a4, t4, a4
-    and t1, t1, t6
-    and t2, t2, t6
-    and a6, a6, t6
-    and a7, a7, t6
-    and a3, a3, t6
-    srli t4, t0, 24
-    and t3, t3, t6
+    or zero, zero, zero                 /* clear */
+    or s3, t6, s3
+    srli t4, s7, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
+    slli s5, s5, 24
+    or s5, s10, s5
+    and t2, t2, a6
+    slli s7, s7, 24
+    or s7, t4, s7
+    and t1, t1, a6
+    and a4, a4, a6
+    and a3, a3, a6
+    and a7, a7, a6
+    and a5, a5, a6
+    srli s10, t0, 24
+    and t4, t5, a6
     slli t0, t0, 8
-    or t0, t4, t0
-    srli t4, t1, 24
-    srli t5, s5, 24
-    slli s5, s5, 8
-    or s5, t5, s5
-    slli t1, t1, 8
-    or t1, t4, t1
-    srli t4, t2, 24
-    srli t5, a6, 24
-    slli a6, a6, 8
-    or a6, t5, a6
+    or t0, s10, t0
+    srli s10, t1, 24
+    srli t5, t2, 24
     slli t2, t2, 8
-    or t2, t4, t2
-    srli t4, a3, 24
+    or zero, zero, zero                 /* clear */
+    or t2, t5, t2
+    slli t1, t1, 8
+    or t1, s10, t1
+    srli s10, a4, 24
+    srli t5, a3, 24
+    slli a3, a3, 8
+    or zero, zero, zero                 /* clear */
+    or a3, t5, a3
+    slli a4, a4, 8
+    or a4, s10, a4
+    srli s10, a5, 24
     srli t5, a7, 24
     slli a7, a7, 8
+    or zero, zero, zero                 /* clear */
     or a7, t5, a7
-    slli a3, a3, 8
-    or a3, t4, a3
-    xor t0, a5, t0
-    srli a5, t3, 24
-    slli t3, t3, 8
-    or a5, a5, t3
-    xor s1, s1, s5
-    xor t1, a1, t1
-    xor t2, s4, t2
-    xor s0, s0, a6
-    xor a1, s3, a3
-    xor a3, s2, a7
-    xor a4, a4, a5
-    lui a5, 0xa3b1c                     /* control schedule.duo:25 */
-    addi a5, a5, -1338                  /* control */
-    xor t0, t0, a5
-    lui a5, 0x56aa3                     /* control */
-    addi a5, a5, 848                    /* control */
-    xor t1, t1, a5
-    lui a5, 0x677d9                     /* control */
-    addi a5, a5, 407                    /* control */
-    xor t2, t2, a5
-    lui a5, 0xb2702                     /* control */
-    addi a5, a5, 732                    /* control */
-    xor a1, a1, a5
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    sw s0, 120(sp)                      /* spill */
-    sw a3, 124(sp)                      /* spill */
-    sw t0, 128(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    slli a5, a5, 8
+    or a5, s10, a5
+    xor t0, s6, t0
+    srli s6, t4, 24
+    slli s10, t4, 8
+    or s6, s6, s10
+    or zero, zero, zero                 /* clear */
+    xor t2, a1, t2
+    xor t1, s9, t1
+    xor s1, s1, a4
+    or zero, zero, zero                 /* clear */
+    xor a1, s2, a3
+    xor a3, s5, a5
+    xor a5, s3, a7
+    xor a4, s7, s6
+    lui a6, 0xa3b1c                     /* control schedule.duo:25 */
+    addi a6, a6, -1338                  /* control */
+    xor t0, t0, a6
+    lui a6, 0x56aa3                     /* control */
+    addi a6, a6, 848                    /* control */
+    xor t1, t1, a6
+    lui a6, 0x677d9                     /* control */
+    addi a6, a6, 407                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a6
+    lui a6, 0xb2702                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, 732                    /* control */
+    xor a3, a3, a6
+    sw t1, 136(sp)                      /* spill */
+    sw s1, 140(sp)                      /* spill */
+    sw a1, 144(sp)                      /* spill */
+    sw a5, 148(sp)                      /* spill */
+    sw t0, 152(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 132(sp)                      /* spill */
-    addi t0, zero, 32                   /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
-    mv t2, zero                         /* spill */
+    sw t2, 156(sp)                      /* spill */
+    addi a6, zero, 32                   /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
+    mv t1, zero                         /* spill */
 .Lduo_sm4_expand_1:
-    mv s0, zero                         /* clear */
-    lw s0, 112(sp)                      /* spill */
-    nop                                 /* clear */
-    lw s1, 116(sp)                      /* spill */
-    lw a3, 0(t1)                        /* memory schedule.duo:27 */
-    lui a5, 0x75757                     /* control */
-    addi a5, a5, 1397                   /* control */
-    xor a6, s0, s1
-    lw a7, 120(sp)                      /* spill */
-    lw s2, 124(sp)                      /* spill */
-    xor a6, a6, a1
-    xor a3, a3, a5                      /* control */
-    xor a6, a6, a3
-    xor a3, a7, s2
-    xor a3, a3, a4
-    sw a1, 136(sp)                      /* spill */
+    lw s1, 136(sp)                      /* spill */
+    lw a1, 140(sp)                      /* spill */
+    lw a7, 144(sp)                      /* spill */
+    lw s2, 148(sp)                      /* spill */
+    lw t3, 0(t0)                        /* memory schedule.duo:27 */
+    xor t2, s1, a1
+    xor s5, t2, a3
+    xor s6, a7, s2
+    xor t2, s6, a4
+    lui s0, 0x75757                     /* control */
+    addi s0, s0, 1397                   /* control */
+    or zero, zero, zero                 /* clear */
+    xor s0, t3, s0                      /* control */
+    xor s5, s5, s0
+    sw a3, 160(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 140(sp)                      /* spill */
-    sw t0, 144(sp)                      /* spill */
-    sw a2, 148(sp)                      /* spill */
-    sw a0, 152(sp)                      /* spill */
-    sw t1, 156(sp)                      /* spill */
-    sw t2, 160(sp)                      /* spill */
-    mv t2, a3                           /* spill */
-    nop                                 /* clear */
-    mv t1, a6                           /* spill */
+    sw a4, 164(sp)                      /* spill */
+    sw a2, 168(sp)                      /* spill */
+    sw a0, 172(sp)                      /* spill */
+    sw t0, 176(sp)                      /* spill */
+    sw t1, 180(sp)                      /* spill */
+    mv t1, s5                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 128(sp)                      /* spill */
+    lw t1, 152(sp)                      /* spill */
     lui s0, 0xd3d3d                     /* control */
-    lw s1, 148(sp)                      /* spill schedule.duo:28 */
-    lw a0, 160(sp)                      /* spill */
-    addi s0, s0, 979                    /* control schedule.duo:27 */
-    lw a1, 132(sp)                      /* spill schedule.duo:28 */
-    lw a2, 0(s1)                        /* memory schedule.duo:29 */
+    addi s0, s0, 979                    /* control */
+    lw a2, 180(sp)                      /* spill schedule.duo:28 */
+    lw a0, 156(sp)                      /* spill */
     xor t0, t0, s0                      /* schedule.duo:27 */
-    lw a3, 152(sp)                      /* spill schedule.duo:29 */
-    xor t1, t1, t0                      /* schedule.duo:28 */
-    srli s0, t0, 19
-    xor a1, a1, t2
-    lw a5, 156(sp)                      /* spill schedule.duo:29 */
-    slli a4, t0, 13                     /* schedule.duo:28 */
-    or s0, s0, a4
-    xor t1, t1, s0
-    lw a6, 144(sp)                      /* spill schedule.duo:29 */
-    srli a4, t2, 19                     /* schedule.duo:28 */
-    slli a7, t2, 13
-    or a4, a4, a7
-    xor s0, a1, a4
-    srli a1, t0, 9
-    slli t0, t0, 23
-    or t0, a1, t0
-    xor a1, t1, t0
-    srli t1, t2, 9
-    slli t2, t2, 23
-    or t1, t1, t2
-    xor a4, s0, t1
-    andi t0, a0, 7                      /* control schedule.duo:29 */
-    slli t1, t0, 2                      /* control */
-    lui t2, %hi(duo_table.1)            /* control */
-    addi t2, t2, %lo(duo_table.1)       /* control */
-    add s0, t2, t1                      /* control */
-    lw a7, 0(s0)                        /* memory */
-    xor t0, a4, a2                      /* stored.duo:11 */
-    sw zero, 4(a3)                      /* clear schedule.duo:29 */
-    sw t0, 4(a3)                        /* memory */
-    xor t0, a1, a7
-    xor t0, t0, a2                      /* stored.duo:11 */
-    sw zero, 0(a3)                      /* clear schedule.duo:29 */
-    sw t0, 0(a3)                        /* memory */
-    addi t2, a0, 1                      /* control schedule.duo:26 */
-    addi t1, a5, 4                      /* control */
-    addi a0, a3, 8                      /* control */
-    addi a2, s1, 4                      /* control */
-    addi t0, a6, -1                     /* control */
-    lw s0, 112(sp)                      /* spill */
-    sw s0, 128(sp)                      /* spill */
-    lw s1, 116(sp)                      /* spill */
-    sw s1, 112(sp)                      /* spill */
-    nop                                 /* clear */
-    lw a3, 120(sp)                      /* spill */
-    sw a3, 132(sp)                      /* spill */
-    lw a5, 124(sp)                      /* spill */
-    sw a5, 120(sp)                      /* spill */
-    lw a6, 136(sp)                      /* spill */
-    sw a6, 116(sp)                      /* spill */
-    lw a7, 0(sp)                        /* clear */
-    nop                                 /* clear */
-    lw a7, 140(sp)                      /* spill */
+    xor a3, t0, t1                      /* schedule.duo:28 */
+    lw s0, 168(sp)                      /* spill */
+    lw s4, 172(sp)                      /* spill schedule.duo:29 */
+    srli t1, t0, 19                     /* schedule.duo:28 */
+    xor a4, a0, s1
+    lw a7, 0(s0)                        /* memory schedule.duo:29 */
+    srli s2, s1, 19                     /* schedule.duo:28 */
+    slli s5, s1, 13
+    or a0, s5, s2
+    srli s2, t0, 9
+    slli s6, t0, 13
+    or t1, t1, s6
+    xor t1, a3, t1
+    slli a3, t0, 23
+    or t0, s2, a3
+    xor a0, a4, a0
+    srli a4, s1, 9
+    slli s1, s1, 23
+    or a4, a4, s1
+    xor a4, a4, a0
+    andi t3, a2, 7                      /* control schedule.duo:29 */
+    xor a3, t1, t0                      /* schedule.duo:28 */
+    slli t3, t3, 2                      /* control schedule.duo:29 */
+    lui s8, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, %lo(duo_table.1)       /* control */
+    add s8, s8, t3                      /* control */
+    lw t3, 0(s8)                        /* memory */
+    lw s8, 176(sp)                      /* spill */
+    addi t1, a2, 1                      /* control schedule.duo:26 */
+    xor s1, a7, a4                      /* stored.duo:11 */
+    xor t0, a3, t3                      /* schedule.duo:29 */
+    xor a0, t0, a7                      /* stored.duo:11 */
+    addi t0, s8, 4                      /* control schedule.duo:26 */
+    sw zero, 0(s4)                      /* clear schedule.duo:29 */
+    sw a0, 0(s4)                        /* memory */
+    addi a2, s0, 4                      /* control schedule.duo:26 */
+    sw zero, 4(s4)                      /* clear schedule.duo:29 */
+    sw s1, 4(s4)                        /* memory */
+    addi a0, s4, 8                      /* control schedule.duo:26 */
+    addi a6, a6, -1                     /* control */
+    lw t2, 136(sp)                      /* spill */
+    sw t2, 152(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    sw s1, 136(sp)                      /* spill */
+    lw a1, 144(sp)                      /* spill */
+    sw a1, 156(sp)                      /* spill */
+    lw a5, 148(sp)                      /* spill */
+    sw a5, 144(sp)                      /* spill */
+    lw a7, 160(sp)                      /* spill */
+    sw a7, 140(sp)                      /* spill */
+    lw s2, 0(sp)                        /* clear */
+    lw s2, 164(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a7, 124(sp)                      /* spill */
-    bnez t0, .Lduo_sm4_expand_1         /* control */
+    sw s2, 148(sp)                      /* spill */
+    bnez a6, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:10 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_leave:
     sw zero, 0(t1)                      /* clear */
@@ -991,26 +1035,27 @@ duo_sm4_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1022,230 +1067,240 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.2, %function
 duo_rounds.2:
-    sw t2, 112(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a1, 116(sp)                      /* spill */
-    sw a4, 124(sp)                      /* spill */
-    sw a5, 128(sp)                      /* spill */
-    sw t0, 136(sp)                      /* spill */
-    sw a6, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 136(sp)                      /* spill */
+    sw a3, 144(sp)                      /* spill */
+    sw a0, 140(sp)                      /* spill */
+    sw a4, 148(sp)                      /* spill */
+    sw a5, 152(sp)                      /* spill */
+    sw t0, 160(sp)                      /* spill */
+    sw a7, 156(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.2_1:
-    lw t2, 0(t1)                        /* memory single.duo:17 */
-    lw a1, 8(t1)                        /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 112(sp)                      /* spill */
-    lw a5, 24(t1)                       /* memory */
-    nop                                 /* clear */
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 116(sp)                      /* spill */
-    lw t3, 12(t1)                       /* memory */
-    lw t4, 20(t1)                       /* memory */
-    lw t5, 28(t1)                       /* memory */
-    xor t6, a4, a0                      /* single.duo:21 */
-    mv s0, zero                         /* clear */
-    lw s0, 120(sp)                      /* spill */
-    xor t2, t6, t2
-    xor s1, a7, a2
-    xor a6, s1, a6
-    xor a1, a1, t6
-    xor t2, t2, s0                      /* single.duo:22 */
-    xor s1, s1, t3                      /* single.duo:21 */
-    lw t3, 0(sp)                        /* clear single.duo:22 */
-    lw t3, 124(sp)                      /* spill */
-    xor a6, a6, t3
-    sw t0, 140(sp)                      /* spill */
-    sw t1, 144(sp)                      /* spill */
-    sw a2, 148(sp)                      /* spill */
+    lw t1, 0(a2)                        /* memory single.duo:17 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 136(sp)                      /* spill */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 140(sp)                      /* spill */
+    lw t4, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw t6, 20(a2)                       /* memory */
+    lw s1, 28(a2)                       /* memory */
+    xor s2, a4, t2                      /* single.duo:21 */
+    or s3, zero, zero                   /* clear */
+    lw s3, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s5, a7, a1
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a0
+    xor a3, a3, s5
+    or zero, zero, zero                 /* clear single.duo:22 */
+    xor t1, t1, s3
+    xor a5, s5, a5                      /* single.duo:21 */
+    lw s2, 0(sp)                        /* clear single.duo:22 */
+    lw s2, 148(sp)                      /* spill */
+    xor a3, a3, s2
+    sw t0, 164(sp)                      /* spill */
+    sw a2, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw t5, 156(sp)                      /* spill */
+    sw t2, 176(sp)                      /* spill */
+    sw s1, 180(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a5, 160(sp)                      /* spill */
-    sw t4, 164(sp)                      /* spill */
+    sw t5, 184(sp)                      /* spill */
+    sw t6, 188(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 168(sp)                      /* spill */
-    sw s1, 172(sp)                      /* spill */
+    sw t4, 192(sp)                      /* spill */
+    sw a5, 196(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 176(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, t2                           /* spill */
-    mv t2, zero                         /* clear */
-    mv t2, a6                           /* spill */
+    sw a0, 200(sp)                      /* spill */
+    mv t2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw s0, 128(sp)                      /* spill single.duo:11 */
-    lw s1, 176(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    lw a1, 132(sp)                      /* spill single.duo:11 */
-    lw a2, 172(sp)                      /* spill */
-    or t1, t1, a0                       /* single.duo:10 */
-    xor t1, t0, t1
-    srli a0, t1, 16                     /* single.duo:11 */
-    srli a3, t2, 8                      /* single.duo:10 */
-    slli a4, t2, 24
-    slli a5, t1, 16                     /* single.duo:11 */
-    or a0, a0, a5
-    or a3, a3, a4                       /* single.duo:10 */
-    xor a3, t2, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    slli a6, a3, 16
-    xor t0, t0, a0
-    srli a0, t0, 30
-    slli t0, t0, 2
-    or t0, a0, t0
-    or a0, a4, a6
-    xor t2, t2, a0
-    srli a0, t2, 30
-    slli t2, t2, 2
-    or t2, a0, t2
-    xor t2, a3, t2
-    xor a0, t2, a1                      /* single.duo:22 */
-    xor t0, t1, t0                      /* single.duo:11 */
-    xor t2, a2, a0                      /* single.duo:23 */
-    xor t0, t0, s0                      /* single.duo:22 */
-    xor t1, s1, t0                      /* single.duo:23 */
-    sw t0, 128(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 132(sp)                      /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw s0, 120(sp)                      /* spill single.duo:11 */
-    lw s1, 128(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    lw a1, 124(sp)                      /* spill single.duo:11 */
-    lw a2, 132(sp)                      /* spill */
-    lw a3, 168(sp)                      /* spill */
-    srli a4, t2, 8                      /* single.duo:10 */
-    slli a5, t2, 24
-    lw a6, 160(sp)                      /* spill single.duo:23 */
-    lw a7, 164(sp)                      /* spill */
-    or a4, a4, a5                       /* single.duo:10 */
-    lw s2, 152(sp)                      /* spill single.duo:21 */
-    xor a4, a4, t2                      /* single.duo:10 */
-    lw a5, 156(sp)                      /* spill single.duo:23 */
-    or t1, t1, a0                       /* single.duo:10 */
-    xor t1, t0, t1
-    srli a0, t1, 16                     /* single.duo:11 */
-    slli s3, t1, 16
-    or a0, a0, s3
-    xor t0, t0, a0
-    srli s4, a4, 16
-    lw s3, 148(sp)                      /* spill single.duo:22 */
-    slli s5, a4, 16                     /* single.duo:11 */
-    or s4, s4, s5
-    xor t2, s4, t2
-    srli a0, t0, 30
-    slli t0, t0, 2
-    or t0, a0, t0
-    xor t0, t1, t0
-    xor t0, s0, t0                      /* single.duo:23 */
-    srli t1, t2, 30                     /* single.duo:11 */
-    slli t2, t2, 2
-    or t1, t1, t2
-    xor t1, a4, t1
-    xor s0, a1, t1                      /* single.duo:23 */
-    xor t1, s1, t0                      /* single.duo:21 */
-    xor t2, t1, a3
-    xor a0, a2, s0
-    xor a1, a0, a7
-    xor a3, a6, t1
-    xor t1, t2, s2                      /* single.duo:22 */
-    xor a0, a0, a5                      /* single.duo:21 */
-    xor t2, a1, s3                      /* single.duo:22 */
-    sw t0, 120(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 124(sp)                      /* spill */
-    sw a0, 156(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 160(sp)                      /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw s0, 112(sp)                      /* spill single.duo:11 */
-    lw s1, 160(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    lw a1, 116(sp)                      /* spill single.duo:11 */
-    lw a2, 156(sp)                      /* spill */
-    or t1, t1, a0                       /* single.duo:10 */
-    xor t1, t0, t1
-    srli a0, t1, 16                     /* single.duo:11 */
-    srli a3, t2, 8                      /* single.duo:10 */
-    slli a4, t2, 24
-    slli a5, t1, 16                     /* single.duo:11 */
-    or a0, a0, a5
-    or a3, a3, a4                       /* single.duo:10 */
-    xor a3, t2, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    slli a6, a3, 16
-    xor t0, t0, a0
-    srli a0, t0, 30
-    slli t0, t0, 2
-    or t0, a0, t0
-    or a0, a4, a6
-    xor t2, t2, a0
-    srli a0, t2, 30
-    slli t2, t2, 2
-    or t2, a0, t2
-    xor t2, a3, t2
-    xor a0, t2, a1                      /* single.duo:22 */
-    xor t0, t1, t0                      /* single.duo:11 */
-    xor t2, a2, a0                      /* single.duo:23 */
-    xor t0, t0, s0                      /* single.duo:22 */
-    xor t1, s1, t0                      /* single.duo:23 */
-    sw t0, 112(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 116(sp)                      /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 152(sp)                      /* spill single.duo:11 */
-    srli s0, t0, 8                      /* single.duo:10 */
-    lw s1, 144(sp)                      /* spill single.duo:11 */
-    lw a1, 148(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    or s0, s0, a0
-    xor s0, t0, s0
-    lw a3, 140(sp)                      /* spill single.duo:11 */
-    srli a0, t2, 8                      /* single.duo:10 */
-    slli a2, t2, 24
-    srli a4, s0, 16                     /* single.duo:11 */
-    slli a5, s0, 16
-    or a4, a4, a5
-    or a0, a0, a2                       /* single.duo:10 */
-    xor a0, t2, a0
-    srli a2, a0, 16                     /* single.duo:11 */
-    slli a6, a0, 16
+    srli t1, s1, 8                      /* single.duo:10 */
+    lw a0, 152(sp)                      /* spill single.duo:11 */
+    lw a3, 200(sp)                      /* spill */
+    lw a4, 156(sp)                      /* spill */
+    lw a7, 196(sp)                      /* spill */
+    srli s2, t0, 8                      /* single.duo:10 */
+    slli s5, t0, 24
+    or s2, s2, s5
+    xor s5, s2, t0
+    srli s2, s5, 16                     /* single.duo:11 */
+    slli s6, s1, 24                     /* single.duo:10 */
+    or t1, t1, s6
+    xor t1, s1, t1
+    srli s6, t1, 16                     /* single.duo:11 */
+    slli s9, t1, 16
+    or s6, s6, s9
+    xor s1, s1, s6
+    srli s6, s1, 30
+    slli s10, s5, 16
+    slli s1, s1, 2
+    or s1, s6, s1
+    xor t1, t1, s1
+    xor s1, a4, t1                      /* single.duo:22 */
+    xor t2, a7, s1                      /* single.duo:23 */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    or a4, s2, s10
     xor t0, t0, a4
     srli a4, t0, 30
     slli t0, t0, 2
     or t0, a4, t0
-    or a2, a2, a6
-    xor t2, t2, a2
-    srli a2, t2, 30
-    slli t2, t2, 2
-    or t2, a2, t2
-    xor t2, a0, t2
-    xor a2, t2, a1                      /* single.duo:23 */
-    xor t0, s0, t0                      /* single.duo:11 */
-    xor a0, t0, t1                      /* single.duo:23 */
-    addi t1, s1, 32                     /* control single.duo:15 */
-    addi t0, a3, -1                     /* control */
+    xor t0, s5, t0
+    xor t0, t0, a0                      /* single.duo:22 */
+    xor t1, a3, t0                      /* single.duo:23 */
+    sw t0, 152(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 156(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t1, t0, 8                      /* single.duo:10 */
+    lw a0, 144(sp)                      /* spill single.duo:11 */
+    lw a3, 152(sp)                      /* spill */
+    lw a4, 148(sp)                      /* spill */
+    lw a7, 156(sp)                      /* spill */
+    lw s2, 192(sp)                      /* spill */
+    slli s5, t0, 24                     /* single.duo:10 */
+    or t1, t1, s5
+    lw s6, 184(sp)                      /* spill single.duo:23 */
+    lw s9, 188(sp)                      /* spill */
+    lw s10, 180(sp)                     /* spill */
+    srli s5, s1, 8                      /* single.duo:10 */
+    slli t4, s1, 24
+    lw t5, 176(sp)                      /* spill single.duo:21 */
+    or s5, t4, s5                       /* single.duo:10 */
+    xor s5, s1, s5
+    srli t2, s5, 16                     /* single.duo:11 */
+    slli a1, s5, 16
+    or t2, t2, a1
+    xor s1, s1, t2
+    srli t2, s1, 30
+    slli s1, s1, 2
+    or zero, zero, zero                 /* clear single.duo:10 */
+    xor t4, t0, t1
+    srli a5, t4, 16                     /* single.duo:11 */
+    slli t1, t4, 16
+    or t1, a5, t1
+    xor t0, t0, t1
+    srli t1, t0, 30
+    slli t0, t0, 2
+    or t1, t1, t0
+    xor t4, t4, t1
+    xor t0, t4, a0                      /* single.duo:23 */
+    xor t1, a3, t0                      /* single.duo:21 */
+    or t2, s1, t2                       /* single.duo:11 */
+    xor s1, t2, s5
+    xor s1, a4, s1                      /* single.duo:23 */
+    xor s5, a7, s1                      /* single.duo:21 */
+    xor s2, t1, s2
+    xor s6, s6, t1
+    xor s9, s5, s9
+    xor s5, s5, s10
+    xor t1, s2, t5                      /* single.duo:22 */
+    lw s2, 0(sp)                        /* clear */
+    lw s2, 172(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t2, s9, s2
+    sw t0, 144(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 148(sp)                      /* spill */
+    sw s5, 180(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 184(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t1, s1, 8                      /* single.duo:10 */
+    lw a0, 136(sp)                      /* spill single.duo:11 */
+    lw a3, 184(sp)                      /* spill */
+    lw a4, 140(sp)                      /* spill */
+    lw a7, 180(sp)                      /* spill */
+    srli s2, t0, 8                      /* single.duo:10 */
+    slli s5, t0, 24
+    or s2, s2, s5
+    xor s5, s2, t0
+    srli s2, s5, 16                     /* single.duo:11 */
+    slli s6, s1, 24                     /* single.duo:10 */
+    or t1, t1, s6
+    xor t1, s1, t1
+    srli s6, t1, 16                     /* single.duo:11 */
+    slli s9, t1, 16
+    or s6, s6, s9
+    xor s1, s1, s6
+    srli s6, s1, 30
+    slli s10, s5, 16
+    slli s1, s1, 2
+    or s1, s6, s1
+    xor t1, t1, s1
+    xor s1, a4, t1                      /* single.duo:22 */
+    xor t2, a7, s1                      /* single.duo:23 */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    or a4, s2, s10
+    xor t0, t0, a4
+    srli a4, t0, 30
+    slli t0, t0, 2
+    or t0, a4, t0
+    xor t0, s5, t0
+    xor t0, t0, a0                      /* single.duo:22 */
+    xor t1, a3, t0                      /* single.duo:23 */
+    sw t0, 136(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t1, t0, 8                      /* single.duo:10 */
+    lw a0, 176(sp)                      /* spill single.duo:11 */
+    lw a2, 168(sp)                      /* spill */
+    lw a3, 172(sp)                      /* spill */
+    lw a6, 164(sp)                      /* spill */
+    slli a4, t0, 24                     /* single.duo:10 */
+    or t1, t1, a4
+    xor a4, t1, t0
+    srli t1, a4, 16                     /* single.duo:11 */
+    srli a7, s1, 8                      /* single.duo:10 */
+    slli s2, s1, 24
+    or a7, a7, s2
+    xor a7, s1, a7
+    srli s2, a7, 16                     /* single.duo:11 */
+    slli s5, a7, 16
+    or s2, s2, s5
+    xor s1, s1, s2
+    srli s2, s1, 30
+    slli s6, a4, 16
+    slli s5, s1, 2
+    or s1, s2, s5
+    xor s1, a7, s1
+    xor a1, s1, a3                      /* single.duo:23 */
+    or t1, t1, s6                       /* single.duo:11 */
+    xor t0, t0, t1
+    srli t1, t0, 30
+    slli t0, t0, 2
+    or t0, t1, t0
+    xor t0, a4, t0
+    xor t2, t0, a0                      /* single.duo:23 */
+    addi a2, a2, 32                     /* control single.duo:15 */
+    addi t0, a6, -1                     /* control */
     bnez t0, .Lduo_rounds.2_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    jr t0                               /* control */
+    lw a2, 160(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1254,9 +1309,9 @@ duo_rounds.2:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20507 modelled cycles, 256 stack bytes, 4192 code bytes
- * interrupts wait for at most 711 modelled cycles
- * 20063 instructions run: 15888 logic, 2055 spill, 1762 clear, 282 control, 76 memory
+ * 21981 modelled cycles, 272 stack bytes, 4344 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 21334 instructions run: 15888 logic, 2877 spill, 2205 clear, 288 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
@@ -1264,23 +1319,22 @@ duo_rounds.2:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -256                   /* control duo_sm4.duo:14 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:14 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1295,9 +1349,7 @@ duo_sm4_encrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1307,28 +1359,28 @@ duo_sm4_encrypt_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -1336,156 +1388,152 @@ duo_sm4_encrypt_block:
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and a5, t0, a1
-    and a6, t1, a1
-    and a7, t2, a1
+    and a7, t1, a1
+    and t4, t2, a1
     and a1, a4, a1
-    srli t3, a5, 8
+    srli t5, a5, 8
     slli a5, a5, 24
-    or a5, t3, a5
-    srli t3, a6, 8
-    slli a6, a6, 24
-    or a6, t3, a6
-    srli t3, a7, 8
+    or a5, t5, a5
+    srli t5, a7, 8
     slli a7, a7, 24
-    or a7, t3, a7
-    srli t3, a1, 8
+    or a7, t5, a7
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    srli t5, a1, 8
     slli a1, a1, 24
-    or a1, t3, a1
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    and t1, t1, t3
-    and t2, t2, t3
-    and a4, a4, t3
-    srli t3, t0, 24
+    or a1, t5, a1
+    lui t5, 0xff010                     /* control */
+    addi t5, t5, -256                   /* control */
+    and t0, t0, t5
+    and t1, t1, t5
+    and t2, t2, t5
+    and a4, a4, t5
+    srli t5, t0, 24
     slli t0, t0, 8
-    or t0, t3, t0
-    srli t3, t1, 24
+    or t0, t5, t0
+    srli t5, t1, 24
     slli t1, t1, 8
-    or t1, t3, t1
-    srli t3, t2, 24
+    or t1, t5, t1
+    srli t5, t2, 24
     slli t2, t2, 8
-    or t2, t3, t2
-    srli t3, a4, 24
+    or t2, t5, t2
+    srli t5, a4, 24
     slli a4, a4, 8
-    or a4, t3, a4
-    lw t3, 0(a3)                        /* memory boundary.duo:5 */
+    or a4, t5, a4
+    lw t5, 0(a3)                        /* memory boundary.duo:5 */
     xor t0, a5, t0                      /* words.duo:4 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    xor t1, a6, t1                      /* words.duo:4 */
-    lw a6, 8(a3)                        /* memory boundary.duo:5 */
-    xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    xor t1, a7, t1                      /* words.duo:4 */
+    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    xor t2, t4, t2                      /* words.duo:4 */
+    lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t3                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:5 */
     xor a3, t1, a5
-    xor t2, t2, a6
-    xor t1, a1, a7
-    sw a0, 180(sp)                      /* spill */
+    xor t1, t2, a7
+    xor t2, a1, t4
+    sw a0, 204(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, a7                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, t5                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lw a3, 152(sp)                      /* spill */
 duo_reveal.0:
-    xor s0, a0, a2                      /* boundary.duo:10 */
-    lw s1, 116(sp)                      /* spill */
-    lw a0, 124(sp)                      /* spill */
-    lw a1, 132(sp)                      /* spill */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and a3, s0, a2
+    xor t2, t2, a1                      /* boundary.duo:10 */
 duo_reveal.1:
-    xor t0, t0, s1                      /* boundary.duo:10 */
+    xor t0, t0, s1
 duo_reveal.2:
     xor t1, t1, a0
-duo_reveal.3:
-    xor t2, t2, a1
-    and s1, t0, a2                      /* words.duo:4 */
-    and a0, t1, a2
-    and a1, t2, a2
-    srli a2, a3, 8
-    slli a3, a3, 24
-    or a2, a2, a3
-    srli a3, s1, 8
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t2, a2
+    and a0, t0, a2
+    and a1, t1, a2
+    srli a4, s1, 8
     slli s1, s1, 24
-    or s1, a3, s1
-    srli a3, a0, 8
+    or s1, a4, s1
+    srli a4, a0, 8
     slli a0, a0, 24
-    or a0, a3, a0
-    srli a3, a1, 8
+    or a0, a4, a0
+    srli a4, a1, 8
     slli a1, a1, 24
-    or a1, a3, a1
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and s0, s0, a3
-    and t0, t0, a3
-    and t1, t1, a3
-    and t2, t2, a3
-    srli a3, s0, 24
-    slli s0, s0, 8
-    or s0, a3, s0
-    srli a3, t0, 24
-    slli t0, t0, 8
-    or t0, a3, t0
-    srli a3, t1, 24
-    slli t1, t1, 8
-    or t1, a3, t1
-    srli a3, t2, 24
+    or a1, a4, a1
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and t0, t0, a6
+    and t1, t1, a6
+    srli a4, t2, 24
     slli t2, t2, 8
-    lw a4, 180(sp)                      /* spill */
-    or t2, a3, t2
-    xor s0, a2, s0
-    xor t0, s1, t0
-    xor t1, a0, t1
-    xor t2, a1, t2
-    sw s0, 0(a4)                        /* memory duo_sm4.duo:15 */
-    sw t0, 4(a4)                        /* memory */
-    sw t1, 8(a4)                        /* memory */
-    sw t2, 12(a4)                       /* memory */
+    or t2, a4, t2
+    srli a4, t0, 24
+    slli t0, t0, 8
+    or t0, a4, t0
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor t2, s1, t2
+    xor t0, a0, t0
+    xor t1, a1, t1
+    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 156(sp)                      /* spill */
+duo_reveal.3:
+    xor s1, a3, s1
+    or zero, zero, zero                 /* clear words.duo:4 */
+    and a0, s1, a2
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    lw a2, 204(sp)                      /* spill */
+    and s1, s1, a6
+    srli a1, s1, 24
+    slli s1, s1, 8
+    or s1, a1, s1
+    xor s1, a0, s1
+    sw t2, 0(a2)                        /* memory duo_sm4.duo:15 */
+    sw t0, 4(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:14 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1499,28 +1547,26 @@ duo_reveal.3:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1532,229 +1578,241 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.4, %function
 duo_rounds.4:
-    sw t2, 112(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a1, 116(sp)                      /* spill */
-    sw a4, 124(sp)                      /* spill */
-    sw a5, 128(sp)                      /* spill */
-    sw t0, 136(sp)                      /* spill */
-    sw a6, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 136(sp)                      /* spill */
+    sw a3, 144(sp)                      /* spill */
+    sw a0, 140(sp)                      /* spill */
+    sw a4, 148(sp)                      /* spill */
+    sw a5, 152(sp)                      /* spill */
+    sw t0, 160(sp)                      /* spill */
+    sw a7, 156(sp)                      /* spill */
     addi t0, zero, 8                    /* control */
 .Lduo_rounds.4_1:
-    lw t2, 224(t1)                      /* memory single.duo:17 */
-    lw a1, 232(t1)                      /* memory */
-    lw a3, 240(t1)                      /* memory */
-    lw a4, 112(sp)                      /* spill */
-    lw a5, 248(t1)                      /* memory */
-    nop                                 /* clear */
-    lw a6, 228(t1)                      /* memory */
-    lw a7, 116(sp)                      /* spill */
-    lw t3, 236(t1)                      /* memory */
-    lw t4, 244(t1)                      /* memory */
-    lw t5, 252(t1)                      /* memory */
-    xor t6, a4, a0                      /* single.duo:21 */
-    mv s0, zero                         /* clear */
-    lw s0, 120(sp)                      /* spill */
-    xor a5, t6, a5
-    xor s1, a7, a2
-    xor t5, s1, t5
-    xor a3, a3, t6
-    xor a5, a5, s0                      /* single.duo:22 */
-    xor s1, s1, t4                      /* single.duo:21 */
-    lw t4, 0(sp)                        /* clear single.duo:22 */
-    lw t4, 124(sp)                      /* spill */
-    xor t5, t5, t4
-    sw t0, 140(sp)                      /* spill */
-    sw t1, 144(sp)                      /* spill */
-    sw a2, 148(sp)                      /* spill */
+    lw t1, 224(a2)                      /* memory single.duo:17 */
+    lw a0, 232(a2)                      /* memory */
+    lw a3, 228(a2)                      /* memory */
+    lw a4, 136(sp)                      /* spill */
+    lw a5, 236(a2)                      /* memory */
+    lw a7, 140(sp)                      /* spill */
+    lw t4, 240(a2)                      /* memory */
+    lw t5, 248(a2)                      /* memory */
+    lw t6, 244(a2)                      /* memory */
+    lw s1, 252(a2)                      /* memory */
+    xor s2, a4, t2                      /* single.duo:21 */
+    or s3, zero, zero                   /* clear */
+    lw s3, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s5, a7, a1
+    xor t5, s2, t5
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, t4
+    xor s1, s1, s5
+    or zero, zero, zero                 /* clear single.duo:22 */
+    xor t4, t5, s3
+    xor s5, s5, t6                      /* single.duo:21 */
+    lw t5, 0(sp)                        /* clear single.duo:22 */
+    lw t5, 148(sp)                      /* spill */
+    xor s1, s1, t5
+    sw t0, 164(sp)                      /* spill */
+    sw a2, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 152(sp)                      /* spill */
-    sw a6, 156(sp)                      /* spill */
+    sw t2, 176(sp)                      /* spill */
+    sw a3, 180(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 160(sp)                      /* spill */
-    sw t3, 164(sp)                      /* spill */
+    sw t1, 184(sp)                      /* spill */
+    sw a5, 188(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 168(sp)                      /* spill */
-    sw s1, 172(sp)                      /* spill */
+    sw a0, 192(sp)                      /* spill */
+    sw s5, 196(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 176(sp)                      /* spill */
-    mv t2, t5                           /* spill */
-    nop                                 /* clear */
-    mv t1, a5                           /* spill */
+    sw s2, 200(sp)                      /* spill */
+    mv t1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_sliced.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw s0, 128(sp)                      /* spill single.duo:11 */
-    lw s1, 176(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    lw a1, 132(sp)                      /* spill single.duo:11 */
-    lw a2, 172(sp)                      /* spill */
-    or t1, t1, a0                       /* single.duo:10 */
-    xor t1, t0, t1
-    srli a0, t1, 16                     /* single.duo:11 */
-    srli a3, t2, 8                      /* single.duo:10 */
-    slli a4, t2, 24
-    slli a5, t1, 16                     /* single.duo:11 */
-    or a0, a0, a5
-    or a3, a3, a4                       /* single.duo:10 */
-    xor a3, t2, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    slli a6, a3, 16
-    xor t0, t0, a0
-    srli a0, t0, 30
-    slli t0, t0, 2
-    or t0, a0, t0
-    or a0, a4, a6
-    xor t2, t2, a0
-    srli a0, t2, 30
-    slli t2, t2, 2
-    or t2, a0, t2
-    xor t2, a3, t2
-    xor a0, t2, a1                      /* single.duo:22 */
-    xor t0, t1, t0                      /* single.duo:11 */
-    xor t2, a2, a0                      /* single.duo:23 */
-    xor t0, t0, s0                      /* single.duo:22 */
-    xor t1, s1, t0                      /* single.duo:23 */
-    sw t0, 128(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 132(sp)                      /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw s0, 120(sp)                      /* spill single.duo:11 */
-    lw s1, 128(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    lw a1, 124(sp)                      /* spill single.duo:11 */
-    lw a2, 132(sp)                      /* spill */
-    lw a3, 168(sp)                      /* spill */
-    srli a4, t2, 8                      /* single.duo:10 */
-    slli a5, t2, 24
-    lw a6, 160(sp)                      /* spill single.duo:23 */
-    lw a7, 164(sp)                      /* spill */
-    or a4, a4, a5                       /* single.duo:10 */
-    lw s2, 152(sp)                      /* spill single.duo:21 */
-    xor a4, a4, t2                      /* single.duo:10 */
-    lw a5, 156(sp)                      /* spill single.duo:23 */
-    or t1, t1, a0                       /* single.duo:10 */
-    xor t1, t0, t1
-    srli a0, t1, 16                     /* single.duo:11 */
-    slli s3, t1, 16
-    or a0, a0, s3
-    xor t0, t0, a0
-    srli s4, a4, 16
-    lw s3, 148(sp)                      /* spill single.duo:22 */
-    slli s5, a4, 16                     /* single.duo:11 */
-    or s4, s4, s5
-    xor t2, s4, t2
-    srli a0, t0, 30
-    slli t0, t0, 2
-    or t0, a0, t0
-    xor t0, t1, t0
-    xor t0, s0, t0                      /* single.duo:23 */
-    srli t1, t2, 30                     /* single.duo:11 */
-    slli t2, t2, 2
-    or t1, t1, t2
-    xor t1, a4, t1
-    xor s0, a1, t1                      /* single.duo:23 */
-    xor t1, s1, t0                      /* single.duo:21 */
-    xor t2, t1, a3
-    xor a0, a2, s0
-    xor a1, a0, a7
-    xor a3, a6, t1
-    xor t1, t2, s2                      /* single.duo:22 */
-    xor a0, a0, a5                      /* single.duo:21 */
-    xor t2, a1, s3                      /* single.duo:22 */
-    sw t0, 120(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 124(sp)                      /* spill */
-    sw a0, 156(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 160(sp)                      /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw s0, 112(sp)                      /* spill single.duo:11 */
-    lw s1, 160(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    lw a1, 116(sp)                      /* spill single.duo:11 */
-    lw a2, 156(sp)                      /* spill */
-    or t1, t1, a0                       /* single.duo:10 */
-    xor t1, t0, t1
-    srli a0, t1, 16                     /* single.duo:11 */
-    srli a3, t2, 8                      /* single.duo:10 */
-    slli a4, t2, 24
-    slli a5, t1, 16                     /* single.duo:11 */
-    or a0, a0, a5
-    or a3, a3, a4                       /* single.duo:10 */
-    xor a3, t2, a3
-    srli a4, a3, 16                     /* single.duo:11 */
-    slli a6, a3, 16
-    xor t0, t0, a0
-    srli a0, t0, 30
-    slli t0, t0, 2
-    or t0, a0, t0
-    or a0, a4, a6
-    xor t2, t2, a0
-    srli a0, t2, 30
-    slli t2, t2, 2
-    or t2, a0, t2
-    xor t2, a3, t2
-    xor a0, t2, a1                      /* single.duo:22 */
-    xor t0, t1, t0                      /* single.duo:11 */
-    xor t2, a2, a0                      /* single.duo:23 */
-    xor t0, t0, s0                      /* single.duo:22 */
-    xor t1, s1, t0                      /* single.duo:23 */
-    sw t0, 112(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 116(sp)                      /* spill */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 152(sp)                      /* spill single.duo:11 */
-    srli s0, t0, 8                      /* single.duo:10 */
-    lw s1, 144(sp)                      /* spill single.duo:11 */
-    lw a1, 148(sp)                      /* spill */
-    slli a0, t0, 24                     /* single.duo:10 */
-    or s0, s0, a0
-    xor s0, t0, s0
-    lw a3, 140(sp)                      /* spill single.duo:11 */
-    srli a0, t2, 8                      /* single.duo:10 */
-    slli a2, t2, 24
-    srli a4, s0, 16                     /* single.duo:11 */
-    slli a5, s0, 16
-    or a4, a4, a5
-    or a0, a0, a2                       /* single.duo:10 */
-    xor a0, t2, a0
-    srli a2, a0, 16                     /* single.duo:11 */
-    slli a6, a0, 16
+    srli t1, s1, 8                      /* single.duo:10 */
+    lw a0, 152(sp)                      /* spill single.duo:11 */
+    lw a3, 200(sp)                      /* spill */
+    lw a4, 156(sp)                      /* spill */
+    lw a7, 196(sp)                      /* spill */
+    srli s2, t0, 8                      /* single.duo:10 */
+    slli s5, t0, 24
+    or s2, s2, s5
+    xor s5, s2, t0
+    srli s2, s5, 16                     /* single.duo:11 */
+    slli s6, s1, 24                     /* single.duo:10 */
+    or t1, t1, s6
+    xor t1, s1, t1
+    srli s6, t1, 16                     /* single.duo:11 */
+    slli s9, t1, 16
+    or s6, s6, s9
+    xor s1, s1, s6
+    srli s6, s1, 30
+    slli s10, s5, 16
+    slli s1, s1, 2
+    or s1, s6, s1
+    xor t1, t1, s1
+    xor s1, a4, t1                      /* single.duo:22 */
+    xor t2, a7, s1                      /* single.duo:23 */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    or a4, s2, s10
     xor t0, t0, a4
     srli a4, t0, 30
     slli t0, t0, 2
     or t0, a4, t0
-    or a2, a2, a6
-    xor t2, t2, a2
-    srli a2, t2, 30
-    slli t2, t2, 2
-    or t2, a2, t2
-    xor t2, a0, t2
-    xor a2, t2, a1                      /* single.duo:23 */
-    xor t0, s0, t0                      /* single.duo:11 */
-    xor a0, t0, t1                      /* single.duo:23 */
-    addi t1, s1, -32                    /* control single.duo:15 */
-    addi t0, a3, -1                     /* control */
+    xor t0, s5, t0
+    xor t0, t0, a0                      /* single.duo:22 */
+    xor t1, a3, t0                      /* single.duo:23 */
+    sw t0, 152(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 156(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t1, t0, 8                      /* single.duo:10 */
+    lw a0, 144(sp)                      /* spill single.duo:11 */
+    lw a3, 152(sp)                      /* spill */
+    lw a4, 148(sp)                      /* spill */
+    lw a7, 156(sp)                      /* spill */
+    lw s2, 192(sp)                      /* spill */
+    slli s5, t0, 24                     /* single.duo:10 */
+    or t1, t1, s5
+    lw s6, 184(sp)                      /* spill single.duo:23 */
+    lw s9, 188(sp)                      /* spill */
+    lw s10, 180(sp)                     /* spill */
+    srli s5, s1, 8                      /* single.duo:10 */
+    slli t4, s1, 24
+    lw t5, 176(sp)                      /* spill single.duo:21 */
+    or s5, t4, s5                       /* single.duo:10 */
+    xor s5, s1, s5
+    srli t2, s5, 16                     /* single.duo:11 */
+    slli a1, s5, 16
+    or t2, t2, a1
+    xor s1, s1, t2
+    srli t2, s1, 30
+    slli s1, s1, 2
+    or zero, zero, zero                 /* clear single.duo:10 */
+    xor t4, t0, t1
+    srli a5, t4, 16                     /* single.duo:11 */
+    slli t1, t4, 16
+    or t1, a5, t1
+    xor t0, t0, t1
+    srli t1, t0, 30
+    slli t0, t0, 2
+    or t1, t1, t0
+    xor t4, t4, t1
+    xor t0, t4, a0                      /* single.duo:23 */
+    xor t1, a3, t0                      /* single.duo:21 */
+    or t2, s1, t2                       /* single.duo:11 */
+    xor s1, t2, s5
+    xor s1, a4, s1                      /* single.duo:23 */
+    xor s5, a7, s1                      /* single.duo:21 */
+    xor s2, t1, s2
+    xor s6, s6, t1
+    xor s9, s5, s9
+    xor s5, s5, s10
+    xor t1, s2, t5                      /* single.duo:22 */
+    lw s2, 0(sp)                        /* clear */
+    lw s2, 172(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t2, s9, s2
+    sw t0, 144(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 148(sp)                      /* spill */
+    sw s5, 180(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 184(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t1, s1, 8                      /* single.duo:10 */
+    lw a0, 136(sp)                      /* spill single.duo:11 */
+    lw a3, 184(sp)                      /* spill */
+    lw a4, 140(sp)                      /* spill */
+    lw a7, 180(sp)                      /* spill */
+    srli s2, t0, 8                      /* single.duo:10 */
+    slli s5, t0, 24
+    or s2, s2, s5
+    xor s5, s2, t0
+    srli s2, s5, 16                     /* single.duo:11 */
+    slli s6, s1, 24                     /* single.duo:10 */
+    or t1, t1, s6
+    xor t1, s1, t1
+    srli s6, t1, 16                     /* single.duo:11 */
+    slli s9, t1, 16
+    or s6, s6, s9
+    xor s1, s1, s6
+    srli s6, s1, 30
+    slli s10, s5, 16
+    slli s1, s1, 2
+    or s1, s6, s1
+    xor t1, t1, s1
+    xor s1, a4, t1                      /* single.duo:22 */
+    xor t2, a7, s1                      /* single.duo:23 */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    or a4, s2, s10
+    xor t0, t0, a4
+    srli a4, t0, 30
+    slli t0, t0, 2
+    or t0, a4, t0
+    xor t0, s5, t0
+    xor t0, t0, a0                      /* single.duo:22 */
+    xor t1, a3, t0                      /* single.duo:23 */
+    sw t0, 136(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sliced.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t1, t0, 8                      /* single.duo:10 */
+    lw a0, 176(sp)                      /* spill single.duo:11 */
+    lw a2, 168(sp)                      /* spill */
+    lw a3, 172(sp)                      /* spill */
+    lw a6, 164(sp)                      /* spill */
+    slli a4, t0, 24                     /* single.duo:10 */
+    or t1, t1, a4
+    xor a4, t1, t0
+    srli t1, a4, 16                     /* single.duo:11 */
+    srli a7, s1, 8                      /* single.duo:10 */
+    slli s2, s1, 24
+    or a7, a7, s2
+    xor a7, s1, a7
+    srli s2, a7, 16                     /* single.duo:11 */
+    slli s5, a7, 16
+    or s2, s2, s5
+    xor s1, s1, s2
+    srli s2, s1, 30
+    slli s6, a4, 16
+    slli s5, s1, 2
+    or s1, s2, s5
+    xor s1, a7, s1
+    xor a1, s1, a3                      /* single.duo:23 */
+    or t1, t1, s6                       /* single.duo:11 */
+    xor t0, t0, t1
+    srli t1, t0, 30
+    slli t0, t0, 2
+    or t0, t1, t0
+    xor t0, a4, t0
+    xor t2, t0, a0                      /* single.duo:23 */
+    addi a2, a2, -32                    /* control single.duo:15 */
+    addi t0, a6, -1                     /* control */
     bnez t0, .Lduo_rounds.4_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    jr t0                               /* control */
+    lw a2, 160(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1763,9 +1821,9 @@ duo_rounds.4:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20499 modelled cycles, 256 stack bytes, 4188 code bytes
- * interrupts wait for at most 710 modelled cycles
- * 20055 instructions run: 15888 logic, 2055 spill, 1754 clear, 282 control, 76 memory
+ * 21989 modelled cycles, 272 stack bytes, 4348 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 21342 instructions run: 15888 logic, 2885 spill, 2205 clear, 288 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
@@ -1773,23 +1831,22 @@ duo_rounds.4:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -256                   /* control duo_sm4.duo:18 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:18 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1804,9 +1861,7 @@ duo_sm4_decrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1816,28 +1871,28 @@ duo_sm4_decrypt_block:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory words.duo:4 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
@@ -1845,156 +1900,152 @@ duo_sm4_decrypt_block:
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and a5, t0, a1
-    and a6, t1, a1
-    and a7, t2, a1
+    and a7, t1, a1
+    and t4, t2, a1
     and a1, a4, a1
-    srli t3, a5, 8
+    srli t5, a5, 8
     slli a5, a5, 24
-    or a5, t3, a5
-    srli t3, a6, 8
-    slli a6, a6, 24
-    or a6, t3, a6
-    srli t3, a7, 8
+    or a5, t5, a5
+    srli t5, a7, 8
     slli a7, a7, 24
-    or a7, t3, a7
-    srli t3, a1, 8
+    or a7, t5, a7
+    srli t5, t4, 8
+    slli t4, t4, 24
+    or t4, t5, t4
+    srli t5, a1, 8
     slli a1, a1, 24
-    or a1, t3, a1
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    and t1, t1, t3
-    and t2, t2, t3
-    and a4, a4, t3
-    srli t3, t0, 24
+    or a1, t5, a1
+    lui t5, 0xff010                     /* control */
+    addi t5, t5, -256                   /* control */
+    and t0, t0, t5
+    and t1, t1, t5
+    and t2, t2, t5
+    and a4, a4, t5
+    srli t5, t0, 24
     slli t0, t0, 8
-    or t0, t3, t0
-    srli t3, t1, 24
+    or t0, t5, t0
+    srli t5, t1, 24
     slli t1, t1, 8
-    or t1, t3, t1
-    srli t3, t2, 24
+    or t1, t5, t1
+    srli t5, t2, 24
     slli t2, t2, 8
-    or t2, t3, t2
-    srli t3, a4, 24
+    or t2, t5, t2
+    srli t5, a4, 24
     slli a4, a4, 8
-    or a4, t3, a4
-    lw t3, 0(a3)                        /* memory boundary.duo:5 */
+    or a4, t5, a4
+    lw t5, 0(a3)                        /* memory boundary.duo:5 */
     xor t0, a5, t0                      /* words.duo:4 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    xor t1, a6, t1                      /* words.duo:4 */
-    lw a6, 8(a3)                        /* memory boundary.duo:5 */
-    xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    xor t1, a7, t1                      /* words.duo:4 */
+    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    xor t2, t4, t2                      /* words.duo:4 */
+    lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t3                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:5 */
     xor a3, t1, a5
-    xor t2, t2, a6
-    xor t1, a1, a7
-    sw a0, 180(sp)                      /* spill */
+    xor t1, t2, a7
+    xor t2, a1, t4
+    sw a0, 204(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv a0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, a7                           /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, t5                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lw t2, 128(sp)                      /* spill */
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lw a3, 152(sp)                      /* spill */
 duo_reveal.4:
-    xor s0, a0, a2                      /* boundary.duo:10 */
-    lw s1, 116(sp)                      /* spill */
-    lw a0, 124(sp)                      /* spill */
-    lw a1, 132(sp)                      /* spill */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and a3, s0, a2
+    xor t2, t2, a1                      /* boundary.duo:10 */
 duo_reveal.5:
-    xor t0, t0, s1                      /* boundary.duo:10 */
+    xor t0, t0, s1
 duo_reveal.6:
     xor t1, t1, a0
-duo_reveal.7:
-    xor t2, t2, a1
-    and s1, t0, a2                      /* words.duo:4 */
-    and a0, t1, a2
-    and a1, t2, a2
-    srli a2, a3, 8
-    slli a3, a3, 24
-    or a2, a2, a3
-    srli a3, s1, 8
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t2, a2
+    and a0, t0, a2
+    and a1, t1, a2
+    srli a4, s1, 8
     slli s1, s1, 24
-    or s1, a3, s1
-    srli a3, a0, 8
+    or s1, a4, s1
+    srli a4, a0, 8
     slli a0, a0, 24
-    or a0, a3, a0
-    srli a3, a1, 8
+    or a0, a4, a0
+    srli a4, a1, 8
     slli a1, a1, 24
-    or a1, a3, a1
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and s0, s0, a3
-    and t0, t0, a3
-    and t1, t1, a3
-    and t2, t2, a3
-    srli a3, s0, 24
-    slli s0, s0, 8
-    or s0, a3, s0
-    srli a3, t0, 24
-    slli t0, t0, 8
-    or t0, a3, t0
-    srli a3, t1, 24
-    slli t1, t1, 8
-    or t1, a3, t1
-    srli a3, t2, 24
+    or a1, a4, a1
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and t0, t0, a6
+    and t1, t1, a6
+    srli a4, t2, 24
     slli t2, t2, 8
-    lw a4, 180(sp)                      /* spill */
-    or t2, a3, t2
-    xor s0, a2, s0
-    xor t0, s1, t0
-    xor t1, a0, t1
-    xor t2, a1, t2
-    sw s0, 0(a4)                        /* memory duo_sm4.duo:19 */
-    sw t0, 4(a4)                        /* memory */
-    sw t1, 8(a4)                        /* memory */
-    sw t2, 12(a4)                       /* memory */
+    or t2, a4, t2
+    srli a4, t0, 24
+    slli t0, t0, 8
+    or t0, a4, t0
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor t2, s1, t2
+    xor t0, a0, t0
+    xor t1, a1, t1
+    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 156(sp)                      /* spill */
+duo_reveal.7:
+    xor s1, a3, s1
+    or zero, zero, zero                 /* clear words.duo:4 */
+    and a0, s1, a2
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    lw a2, 204(sp)                      /* spill */
+    and s1, s1, a6
+    srli a1, s1, 24
+    slli s1, s1, 8
+    or s1, a1, s1
+    xor s1, a0, s1
+    sw t2, 0(a2)                        /* memory duo_sm4.duo:19 */
+    sw t0, 4(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:18 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2008,28 +2059,26 @@ duo_reveal.7:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2039,9 +2088,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20582 modelled cycles, 256 stack bytes, 4480 code bytes
- * interrupts wait for at most 746 modelled cycles
- * 20135 instructions run: 15952 logic, 2057 spill, 1764 clear, 282 control, 80 memory
+ * 22075 modelled cycles, 272 stack bytes, 4720 code bytes
+ * interrupts wait for at most 926 modelled cycles
+ * 21428 instructions run: 15952 logic, 2880 spill, 2228 clear, 288 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
@@ -2049,23 +2098,22 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -256                   /* control duo_sm4.duo:22 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:22 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2080,9 +2128,7 @@ duo_sm4_encrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2092,253 +2138,271 @@ duo_sm4_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory words.duo:4 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    lui a3, 4080                        /* control */
-    addi a3, a3, 255                    /* control */
-    and a4, a2, a3
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t0, a3
-    and t6, t1, a3
-    and s0, a5, a3
-    and s1, t4, a3
-    and s2, a6, a3
-    and s3, t2, a3
-    slli a4, a4, 24
-    and a3, a7, a3
-    or a4, t3, a4
-    srli t3, t5, 8
-    srli s4, s1, 8
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t4, t0, a2
+    lw t5, 28(a0)                       /* memory */
+    and t6, t2, a2
+    and s1, t1, a2
+    and s2, a4, a2
+    and s3, a3, a2
+    and s5, a7, a2
+    and s6, a5, a2
+    srli s7, t4, 8
+    or zero, zero, zero                 /* clear */
+    and s9, t5, a2
+    or zero, zero, zero                 /* clear */
+    slli t4, t4, 24
+    or s7, s7, t4
+    srli t4, s1, 8
+    srli s10, t6, 8
+    slli t6, t6, 24
+    or zero, zero, zero                 /* clear */
+    or s10, s10, t6
     slli s1, s1, 24
-    or s1, s4, s1
-    slli s4, t5, 24
-    or s4, t3, s4
-    srli t3, t6, 8
-    srli s5, s0, 8
-    slli s0, s0, 24
-    or s0, s5, s0
-    slli s5, t6, 24
-    or s5, t3, s5
-    srli t3, s3, 8
-    srli t5, s2, 8
-    slli s2, s2, 24
-    or s2, t5, s2
-    srli t5, a3, 8
-    lui t6, 0xff010                     /* control */
-    addi t6, t6, -256                   /* control */
-    and a2, a2, t6
+    or s1, t4, s1
+    or zero, zero, zero                 /* clear */
+    srli t4, s2, 8
+    srli t6, s3, 8
     slli s3, s3, 24
-    or s3, t3, s3
-    and t3, t4, t6
-    slli a3, a3, 24
-    or a3, t5, a3
-    and t0, t0, t6
-    and t1, t1, t6
-    and a5, a5, t6
-    and a6, a6, t6
-    and t2, t2, t6
-    srli t4, a2, 24
-    and a7, a7, t6
-    slli a2, a2, 8
-    or a2, t4, a2
+    or s3, t6, s3
+    slli s2, s2, 24
+    or s2, t4, s2
+    srli t4, s6, 8
+    srli t6, s5, 8
+    slli s5, s5, 24
+    or zero, zero, zero                 /* clear */
+    or s5, t6, s5
+    srli t6, s9, 8
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    slli s6, s6, 24
+    or s6, t4, s6
+    and t2, t2, a2
+    slli s9, s9, 24
+    or s9, t6, s9
+    and t1, t1, a2
+    and a4, a4, a2
+    and a3, a3, a2
+    and a7, a7, a2
+    and a5, a5, a2
     srli t4, t0, 24
-    srli t5, t3, 24
-    slli t3, t3, 8
-    or t3, t5, t3
+    and t5, t5, a2
     slli t0, t0, 8
     or t0, t4, t0
+    or zero, zero, zero                 /* clear */
     srli t4, t1, 24
-    srli t5, a5, 24
-    slli a5, a5, 8
-    or a5, t5, a5
+    srli t6, t2, 24
+    slli t2, t2, 8
+    or t2, t6, t2
     slli t1, t1, 8
     or t1, t4, t1
-    srli t4, t2, 24
-    srli t5, a6, 24
-    slli a6, a6, 8
-    or a6, t5, a6
-    slli t2, t2, 8
-    or t2, t4, t2
-    xor a2, a4, a2
-    srli a4, a7, 24
+    srli t4, a4, 24
+    srli t6, a3, 24
+    slli a3, a3, 8
+    or zero, zero, zero                 /* clear */
+    or a3, t6, a3
+    slli a4, a4, 8
+    or a4, t4, a4
+    srli t4, a5, 24
+    srli t6, a7, 24
     slli a7, a7, 8
-    or a4, a4, a7
-    xor s1, s1, t3
-    xor t0, s4, t0
-    xor t1, s5, t1
-    xor s0, s0, a5
-    xor t2, s3, t2
-    xor a5, s2, a6
-    xor a3, a3, a4
-    sw a0, 180(sp)                      /* spill */
-    mv a6, s1                           /* spill */
-    mv a4, s0                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    or a7, t6, a7
+    slli a5, a5, 8
+    or a5, t4, a5
+    xor t0, s7, t0
+    srli s7, t5, 24
+    slli t4, t5, 8
+    or s7, s7, t4
+    or zero, zero, zero                 /* clear */
+    xor t2, s10, t2
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    xor s1, s2, a4
+    xor a4, s3, a3
+    xor a3, s6, a5
+    xor a5, s5, a7
+    xor a7, s9, s7
+    sw a0, 204(sp)                      /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.2                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and s0, a0, t2
-    lw s1, 116(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    lw a3, 128(sp)                      /* spill */
-    srli a4, s0, 8
-    and a5, t0, t2
-    and a6, a2, t2
-    and a7, s1, t2
-    and s2, t1, t2
-    and s3, a3, t2
-    and s4, a1, t2
-    slli s0, s0, 24
-    or s0, a4, s0
-    srli a4, a5, 8
-    srli s5, a6, 8
-    slli a6, a6, 24
-    or a6, s5, a6
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and a3, t0, a2
+    lw a4, 152(sp)                      /* spill */
+    and a5, t2, a2
+    and a7, s1, a2
+    and s2, a1, a2
+    or zero, zero, zero                 /* clear */
+    and s3, t1, a2
+    and s5, a4, a2
+    or zero, zero, zero                 /* clear */
+    and s6, a0, a2
+    or zero, zero, zero                 /* clear */
+    srli s7, a5, 8
     slli a5, a5, 24
-    or a4, a4, a5
-    srli a5, s2, 8
-    srli s5, a7, 8
-    slli a7, a7, 24
-    or a7, s5, a7
+    or a5, s7, a5
+    srli s7, a3, 8
+    srli s9, s2, 8
     slli s2, s2, 24
-    or a5, a5, s2
-    srli s2, s3, 8
-    srli s5, s4, 8
-    slli s4, s4, 24
-    or s4, s5, s4
-    lui s5, 0xff010                     /* control */
-    addi s5, s5, -256                   /* control */
-    and a0, a0, s5
+    or zero, zero, zero                 /* clear */
+    or s2, s9, s2
+    slli a3, a3, 24
+    or a3, s7, a3
+    srli s7, s3, 8
+    srli s9, a7, 8
+    slli a7, a7, 24
+    or zero, zero, zero                 /* clear */
+    or a7, s9, a7
     slli s3, s3, 24
-    or s2, s2, s3
-    and a2, a2, s5
-    and t0, t0, s5
-    and t1, t1, s5
-    and s1, s1, s5
-    and a1, a1, s5
-    and a3, a3, s5
-    srli s3, a0, 24
-    slli a0, a0, 8
-    or a0, s3, a0
-    srli s3, t0, 24
-    srli s6, a2, 24
-    slli a2, a2, 8
-    or a2, s6, a2
-    slli t0, t0, 8
-    or t0, s3, t0
-    srli s3, t1, 24
-    srli s6, s1, 24
-    slli s1, s1, 8
-    or s1, s6, s1
-    slli t1, t1, 8
-    or t1, s3, t1
-    srli s3, a3, 24
-    srli s6, a1, 24
+    or s3, s7, s3
+    srli s7, s5, 8
+    srli s9, s6, 8
+    slli s6, s6, 24
+    or zero, zero, zero                 /* clear */
+    or s6, s9, s6
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    slli s5, s5, 24
+    or s5, s7, s5
+    and a1, a1, a6
+    and t0, t0, a6
+    and t1, t1, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a4, a4, a6
+    srli s7, t2, 24
+    slli t2, t2, 8
+    or t2, s7, t2
+    srli s7, t0, 24
+    srli s9, a1, 24
     slli a1, a1, 8
-    or a1, s6, a1
-    slli a3, a3, 8
-    or a3, s3, a3
-    xor s0, s0, a0
-    xor t0, a4, t0
-    xor a2, a6, a2
+    or zero, zero, zero                 /* clear */
+    or a1, s9, a1
+    slli t0, t0, 8
+    or t0, s7, t0
+    srli s7, t1, 24
+    srli s9, s1, 24
+    slli s1, s1, 8
+    or zero, zero, zero                 /* clear */
+    or s1, s9, s1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 8
+    or t1, s7, t1
+    srli s7, a4, 24
+    srli s9, a0, 24
+    slli a0, a0, 8
+    or zero, zero, zero                 /* clear */
+    or a0, s9, a0
+    slli a4, a4, 8
+    or a4, s7, a4
+    xor t2, a5, t2
+    xor t0, a3, t0
+    xor a1, s2, a1
     xor s1, a7, s1
-    xor t1, a5, t1
-    xor a0, s2, a3
-    xor a1, s4, a1
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 132(sp)                      /* spill */
-    and t2, a3, t2
-    srli a4, t2, 8
-    slli t2, t2, 24
-    or t2, a4, t2
-    lw a4, 180(sp)                      /* spill */
-    and a3, a3, s5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor t2, t2, a3
-    sw s0, 0(a4)                        /* memory duo_sm4.duo:23 */
-    sw t0, 8(a4)                        /* memory */
-    sw a2, 4(a4)                        /* memory */
-    sw s1, 12(a4)                       /* memory */
-    sw t1, 16(a4)                       /* memory */
-    sw a0, 24(a4)                       /* memory */
-    sw a1, 20(a4)                       /* memory */
-    sw t2, 28(a4)                       /* memory */
+    xor t1, s3, t1
+    xor a3, s5, a4
+    or zero, zero, zero                 /* clear */
+    xor a0, s6, a0
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 156(sp)                      /* spill */
+    and a5, a4, a2
+    srli a7, a5, 8
+    slli a5, a5, 24
+    or zero, zero, zero                 /* clear */
+    or a5, a7, a5
+    lw a2, 204(sp)                      /* spill */
+    and a4, a4, a6
+    srli a7, a4, 24
+    slli a4, a4, 8
+    or a4, a7, a4
+    xor a4, a5, a4
+    or zero, zero, zero                 /* clear duo_sm4.duo:23 */
+    sw t2, 0(a2)                        /* memory */
+    sw t0, 8(a2)                        /* memory */
+    sw a1, 4(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
+    sw t1, 16(a2)                       /* memory */
+    sw a3, 24(a2)                       /* memory */
+    sw a0, 20(a2)                       /* memory */
+    sw a4, 28(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:22 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2352,28 +2416,26 @@ duo_sm4_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2383,9 +2445,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20574 modelled cycles, 256 stack bytes, 4476 code bytes
- * interrupts wait for at most 745 modelled cycles
- * 20127 instructions run: 15952 logic, 2057 spill, 1756 clear, 282 control, 80 memory
+ * 22083 modelled cycles, 272 stack bytes, 4724 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 21436 instructions run: 15952 logic, 2888 spill, 2228 clear, 288 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
@@ -2393,23 +2455,22 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -256                   /* control duo_sm4.duo:26 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi sp, sp, -272                   /* control duo_sm4.duo:26 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw s2, 216(sp)                      /* control */
+    sw s3, 220(sp)                      /* control */
+    sw s4, 224(sp)                      /* control */
+    sw s5, 228(sp)                      /* control */
+    sw s6, 232(sp)                      /* control */
+    sw s7, 236(sp)                      /* control */
+    sw s8, 240(sp)                      /* control */
+    sw s9, 244(sp)                      /* control */
+    sw s10, 248(sp)                     /* control */
+    sw s11, 252(sp)                     /* control */
+    sw ra, 256(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2424,9 +2485,7 @@ duo_sm4_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2436,253 +2495,271 @@ duo_sm4_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory words.duo:4 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    lui a3, 4080                        /* control */
-    addi a3, a3, 255                    /* control */
-    and a4, a2, a3
-    lw a5, 12(a0)                       /* memory */
-    lw a6, 20(a0)                       /* memory */
-    lw a7, 28(a0)                       /* memory */
-    srli t3, a4, 8
-    lw t4, 4(a0)                        /* memory */
-    and t5, t0, a3
-    and t6, t1, a3
-    and s0, a5, a3
-    and s1, t4, a3
-    and s2, a6, a3
-    and s3, t2, a3
-    slli a4, a4, 24
-    and a3, a7, a3
-    or a4, t3, a4
-    srli t3, t5, 8
-    srli s4, s1, 8
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t4, t0, a2
+    lw t5, 28(a0)                       /* memory */
+    and t6, t2, a2
+    and s1, t1, a2
+    and s2, a4, a2
+    and s3, a3, a2
+    and s5, a7, a2
+    and s6, a5, a2
+    srli s7, t4, 8
+    or zero, zero, zero                 /* clear */
+    and s9, t5, a2
+    or zero, zero, zero                 /* clear */
+    slli t4, t4, 24
+    or s7, s7, t4
+    srli t4, s1, 8
+    srli s10, t6, 8
+    slli t6, t6, 24
+    or zero, zero, zero                 /* clear */
+    or s10, s10, t6
     slli s1, s1, 24
-    or s1, s4, s1
-    slli s4, t5, 24
-    or s4, t3, s4
-    srli t3, t6, 8
-    srli s5, s0, 8
-    slli s0, s0, 24
-    or s0, s5, s0
-    slli s5, t6, 24
-    or s5, t3, s5
-    srli t3, s3, 8
-    srli t5, s2, 8
-    slli s2, s2, 24
-    or s2, t5, s2
-    srli t5, a3, 8
-    lui t6, 0xff010                     /* control */
-    addi t6, t6, -256                   /* control */
-    and a2, a2, t6
+    or s1, t4, s1
+    or zero, zero, zero                 /* clear */
+    srli t4, s2, 8
+    srli t6, s3, 8
     slli s3, s3, 24
-    or s3, t3, s3
-    and t3, t4, t6
-    slli a3, a3, 24
-    or a3, t5, a3
-    and t0, t0, t6
-    and t1, t1, t6
-    and a5, a5, t6
-    and a6, a6, t6
-    and t2, t2, t6
-    srli t4, a2, 24
-    and a7, a7, t6
-    slli a2, a2, 8
-    or a2, t4, a2
+    or s3, t6, s3
+    slli s2, s2, 24
+    or s2, t4, s2
+    srli t4, s6, 8
+    srli t6, s5, 8
+    slli s5, s5, 24
+    or zero, zero, zero                 /* clear */
+    or s5, t6, s5
+    srli t6, s9, 8
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    slli s6, s6, 24
+    or s6, t4, s6
+    and t2, t2, a2
+    slli s9, s9, 24
+    or s9, t6, s9
+    and t1, t1, a2
+    and a4, a4, a2
+    and a3, a3, a2
+    and a7, a7, a2
+    and a5, a5, a2
     srli t4, t0, 24
-    srli t5, t3, 24
-    slli t3, t3, 8
-    or t3, t5, t3
+    and t5, t5, a2
     slli t0, t0, 8
     or t0, t4, t0
+    or zero, zero, zero                 /* clear */
     srli t4, t1, 24
-    srli t5, a5, 24
-    slli a5, a5, 8
-    or a5, t5, a5
+    srli t6, t2, 24
+    slli t2, t2, 8
+    or t2, t6, t2
     slli t1, t1, 8
     or t1, t4, t1
-    srli t4, t2, 24
-    srli t5, a6, 24
-    slli a6, a6, 8
-    or a6, t5, a6
-    slli t2, t2, 8
-    or t2, t4, t2
-    xor a2, a4, a2
-    srli a4, a7, 24
+    srli t4, a4, 24
+    srli t6, a3, 24
+    slli a3, a3, 8
+    or zero, zero, zero                 /* clear */
+    or a3, t6, a3
+    slli a4, a4, 8
+    or a4, t4, a4
+    srli t4, a5, 24
+    srli t6, a7, 24
     slli a7, a7, 8
-    or a4, a4, a7
-    xor s1, s1, t3
-    xor t0, s4, t0
-    xor t1, s5, t1
-    xor s0, s0, a5
-    xor t2, s3, t2
-    xor a5, s2, a6
-    xor a3, a3, a4
-    sw a0, 180(sp)                      /* spill */
-    mv a6, s1                           /* spill */
-    mv a4, s0                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a2                           /* spill */
-    mv a2, a3                           /* spill */
-    mv a3, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    or a7, t6, a7
+    slli a5, a5, 8
+    or a5, t4, a5
+    xor t0, s7, t0
+    srli s7, t5, 24
+    slli t4, t5, 8
+    or s7, s7, t4
+    or zero, zero, zero                 /* clear */
+    xor t2, s10, t2
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    xor s1, s2, a4
+    xor a4, s3, a3
+    xor a3, s6, a5
+    xor a5, s5, a7
+    xor a7, s9, s7
+    sw a0, 204(sp)                      /* spill */
+    mv a0, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.4                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 112(sp)                      /* spill */
-    lw t1, 120(sp)                      /* spill */
-    lui t2, 4080                        /* control */
-    addi t2, t2, 255                    /* control */
-    and s0, a0, t2
-    lw s1, 116(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    lw a3, 128(sp)                      /* spill */
-    srli a4, s0, 8
-    and a5, t0, t2
-    and a6, a2, t2
-    and a7, s1, t2
-    and s2, t1, t2
-    and s3, a3, t2
-    and s4, a1, t2
-    slli s0, s0, 24
-    or s0, a4, s0
-    srli a4, a5, 8
-    srli s5, a6, 8
-    slli a6, a6, 24
-    or a6, s5, a6
+    lw t0, 136(sp)                      /* spill */
+    lw t1, 144(sp)                      /* spill */
+    lw s1, 140(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and a3, t0, a2
+    lw a4, 152(sp)                      /* spill */
+    and a5, t2, a2
+    and a7, s1, a2
+    and s2, a1, a2
+    or zero, zero, zero                 /* clear */
+    and s3, t1, a2
+    and s5, a4, a2
+    or zero, zero, zero                 /* clear */
+    and s6, a0, a2
+    or zero, zero, zero                 /* clear */
+    srli s7, a5, 8
     slli a5, a5, 24
-    or a4, a4, a5
-    srli a5, s2, 8
-    srli s5, a7, 8
-    slli a7, a7, 24
-    or a7, s5, a7
+    or a5, s7, a5
+    srli s7, a3, 8
+    srli s9, s2, 8
     slli s2, s2, 24
-    or a5, a5, s2
-    srli s2, s3, 8
-    srli s5, s4, 8
-    slli s4, s4, 24
-    or s4, s5, s4
-    lui s5, 0xff010                     /* control */
-    addi s5, s5, -256                   /* control */
-    and a0, a0, s5
+    or zero, zero, zero                 /* clear */
+    or s2, s9, s2
+    slli a3, a3, 24
+    or a3, s7, a3
+    srli s7, s3, 8
+    srli s9, a7, 8
+    slli a7, a7, 24
+    or zero, zero, zero                 /* clear */
+    or a7, s9, a7
     slli s3, s3, 24
-    or s2, s2, s3
-    and a2, a2, s5
-    and t0, t0, s5
-    and t1, t1, s5
-    and s1, s1, s5
-    and a1, a1, s5
-    and a3, a3, s5
-    srli s3, a0, 24
-    slli a0, a0, 8
-    or a0, s3, a0
-    srli s3, t0, 24
-    srli s6, a2, 24
-    slli a2, a2, 8
-    or a2, s6, a2
-    slli t0, t0, 8
-    or t0, s3, t0
-    srli s3, t1, 24
-    srli s6, s1, 24
-    slli s1, s1, 8
-    or s1, s6, s1
-    slli t1, t1, 8
-    or t1, s3, t1
-    srli s3, a3, 24
-    srli s6, a1, 24
+    or s3, s7, s3
+    srli s7, s5, 8
+    srli s9, s6, 8
+    slli s6, s6, 24
+    or zero, zero, zero                 /* clear */
+    or s6, s9, s6
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    slli s5, s5, 24
+    or s5, s7, s5
+    and a1, a1, a6
+    and t0, t0, a6
+    and t1, t1, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a4, a4, a6
+    srli s7, t2, 24
+    slli t2, t2, 8
+    or t2, s7, t2
+    srli s7, t0, 24
+    srli s9, a1, 24
     slli a1, a1, 8
-    or a1, s6, a1
-    slli a3, a3, 8
-    or a3, s3, a3
-    xor s0, s0, a0
-    xor t0, a4, t0
-    xor a2, a6, a2
+    or zero, zero, zero                 /* clear */
+    or a1, s9, a1
+    slli t0, t0, 8
+    or t0, s7, t0
+    srli s7, t1, 24
+    srli s9, s1, 24
+    slli s1, s1, 8
+    or zero, zero, zero                 /* clear */
+    or s1, s9, s1
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 8
+    or t1, s7, t1
+    srli s7, a4, 24
+    srli s9, a0, 24
+    slli a0, a0, 8
+    or zero, zero, zero                 /* clear */
+    or a0, s9, a0
+    slli a4, a4, 8
+    or a4, s7, a4
+    xor t2, a5, t2
+    xor t0, a3, t0
+    xor a1, s2, a1
     xor s1, a7, s1
-    xor t1, a5, t1
-    xor a0, s2, a3
-    xor a1, s4, a1
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 132(sp)                      /* spill */
-    and t2, a3, t2
-    srli a4, t2, 8
-    slli t2, t2, 24
-    or t2, a4, t2
-    lw a4, 180(sp)                      /* spill */
-    and a3, a3, s5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor t2, t2, a3
-    sw s0, 0(a4)                        /* memory duo_sm4.duo:27 */
-    sw t0, 8(a4)                        /* memory */
-    sw a2, 4(a4)                        /* memory */
-    sw s1, 12(a4)                       /* memory */
-    sw t1, 16(a4)                       /* memory */
-    sw a0, 24(a4)                       /* memory */
-    sw a1, 20(a4)                       /* memory */
-    sw t2, 28(a4)                       /* memory */
+    xor t1, s3, t1
+    xor a3, s5, a4
+    or zero, zero, zero                 /* clear */
+    xor a0, s6, a0
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 156(sp)                      /* spill */
+    and a5, a4, a2
+    srli a7, a5, 8
+    slli a5, a5, 24
+    or zero, zero, zero                 /* clear */
+    or a5, a7, a5
+    lw a2, 204(sp)                      /* spill */
+    and a4, a4, a6
+    srli a7, a4, 24
+    slli a4, a4, 8
+    or a4, a7, a4
+    xor a4, a5, a4
+    or zero, zero, zero                 /* clear duo_sm4.duo:27 */
+    sw t2, 0(a2)                        /* memory */
+    sw t0, 8(a2)                        /* memory */
+    sw a1, 4(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
+    sw t1, 16(a2)                       /* memory */
+    sw a3, 24(a2)                       /* memory */
+    sw a0, 20(a2)                       /* memory */
+    sw a4, 28(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2696,28 +2773,26 @@ duo_sm4_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 256(sp)                      /* control */
+    lw s11, 252(sp)                     /* control */
+    lw s10, 248(sp)                     /* control */
+    lw s9, 244(sp)                      /* control */
+    lw s8, 240(sp)                      /* control */
+    lw s7, 236(sp)                      /* control */
+    lw s6, 232(sp)                      /* control */
+    lw s5, 228(sp)                      /* control */
+    lw s4, 224(sp)                      /* control */
+    lw s3, 220(sp)                      /* control */
+    lw s2, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 272                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2729,84 +2804,85 @@ duo_sm4_decrypt_shares:
     .balign 4
     .type duo_transpose.8, %function
 duo_transpose.8:
-    srli a6, t1, 1                      /* sliced.duo:41 */
-    xor a6, t2, a6
-    lui a7, 0x55555                     /* control */
-    addi a7, a7, 1365                   /* control */
-    and a6, a6, a7
-    slli t3, a6, 1
-    xor t1, t1, t3
-    xor t2, t2, a6
-    srli a6, a0, 1
-    xor a6, a1, a6
-    and a6, a6, a7
-    slli t3, a6, 1
-    xor a0, a0, t3
-    xor a1, a1, a6
-    srli a6, t1, 2
-    xor a6, a0, a6
-    lui t3, 0x33333                     /* control */
-    addi t3, t3, 819                    /* control */
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor t1, t1, t4
-    xor a0, a0, a6
-    srli a6, t2, 2
-    xor a6, a1, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor t2, t2, t4
-    xor a1, a1, a6
-    srli a6, a2, 1
-    xor a6, a3, a6
-    and a6, a6, a7
-    slli t4, a6, 1
-    xor a2, a2, t4
-    xor a3, a3, a6
-    srli a6, a4, 1
-    xor a6, a5, a6
-    and a6, a6, a7
-    slli t4, a6, 1
-    xor a4, a4, t4
-    xor a5, a5, a6
-    srli a6, a2, 2
-    xor a6, a4, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor a2, a2, t4
-    xor a4, a4, a6
-    srli a6, a3, 2
-    xor a6, a5, a6
-    and a6, a6, t3
-    slli t4, a6, 2
-    xor a3, a3, t4
-    xor a5, a5, a6
-    srli a6, t1, 4
-    xor a6, a2, a6
-    lui t4, 0xf0f1                      /* control */
-    addi a7, t4, -241                   /* control */
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor t1, t1, t3
-    xor a2, a2, a6
-    srli a6, t2, 4
-    xor a6, a3, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor t2, t2, t3
-    xor a3, a3, a6
-    srli a6, a0, 4
-    xor a6, a4, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor a0, a0, t3
-    xor a4, a4, a6
-    srli a6, a1, 4
-    xor a6, a5, a6
-    and a6, a6, a7
-    slli t3, a6, 4
-    xor a1, a1, t3
-    xor a5, a5, a6
+    or zero, zero, zero                 /* clear sliced.duo:41 */
+    srli t4, t1, 1
+    xor t4, t2, t4
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and t4, t4, a2
+    slli t5, t4, 1
+    xor t1, t1, t5
+    xor t4, t2, t4
+    srli t2, a0, 1
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli t5, t2, 1
+    xor a0, a0, t5
+    xor t2, a1, t2
+    srli a1, t1, 2
+    xor a1, a0, a1
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t1, t1, t5
+    xor a0, a0, a1
+    srli a1, t4, 2
+    xor a1, t2, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t4, t4, t5
+    xor t2, t2, a1
+    srli a1, a3, 1
+    xor a1, a4, a1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a3, a3, t5
+    xor a1, a4, a1
+    srli a4, a5, 1
+    xor a4, a7, a4
+    and a4, a4, a2
+    slli t5, a4, 1
+    xor a5, a5, t5
+    xor a7, a7, a4
+    srli a4, a3, 2
+    xor a4, a5, a4
+    and a4, a4, a6
+    slli t5, a4, 2
+    xor a3, a3, t5
+    xor a4, a5, a4
+    srli a5, a1, 2
+    xor a5, a7, a5
+    and a5, a5, a6
+    slli t5, a5, 2
+    xor a1, a1, t5
+    xor a7, a7, a5
+    srli a5, t1, 4
+    xor a5, a3, a5
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t1, t1, t5
+    xor a3, a3, a5
+    srli a5, t4, 4
+    xor a5, a1, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, a0, 4
+    xor a5, a4, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor a0, a0, t5
+    xor a4, a4, a5
+    srli a5, t2, 4
+    xor a5, a7, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t2, t2, t5
+    xor a7, a7, a5
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2818,835 +2894,948 @@ duo_transpose.8:
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
-    lui s0, 0xf0f1                      /* control sliced.duo:14 */
-    addi s0, s0, -241                   /* control */
-    and s1, t1, s0
-    lui a4, 0xf0f0f                     /* control */
-    addi a4, a4, 240                    /* control */
-    and s0, t2, s0
-    and t1, a4, t1
-    slli a5, s1, 4                      /* sliced.duo:15 */
-    xor s1, a5, s1
-    and t2, t2, a4                      /* sliced.duo:14 */
-    lw a5, 0(a0)                        /* memory sliced.duo:11 */
-    slli a4, s0, 4                      /* sliced.duo:15 */
-    xor s0, s0, a4
-    lui a4, 0x33333                     /* control sliced.duo:14 */
-    lw a6, 0(a1)                        /* memory sliced.duo:11 */
-    lw a7, 4(a0)                        /* memory */
-    addi a4, a4, 819                    /* control sliced.duo:14 */
-    lw s2, 0(a2)                        /* memory sliced.duo:11 */
-    lw s3, 4(a1)                        /* memory */
-    and s4, s1, a4                      /* sliced.duo:14 */
-    lui s5, 0xccccd                     /* control */
-    addi s5, s5, -820                   /* control */
-    and s6, s0, a4
-    lw s7, 4(a2)                        /* memory sliced.duo:11 */
-    and s1, s5, s1                      /* sliced.duo:14 */
-    slli s8, s4, 2                      /* sliced.duo:15 */
-    lw s9, 8(a0)                        /* memory sliced.duo:11 */
-    xor s4, s8, s4                      /* sliced.duo:15 */
-    and s0, s0, s5                      /* sliced.duo:14 */
-    slli s10, s6, 2                     /* sliced.duo:15 */
-    lw s8, 8(a1)                        /* memory sliced.duo:11 */
-    xor s6, s6, s10                     /* sliced.duo:15 */
-    lui s10, 0x55555                    /* control sliced.duo:14 */
-    addi s10, s10, 1365                 /* control */
-    and s11, s4, s10
-    lui t3, 0xaaaab                     /* control */
-    slli t4, s11, 1                     /* sliced.duo:15 */
-    xor s11, s11, t4
-    lw t5, 12(a0)                       /* memory sliced.duo:11 */
-    xor a5, s11, a5
-    lw s11, 12(a1)                      /* memory */
-    and t6, s6, s10                     /* sliced.duo:14 */
-    addi t4, t3, -1366                  /* control */
-    and s4, t4, s4
-    slli t3, t6, 1                      /* sliced.duo:15 */
-    and s6, s6, t4                      /* sliced.duo:14 */
-    xor t3, t6, t3                      /* sliced.duo:15 */
-    xor a7, t3, a7                      /* sliced.duo:11 */
-    xor a5, a5, a6
-    lw t3, 8(a2)                        /* memory */
-    lw t6, 16(a0)                       /* memory */
-    xor a5, a5, s2
-    xor a6, a7, s3
-    lw a7, 12(a2)                       /* memory */
-    lw s2, 20(a0)                       /* memory */
-    xor a6, a6, s7
-    srli s3, s4, 1                      /* sliced.duo:16 */
-    xor s3, s4, s3
-    lw s4, 16(a1)                       /* memory sliced.duo:11 */
-    xor s3, s3, s9
-    lw s7, 16(a2)                       /* memory */
-    srli s9, s6, 1                      /* sliced.duo:16 */
-    xor s6, s6, s9
-    xor s6, s6, t5                      /* sliced.duo:11 */
-    lw s9, 20(a1)                       /* memory */
-    xor s3, s3, s8
-    lw t5, 20(a2)                       /* memory */
-    xor s3, s3, t3
-    xor s6, s6, s11
-    srli s8, s0, 2                      /* sliced.duo:16 */
-    xor a7, s6, a7                      /* sliced.duo:11 */
-    srli s6, s1, 2                      /* sliced.duo:16 */
-    xor s1, s1, s6
-    and s6, s1, s10                     /* sliced.duo:14 */
-    and s1, t4, s1
-    slli s11, s6, 1                     /* sliced.duo:15 */
-    xor s6, s6, s11
-    lw t3, 24(a0)                       /* memory sliced.duo:11 */
-    xor s6, s6, t6
-    lw s11, 24(a1)                      /* memory */
-    xor s0, s0, s8                      /* sliced.duo:16 */
-    xor s4, s6, s4                      /* sliced.duo:11 */
-    lw s6, 28(a0)                       /* memory */
-    xor s4, s4, s7
-    lw s8, 24(a2)                       /* memory */
-    and s7, s0, s10                     /* sliced.duo:14 */
-    and s0, s0, t4
-    slli t6, s7, 1                      /* sliced.duo:15 */
-    xor s7, s7, t6
-    xor s2, s7, s2                      /* sliced.duo:11 */
-    xor s2, s2, s9
-    lw s7, 28(a1)                       /* memory */
-    xor s2, s2, t5
-    srli s9, s1, 1                      /* sliced.duo:16 */
-    xor s1, s1, s9
-    lw t5, 28(a2)                       /* memory sliced.duo:11 */
-    xor s1, t3, s1
-    srli t3, s0, 1                      /* sliced.duo:16 */
-    xor s0, s0, t3
-    lw s9, 32(a0)                       /* memory sliced.duo:11 */
-    xor s0, s0, s6
-    xor s1, s1, s11
-    lw s6, 32(a1)                       /* memory */
-    xor s1, s1, s8
-    lw s11, 36(a0)                      /* memory */
-    srli s8, t1, 4                      /* sliced.duo:16 */
-    lw t3, 36(a1)                       /* memory sliced.duo:11 */
-    xor s0, s0, s7
-    srli s7, t2, 4                      /* sliced.duo:16 */
-    xor t2, t2, s7
-    xor s0, s0, t5                      /* sliced.duo:11 */
-    xor t1, t1, s8                      /* sliced.duo:16 */
-    and s8, t1, a4                      /* sliced.duo:14 */
-    and t1, s5, t1
-    and s7, t2, a4
-    slli t5, s7, 2                      /* sliced.duo:15 */
-    and t2, s5, t2                      /* sliced.duo:14 */
-    slli t6, s8, 2                      /* sliced.duo:15 */
-    xor s8, s8, t6
-    and t6, s8, s10                     /* sliced.duo:14 */
-    slli a4, t6, 1                      /* sliced.duo:15 */
-    xor a4, t6, a4
-    lw t6, 32(a2)                       /* memory sliced.duo:11 */
-    xor a4, a4, s9
-    lw s5, 40(a0)                       /* memory */
-    xor a4, a4, s6
-    lw s9, 36(a2)                       /* memory */
-    xor a4, a4, t6
-    lw s6, 44(a0)                       /* memory */
-    xor s7, s7, t5                      /* sliced.duo:15 */
-    and t5, s7, s10                     /* sliced.duo:14 */
-    and s8, t4, s8
-    slli t6, t5, 1                      /* sliced.duo:15 */
-    and s7, s7, t4                      /* sliced.duo:14 */
-    xor t5, t5, t6                      /* sliced.duo:15 */
-    xor s11, t5, s11                    /* sliced.duo:11 */
-    xor s11, s11, t3
-    lw t5, 40(a1)                       /* memory */
-    xor s9, s11, s9
-    srli s11, s8, 1                     /* sliced.duo:16 */
-    xor s8, s8, s11
-    lw t3, 40(a2)                       /* memory sliced.duo:11 */
-    lw t6, 44(a1)                       /* memory */
-    xor s5, s8, s5
-    lw s8, 44(a2)                       /* memory */
-    xor s5, s5, t5
-    lw s11, 48(a0)                      /* memory */
-    xor s5, s5, t3
-    lw t5, 48(a1)                       /* memory */
-    srli t3, s7, 1                      /* sliced.duo:16 */
-    xor s7, s7, t3
-    xor s6, s7, s6                      /* sliced.duo:11 */
-    xor s6, s6, t6
-    lw s7, 52(a0)                       /* memory */
-    srli t3, t1, 2                      /* sliced.duo:16 */
-    xor t1, t1, t3
-    lw t6, 52(a1)                       /* memory sliced.duo:11 */
-    and t3, t1, s10                     /* sliced.duo:14 */
-    xor s6, s6, s8                      /* sliced.duo:11 */
-    srli s8, t2, 2                      /* sliced.duo:16 */
-    xor t2, t2, s8
-    and s8, t2, s10                     /* sliced.duo:14 */
-    and t1, t4, t1
-    slli s10, s8, 1                     /* sliced.duo:15 */
-    xor s8, s10, s8
-    lw s10, 52(a2)                      /* memory sliced.duo:11 */
-    xor s7, s8, s7
-    lw s8, 56(a0)                       /* memory */
-    and t2, t2, t4                      /* sliced.duo:14 */
-    xor s7, t6, s7                      /* sliced.duo:11 */
-    lw t6, 48(a2)                       /* memory */
-    lw t4, 60(a0)                       /* memory */
-    xor s7, s7, s10
-    lw a0, 56(a1)                       /* memory */
-    slli s10, t3, 1                     /* sliced.duo:15 */
-    xor s10, t3, s10
-    xor s10, s11, s10                   /* sliced.duo:11 */
-    lw s11, 56(a2)                      /* memory */
-    lw t3, 60(a1)                       /* memory */
-    xor s10, s10, t5
-    xor s10, s10, t6
-    lw t5, 60(a2)                       /* memory */
-    srli t6, t1, 1                      /* sliced.duo:16 */
-    xor t1, t1, t6
-    xor t1, s8, t1                      /* sliced.duo:11 */
-    srli s8, t2, 1                      /* sliced.duo:16 */
-    xor t2, t2, s8
-    xor t2, t2, t4                      /* sliced.duo:11 */
-    xor t1, t1, a0
-    xor t1, t1, s11
-    xor t2, t2, t3
-    xor a0, s10, s4                     /* sbox.duo:22 */
-    xor t2, t2, t5                      /* sliced.duo:11 */
-    xor s2, s7, s2                      /* sbox.duo:22 */
-    xor a7, a7, s2
-    xor a6, a7, a6
-    xor s3, s3, a0
-    xor a5, s3, a5
-    and s4, a5, a0                      /* circuits.duo:8 */
-    xor s4, s1, s4
-    and s8, s2, a5
-    xor s4, s4, s8
-    and s11, a6, s2
-    xor s4, s4, s11
-    and t3, a0, a6
-    xor s4, s4, t3
-    xor s8, a0, s10                     /* sbox.duo:23 */
-    xor s10, s3, a0
-    xor s7, s2, s7
-    xor s11, s5, a5                     /* sbox.duo:24 */
-    xor t3, s2, a7                      /* sbox.duo:23 */
-    xor t4, s6, a6                      /* sbox.duo:24 */
-    xor t5, s8, s5
-    and t6, s5, s3                      /* circuits.duo:8 */
-    xor t6, t5, t6
-    and a1, a7, s5
-    xor a1, t6, a1
-    and t6, s6, a7
-    xor a1, a1, t6
-    and a2, s3, s6
-    xor t6, s7, s6                      /* sbox.duo:24 */
-    xor t1, a4, t1                      /* sbox.duo:25 */
-    xor a1, a1, a2                      /* circuits.duo:8 */
-    xor t2, s9, t2                      /* sbox.duo:25 */
-    xor t1, t1, s5
-    xor s1, s11, s1
-    xor t2, t2, s6
-    xor a2, t4, s0
-    xor s1, s1, t1                      /* sbox.duo:26 */
-    xor a4, s10, a4
-    xor a2, a2, t2
-    sw t0, 12(sp)                       /* spill */
-    xor t0, t1, s10
-    xor s9, t3, s9
-    sw a3, 16(sp)                       /* spill */
-    xor a3, t2, t3
-    sw a7, 28(sp)                       /* spill circuits.duo:8 */
-    sw a6, 20(sp)                       /* spill sbox.duo:27 */
-    xor a6, t5, a4
-    and a7, a6, t1                      /* circuits.duo:8 */
-    xor a7, t0, a7
-    sw s3, 32(sp)                       /* spill */
-    sw a5, 24(sp)                       /* spill sbox.duo:27 */
-    and a5, t2, a6                      /* circuits.duo:8 */
-    xor a5, a7, a5
-    xor a7, t6, s9                      /* sbox.duo:27 */
-    and s3, a7, t2                      /* circuits.duo:8 */
-    xor a5, a5, s3
-    sw s6, 36(sp)                       /* spill */
-    and s6, t1, a7
-    xor a5, a5, s6
-    and s3, s11, s10
-    xor s3, a5, s3
-    and s6, t3, s11
-    xor s3, s3, s6
-    sw s11, 40(sp)                      /* spill sbox.duo:28 */
-    sw t3, 44(sp)                       /* spill circuits.duo:8 */
-    and t3, t4, t3
-    xor s3, s3, t3
-    and s6, s8, s1
-    xor a5, a5, s6
-    and s6, s10, t4
-    xor s3, s3, s6
-    and s6, a2, s8
-    xor a5, a5, s6
-    xor s6, a7, t4                      /* sbox.duo:28 */
-    sw t4, 48(sp)                       /* spill circuits.duo:8 */
-    and t3, s7, a2
-    xor a5, a5, t3
-    xor s11, s11, a6                    /* sbox.duo:28 */
-    and t3, t0, s11                     /* circuits.duo:8 */
-    and t4, s1, s7
-    xor a5, a5, t4
-    xor t3, s4, t3
-    and t4, s6, t0
-    xor t3, t3, t4
-    sw s10, 52(sp)                      /* spill sbox.duo:29 */
-    and s10, a3, s6                     /* circuits.duo:8 */
-    xor s10, t3, s10
-    and t3, s11, a3
-    xor t4, s7, s6                      /* sbox.duo:29 */
-    sw s6, 56(sp)                       /* spill */
-    xor s6, t0, s1
-    xor s10, s10, t3                    /* circuits.duo:8 */
-    sw s1, 60(sp)                       /* spill sbox.duo:29 */
-    xor s1, a2, a3
-    xor t3, s8, s11
-    sw s11, 68(sp)                      /* spill circuits.duo:8 */
-    and s11, s6, t3
-    xor s11, t0, s11
-    sw a7, 72(sp)                       /* spill sbox.duo:30 */
-    sw a2, 64(sp)                       /* spill circuits.duo:8 */
-    and a2, t4, s6
-    xor a2, s11, a2
-    and a7, s1, t4
-    xor a2, a2, a7
-    and s11, t3, s1
-    xor a2, a2, s11
-    xor a7, s6, a0                      /* sbox.duo:30 */
-    xor a5, a5, s6
-    xor s11, s1, s2
-    sw s6, 76(sp)                       /* spill */
-    xor s6, a3, s1
-    xor a2, a5, a2
-    sw a6, 84(sp)                       /* spill sbox.duo:31 */
-    sw s1, 80(sp)                       /* spill sbox.duo:30 */
-    xor s1, a2, t3                      /* sbox.duo:31 */
-    xor a6, a3, s6                      /* sbox.duo:30 */
-    sw t3, 88(sp)                       /* spill sbox.duo:31 */
-    xor t3, a6, t4
-    xor a5, s10, a5
-    xor s3, a5, s3
-    xor s6, s0, s6
-    xor s10, s6, a3
-    xor a5, s8, a5                      /* sbox.duo:32 */
-    xor a1, a2, a1
-    xor a2, s6, s7
-    xor a6, a6, t6
-    xor a1, a1, a5
-    xor a5, a5, s4                      /* sbox.duo:33 */
-    xor a6, a6, a2                      /* sbox.duo:32 */
-    xor s0, s0, a2                      /* sbox.duo:33 */
-    and a2, a4, a7                      /* circuits.duo:8 */
-    xor a2, a5, a2
-    and a5, s11, a4
-    xor a2, a2, a5
-    and s4, s9, s11
-    xor a2, a2, s4
-    and s6, a7, s9
-    xor a2, a2, s6
-    xor a5, t1, a7                      /* sbox.duo:33 */
-    xor a1, a1, a5                      /* sbox.duo:34 */
-    xor s4, t2, s11                     /* sbox.duo:33 */
-    xor a6, a6, s4                      /* sbox.duo:34 */
-    and s6, a5, t5                      /* circuits.duo:8 */
-    xor s1, s1, s6
-    sw s8, 92(sp)                       /* spill */
-    and s8, s4, t5
-    xor s1, s1, s8
-    sw t4, 96(sp)                       /* spill sbox.duo:35 */
-    and t4, t6, s4                      /* circuits.duo:8 */
-    xor s1, s1, t4
-    and s6, a2, s3
-    xor s6, s4, s6
-    and s8, s10, a2
-    xor s6, s6, s8
-    and t4, s0, s10
-    and s8, a5, t6
-    xor s1, s1, s8
-    xor s6, s6, t4
-    and s8, s3, s0
-    xor s6, s6, s8
-    xor s8, s6, s1                      /* sbox.duo:35 */
-    xor a2, s1, a2
-    xor t4, s4, t3
-    xor s0, s0, t3
-    sw s7, 100(sp)                      /* spill circuits.duo:8 */
-    and s7, s8, a1
-    xor s7, s6, s7
-    and s8, a6, s8
-    xor s7, s7, s8
-    sw t0, 104(sp)                      /* spill */
-    and t0, t4, a6
-    xor t0, s7, t0
-    and s7, a1, t4
-    xor t0, t0, s7
-    xor s7, a1, s3                      /* sbox.duo:36 */
-    and s8, s7, t0                      /* circuits.duo:8 */
-    xor s3, s3, s8
-    and t4, s4, s7
-    xor s3, s3, t4
-    xor s8, s4, a6                      /* sbox.duo:36 */
-    xor a6, a6, s10
-    xor s7, s7, s6                      /* sbox.duo:37 */
-    xor a1, a1, s6                      /* sbox.duo:36 */
-    xor s6, s4, a6                      /* sbox.duo:37 */
-    mv t4, zero                         /* clear circuits.duo:8 */
-    and t4, a6, s4
-    xor s3, s3, t4
-    and a6, t0, a6
-    xor a6, a6, s3
-    and s3, a2, s7
-    xor s1, s1, s3
-    xor s8, s8, s10                     /* sbox.duo:37 */
-    and t4, s6, a2                      /* circuits.duo:8 */
-    xor s1, s1, t4
-    xor a1, a1, a6                      /* sbox.duo:37 */
-    xor s3, s4, s6                      /* sbox.duo:38 */
-    and s6, s0, s6                      /* circuits.duo:8 */
-    xor s1, s6, s1
-    xor t0, t0, s7                      /* sbox.duo:38 */
-    and s7, s7, s0                      /* circuits.duo:8 */
-    xor s1, s1, s7
-    lw s6, 32(sp)                       /* spill */
-    and s7, s5, s1
-    xor s7, s0, s7
-    and s5, t3, s5
-    xor s5, s5, s7
-    and s7, a1, s1
-    lw t4, 36(sp)                       /* spill */
-    xor a2, a2, s7
-    and a1, t3, a1
-    xor a1, a2, a1
-    and a2, s8, t3
-    xor a1, a1, a2
-    and s8, s1, s8
-    xor a1, s8, a1
-    and a2, t4, t3
-    xor a2, s5, a2
-    and s5, s1, t4
-    lw s7, 28(sp)                       /* spill */
-    xor a2, a2, s5
-    nop                                 /* clear sbox.duo:39 */
-    xor s5, a1, s1
-    and t4, a5, t0                      /* circuits.duo:8 */
-    xor s8, s0, t3                      /* sbox.duo:39 */
-    xor t4, s8, t4                      /* circuits.duo:8 */
-    and a5, s3, a5
-    xor a5, t4, a5
-    and t4, s4, s3
-    xor a5, a5, t4
-    and s4, t0, s4
-    xor a5, a5, s4
-    and s4, s1, s6
-    xor s4, a5, s4
-    and t4, s7, s1
-    xor s4, s4, t4
-    and s7, t3, s7
-    lw t4, 24(sp)                       /* spill */
-    xor s4, s4, s7
-    and s6, s6, t3
-    xor s1, s1, t0                      /* sbox.duo:40 */
-    and s7, t4, a1                      /* circuits.duo:8 */
-    xor t3, t3, s3                      /* sbox.duo:40 */
-    and t4, s0, t4                      /* circuits.duo:8 */
-    xor s4, s6, s4
-    lw s6, 0(sp)                        /* clear */
-    lw s6, 20(sp)                       /* spill */
-    xor s7, s7, t3
-    xor s7, s7, t4
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(sp)                        /* spill */
+    or t1, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 12(sp)                       /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
-    and t4, s6, s0
-    xor s7, s7, t4
-    and s6, a1, s6
-    xor s6, s7, s6
-    and s7, t5, t0
-    xor s7, s6, s7
-    and t4, s3, t5
-    xor s7, s7, t4
-    xor t4, s10, s3                     /* sbox.duo:41 */
-    and s3, t6, s3                      /* circuits.duo:8 */
-    xor s3, s7, s3
-    and s7, t0, t6
-    xor s3, s3, s7
-    xor t0, a6, t0                      /* sbox.duo:41 */
-    and s7, a7, t0                      /* circuits.duo:8 */
-    xor s7, s4, s7
-    and a7, t4, a7
-    xor a7, s7, a7
-    and s7, s11, t4
-    xor a7, a7, s7
-    and s11, t0, s11
-    xor a7, a7, s11
-    and s7, a0, a1
-    xor s7, a7, s7
-    and a0, s0, a0
-    lw s11, 104(sp)                     /* spill sbox.duo:42 */
-    xor a0, s7, a0                      /* circuits.duo:8 */
-    and s7, s2, s0
-    xor a0, a0, s7
-    and a1, a1, s2
-    xor a0, a0, a1
-    and a1, t0, a4
-    xor a1, a0, a1
-    and t0, s9, t0
-    lw s2, 84(sp)                       /* spill */
-    xor t0, a1, t0
-    and a1, t4, s9
-    xor t0, t0, a1
-    and a4, a4, t4
-    xor t0, t0, a4
-    and a1, t1, a6
-    xor a1, a3, a1
-    and t1, s10, t1
-    xor t1, a1, t1
-    lw a1, 68(sp)                       /* spill */
-    lw a4, 72(sp)                       /* spill */
-    lw s7, 100(sp)                      /* spill */
-    and s9, t2, s10
-    xor t1, t1, s9
-    and t2, a6, t2
-    lw s9, 56(sp)                       /* spill */
-    xor t1, t1, t2
-    xor t2, s3, t0                      /* sbox.duo:42 */
-    xor s3, s8, s10                     /* sbox.duo:43 */
-    xor t2, t2, a2
-    xor t4, s5, a6
-    and t5, t4, s11                     /* circuits.duo:8 */
-    xor a7, a7, t5
-    xor t5, t3, s8                      /* sbox.duo:42 */
-    and t6, a3, t4                      /* circuits.duo:8 */
-    xor t5, t5, s0                      /* sbox.duo:43 */
-    xor a7, a7, t6                      /* circuits.duo:8 */
+    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
-    and t6, s3, a3
-    xor a7, a7, t6
-    and s11, s11, s3
-    xor a7, a7, s11
-    and s11, s2, a6
-    xor t0, t0, s11
-    lw t6, 88(sp)                       /* spill */
-    and a6, a4, a6
-    xor t0, t0, a6
-    and a4, s10, a4
-    lw a6, 92(sp)                       /* spill */
-    xor t0, t0, a4
-    and s2, s2, s10
-    lw a4, 96(sp)                       /* spill */
-    xor t0, t0, s2
-    and s2, a1, t4
-    xor s2, s7, s2
-    and a1, s3, a1
-    xor a1, s2, a1
-    and s2, s9, s3
-    xor a1, s2, a1
-    and s9, s9, t4
-    xor s2, s3, t3                      /* sbox.duo:45 */
-    lw s3, 60(sp)                       /* spill sbox.duo:46 */
-    xor a1, a1, s9                      /* circuits.duo:8 */
-    xor s9, s1, t4                      /* sbox.duo:45 */
-    and s10, s9, t6                     /* circuits.duo:8 */
-    xor a2, a2, s10
-    and s11, a4, s9
-    xor a2, a2, s11
-    and a4, s2, a4
-    xor a2, a2, a4
-    and t4, t6, s2
-    xor a2, a2, t4
-    lw a4, 76(sp)                       /* spill */
-    lw s10, 64(sp)                      /* spill */
-    and s11, a6, s1
-    xor s11, s2, s11
-    and a6, t3, a6
-    xor a6, s11, a6
-    and s11, s7, t3
-    xor a6, a6, s11
-    and t4, s1, s7
-    xor a6, a6, t4
-    xor s11, a1, a6                     /* sbox.duo:46 */
-    lw t4, 80(sp)                       /* spill circuits.duo:8 */
-    xor t0, s11, t0                     /* sbox.duo:46 */
-    xor t6, s7, s2
-    xor s11, t6, s8
-    xor a1, a1, a2                      /* sbox.duo:47 */
-    xor a1, a1, s6
-    xor s6, s7, s0
-    xor s6, s6, t3
-    and s7, s1, s3                      /* circuits.duo:8 */
-    xor s7, t2, s7
-    lw t6, 52(sp)                       /* spill */
-    xor a2, a6, a2                      /* sbox.duo:48 */
-    lw a6, 48(sp)                       /* spill circuits.duo:8 */
-    and s1, s10, s1
-    xor s1, s7, s1
-    and s7, t3, s10
-    xor s1, s1, s7
-    lw s10, 44(sp)                      /* spill */
-    and s3, s3, t3
-    xor s1, s1, s3
-    lw s7, 40(sp)                       /* spill */
-    xor s0, s0, s2                      /* sbox.duo:48 */
-    and s3, s9, a4                      /* circuits.duo:8 */
-    xor a5, a5, s3
-    and s9, t4, s9
-    xor a5, a5, s9
-    and t3, s2, t4
-    and s3, t6, s5
-    and a4, s2, a4
-    xor a5, t3, a5
-    xor a4, a5, a4
-    xor a5, a6, s3
-    and s2, s8, t6
-    xor a5, a5, s2
-    and s9, s10, s8
-    xor a5, a5, s9
-    and s10, s5, s10
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(sp)                       /* spill */
+    or zero, zero, zero                 /* clear sliced.duo:14 */
+    lui s4, 0xf0f1                      /* control */
+    addi s4, s4, -241                   /* control */
+    and s1, s4, t1
+    lui s8, 0xccccd                     /* control */
+    and a0, t2, s4
+    lui s4, 0xf0f0f                     /* control */
+    addi s4, s4, 240                    /* control */
+    and a3, s4, t1
+    slli a4, s1, 4                      /* sliced.duo:15 */
+    lw a7, 0(a2)                        /* memory sliced.duo:11 */
+    xor s1, s1, a4                      /* sliced.duo:15 */
+    and a4, s4, t2                      /* sliced.duo:14 */
+    slli s2, a0, 4                      /* sliced.duo:15 */
+    lw s5, 0(a6)                        /* memory sliced.duo:11 */
+    lw s6, 4(a2)                        /* memory */
+    lw s9, 4(a6)                        /* memory */
+    xor a0, a0, s2                      /* sliced.duo:15 */
+    lw s10, 0(t3)                       /* memory sliced.duo:11 */
+    lui s4, 0x33333                     /* control sliced.duo:14 */
+    addi s4, s4, 819                    /* control */
+    and t4, s1, s4
+    addi s8, s8, -820                   /* control */
+    and s2, a0, s4
+    and s1, s8, s1
+    slli t5, t4, 2                      /* sliced.duo:15 */
+    lw t1, 8(a2)                        /* memory sliced.duo:11 */
+    lw t2, 4(t3)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    and a0, a0, s8                      /* sliced.duo:14 */
+    slli a5, s2, 2                      /* sliced.duo:15 */
+    xor a5, s2, a5
+    lui s2, 0x55555                     /* control sliced.duo:14 */
+    addi s2, s2, 1365                   /* control */
+    and s3, a5, s2
+    lui s7, 0xaaaab                     /* control */
+    addi s7, s7, -1366                  /* control */
+    xor t5, t4, t5                      /* sliced.duo:15 */
+    and t4, s7, t5                      /* sliced.duo:14 */
+    and t5, t5, s2
+    and a5, s7, a5
+    slli s11, t5, 1                     /* sliced.duo:15 */
+    xor s11, t5, s11
+    lw t5, 8(a6)                        /* memory sliced.duo:11 */
+    xor a7, s11, a7
+    lw s11, 8(t3)                       /* memory */
+    slli t6, s3, 1                      /* sliced.duo:15 */
+    xor t6, s3, t6
+    lw s3, 12(a6)                       /* memory sliced.duo:11 */
+    xor s6, s6, t6
+    xor a7, s5, a7
+    lw s5, 12(t3)                       /* memory */
+    xor s6, s6, s9
+    lw t6, 16(a2)                       /* memory */
+    xor a7, s10, a7
+    lw s9, 16(a6)                       /* memory */
+    xor t2, s6, t2
+    srli s6, t4, 1                      /* sliced.duo:16 */
+    xor s6, t4, s6
+    lw t4, 20(a2)                       /* memory sliced.duo:11 */
+    xor s6, s6, t1
+    lw s10, 20(a6)                      /* memory */
+    xor t1, s6, t5
+    lw s6, 16(t3)                       /* memory */
+    srli t5, a5, 1                      /* sliced.duo:16 */
+    xor a5, a5, t5
+    xor a1, a5, a1                      /* sliced.duo:11 */
+    lw a5, 24(a2)                       /* memory */
+    xor a1, a1, s3
+    xor t1, s11, t1
+    srli s11, s1, 2                     /* sliced.duo:16 */
+    xor s3, a1, s5                      /* sliced.duo:11 */
+    srli a1, a0, 2                      /* sliced.duo:16 */
+    xor a0, a0, a1
+    and a1, a0, s2                      /* sliced.duo:14 */
+    and a0, a0, s7
+    slli s5, a1, 1                      /* sliced.duo:15 */
+    xor a1, a1, s5
+    lw t5, 20(t3)                       /* memory sliced.duo:11 */
+    xor s5, a1, t4
+    lw a1, 28(a2)                       /* memory */
+    xor s1, s1, s11                     /* sliced.duo:16 */
+    and s11, s1, s2                     /* sliced.duo:14 */
+    and s1, s7, s1
+    xor s5, s5, s10                     /* sliced.duo:11 */
+    lw t4, 24(a6)                       /* memory */
+    slli s10, s11, 1                    /* sliced.duo:15 */
+    xor s10, s11, s10
+    xor s10, s10, t6                    /* sliced.duo:11 */
+    lw s11, 24(t3)                      /* memory */
+    xor s9, s10, s9
+    lw s10, 28(a6)                      /* memory */
+    xor s9, s6, s9
+    lw s6, 28(t3)                       /* memory */
+    xor s5, s5, t5
+    srli t6, s1, 1                      /* sliced.duo:16 */
+    xor s1, s1, t6
+    xor a5, s1, a5                      /* sliced.duo:11 */
+    lw s1, 32(a2)                       /* memory */
+    srli t5, a0, 1                      /* sliced.duo:16 */
+    xor t5, a0, t5
+    xor a0, t5, a1                      /* sliced.duo:11 */
+    xor t4, a5, t4
+    xor a1, t4, s11
+    xor a0, a0, s10
+    xor s6, a0, s6
+    srli a0, a3, 4                      /* sliced.duo:16 */
+    xor a3, a3, a0
+    and a0, a3, s4                      /* sliced.duo:14 */
+    and a3, s8, a3
+    slli a5, a0, 2                      /* sliced.duo:15 */
+    xor a0, a0, a5
+    and a5, a0, s2                      /* sliced.duo:14 */
+    and a0, s7, a0
+    slli s10, a5, 1                     /* sliced.duo:15 */
     xor a5, a5, s10
-    xor a2, a5, a2                      /* sbox.duo:49 */
-    and s3, s5, s7                      /* circuits.duo:8 */
-    xor s0, a6, s0                      /* sbox.duo:49 */
-    xor s2, s1, s3                      /* circuits.duo:8 */
-    and s7, s8, s7
+    lw s11, 32(a6)                      /* memory sliced.duo:11 */
+    lw t4, 36(a2)                       /* memory */
+    srli t5, a4, 4                      /* sliced.duo:16 */
+    sw t0, 36(sp)                       /* spill sliced.duo:11 */
+    lw s10, 36(a6)                      /* memory */
+    xor t0, a4, t5                      /* sliced.duo:16 */
+    and t5, s4, t0                      /* sliced.duo:14 */
+    and t0, t0, s8
+    slli a4, t5, 2                      /* sliced.duo:15 */
+    xor a4, t5, a4
+    and t5, a4, s2                      /* sliced.duo:14 */
+    and a4, a4, s7
+    xor a5, s1, a5                      /* sliced.duo:11 */
+    lw s1, 40(a2)                       /* memory */
+    slli t6, t5, 1                      /* sliced.duo:15 */
+    sw s6, 40(sp)                       /* spill sliced.duo:11 */
+    xor s6, t5, t6                      /* sliced.duo:15 */
+    lw t5, 32(t3)                       /* memory sliced.duo:11 */
+    xor t4, s6, t4
+    lw s6, 40(a6)                       /* memory */
+    lw t6, 36(t3)                       /* memory */
+    xor t4, s10, t4
+    lw s10, 44(a2)                      /* memory */
+    xor s11, a5, s11
+    lw a5, 44(a6)                       /* memory */
+    xor t5, t5, s11
+    srli s11, a0, 1                     /* sliced.duo:16 */
+    xor t4, t4, t6                      /* sliced.duo:11 */
+    xor a0, a0, s11                     /* sliced.duo:16 */
+    lw t6, 40(t3)                       /* memory sliced.duo:11 */
+    xor s1, a0, s1
+    lw a0, 48(a2)                       /* memory */
+    xor s6, s1, s6
+    lw s1, 44(t3)                       /* memory */
+    xor s11, s6, t6
+    lw s6, 52(a2)                       /* memory */
+    srli t6, a4, 1                      /* sliced.duo:16 */
+    xor a4, a4, t6
+    xor a4, a4, s10                     /* sliced.duo:11 */
+    lw t6, 48(a6)                       /* memory */
+    xor a4, a4, a5
+    xor s1, a4, s1
+    srli a4, a3, 2                      /* sliced.duo:16 */
+    xor a3, a3, a4
+    and a4, a3, s2                      /* sliced.duo:14 */
+    and a5, s7, a3
+    slli a3, a4, 1                      /* sliced.duo:15 */
+    xor a3, a4, a3
+    lw s10, 48(t3)                      /* memory sliced.duo:11 */
+    xor a3, a3, a0
+    lw a4, 52(a6)                       /* memory */
+    xor a0, a3, t6
+    lw a3, 52(t3)                       /* memory */
+    xor a0, a0, s10
+    lw t6, 56(a2)                       /* memory */
+    srli s10, t0, 2                     /* sliced.duo:16 */
+    xor t0, t0, s10
+    and s2, t0, s2                      /* sliced.duo:14 */
+    lw s10, 56(a6)                      /* memory sliced.duo:11 */
+    and t0, t0, s7                      /* sliced.duo:14 */
+    slli s7, s2, 1                      /* sliced.duo:15 */
     xor s2, s2, s7
-    and s9, a6, s8
-    xor s2, s2, s9
-    and s5, s5, a6
-    xor s2, s2, s5
-    xor a5, a5, t1                      /* sbox.duo:50 */
-    xor t1, t1, a0
-    xor a6, a6, a3
-    xor a3, a3, s8
-    xor t1, t1, s1
-    xor s1, a4, t1                      /* sbox.duo:51 */
-    xor a3, a3, t5                      /* sbox.duo:50 */
-    xor a3, s8, a3                      /* sbox.duo:51 */
-    xor a4, s1, a5
-    xor t1, a7, t1
-    xor a5, a3, a6
-    xor a6, a7, s2                      /* sbox.duo:52 */
-    xor a2, a6, a2
-    xor a7, s8, t5
-    xor s0, a7, s0
-    xor t2, a2, t2
-    xor a4, a4, t1                      /* sbox.duo:53 */
-    xor a6, s0, t5                      /* sbox.duo:52 */
-    xor a5, a5, a3                      /* sbox.duo:53 */
-    xor t1, t1, s4
-    srli a7, a1, 8                      /* sliced.duo:21 */
-    slli s2, a1, 24
-    xor s3, a3, s8                      /* sbox.duo:53 */
-    srli s4, s6, 8                      /* sliced.duo:21 */
-    slli s5, s6, 24
-    or s4, s4, s5
-    xor s4, s4, s6
-    lw s5, 16(sp)                       /* spill */
-    or a7, a7, s2
-    xor a7, a1, a7
-    srli s2, a7, 16                     /* sliced.duo:22 */
-    slli s7, a7, 16
-    or s2, s2, s7
-    lw s9, 0(s5)                        /* memory sliced.duo:33 */
-    xor a1, a1, s2                      /* sliced.duo:22 */
-    srli s10, s4, 16
-    slli t3, s4, 16
-    or s10, s10, t3
-    xor s2, s10, s6
-    srli s6, a1, 24                     /* sliced.duo:30 */
-    slli a1, a1, 8
-    or a1, s6, a1
-    srli s6, t2, 8                      /* sliced.duo:21 */
-    srli s7, s2, 24                     /* sliced.duo:30 */
-    slli s2, s2, 8
-    or s2, s7, s2
-    slli s7, t2, 24                     /* sliced.duo:21 */
-    or s6, s6, s7
-    xor s6, t2, s6
-    srli s7, s6, 16                     /* sliced.duo:22 */
-    srli s10, a6, 8                     /* sliced.duo:21 */
-    slli t3, a6, 24
-    slli t4, s6, 16                     /* sliced.duo:22 */
-    or s7, s7, t4
-    or s10, s10, t3                     /* sliced.duo:21 */
-    xor s10, a6, s10
-    srli t3, s10, 16                    /* sliced.duo:22 */
-    lw t4, 16(s5)                       /* memory sliced.duo:33 */
-    lw t5, 4(s5)                        /* memory */
-    slli t6, s10, 16                    /* sliced.duo:22 */
-    or t3, t6, t3
-    lw t6, 20(s5)                       /* memory sliced.duo:33 */
-    xor t2, s7, t2                      /* sliced.duo:22 */
-    xor a1, s6, a1                      /* sliced.duo:33 */
-    xor a6, a6, t3                      /* sliced.duo:22 */
-    xor a1, a1, s9                      /* sliced.duo:33 */
-    xor s2, s10, s2
-    xor s2, t5, s2
-    sw a1, 0(s5)                        /* memory */
-    srli a1, a2, 8                      /* sliced.duo:21 */
-    slli s6, a2, 24
-    or a1, a1, s6
-    xor a1, a2, a1
-    srli s6, a1, 16                     /* sliced.duo:22 */
-    srli s7, s0, 8                      /* sliced.duo:21 */
-    slli s9, s0, 24
-    slli s10, a1, 16                    /* sliced.duo:22 */
-    or s6, s6, s10
-    or s7, s7, s9                       /* sliced.duo:21 */
-    xor s7, s0, s7
-    srli s9, s7, 16                     /* sliced.duo:22 */
-    slli t3, s7, 16
-    lw s10, 32(s5)                      /* memory sliced.duo:33 */
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 4(s5)                        /* memory */
-    or s2, s9, t3                       /* sliced.duo:22 */
-    xor s0, s0, s2
-    xor t2, a1, t2                      /* sliced.duo:33 */
-    xor a1, a2, s6                      /* sliced.duo:22 */
-    xor t2, t2, t4                      /* sliced.duo:33 */
-    xor a2, s7, a6
-    lw s2, 48(s5)                       /* memory sliced.duo:36 */
-    lw s6, 36(s5)                       /* memory sliced.duo:33 */
-    xor a2, t6, a2
-    lw a6, 52(s5)                       /* memory sliced.duo:36 */
-    sw t2, 16(s5)                       /* memory sliced.duo:33 */
-    srli t2, s1, 8                      /* sliced.duo:21 */
-    slli s7, s1, 24
-    or t2, t2, s7
+    xor s2, s2, s6                      /* sliced.duo:11 */
+    lw s7, 60(a2)                       /* memory */
+    xor a4, s2, a4
+    lw s2, 60(a6)                       /* memory */
+    xor a3, a4, a3
+    srli a4, a5, 1                      /* sliced.duo:16 */
+    xor a4, a5, a4
+    lw a5, 56(t3)                       /* memory sliced.duo:11 */
+    srli s6, t0, 1                      /* sliced.duo:16 */
+    xor t6, t6, a4                      /* sliced.duo:11 */
+    xor a4, t6, s10
+    xor t0, t0, s6                      /* sliced.duo:16 */
+    xor s6, t0, s7                      /* sliced.duo:11 */
+    xor t0, s6, s2
+    xor a4, a4, a5
+    xor a5, a0, s9                      /* sbox.duo:22 */
+    xor t1, t1, a5
+    lw s2, 0(sp)                        /* clear sliced.duo:11 */
+    lw s2, 60(t3)                       /* memory */
+    xor s5, a3, s5                      /* sbox.duo:22 */
+    xor s9, s3, s5
+    xor a7, t1, a7
+    xor t0, t0, s2                      /* sliced.duo:11 */
+    xor t2, s9, t2                      /* sbox.duo:22 */
+    and s2, t2, s5                      /* circuits.duo:8 */
+    xor a0, a5, a0                      /* sbox.duo:23 */
+    and s6, a7, a5                      /* circuits.duo:8 */
+    xor s3, a1, s6
+    xor s6, s5, a3                      /* sbox.duo:23 */
+    and s7, s5, a7                      /* circuits.duo:8 */
+    xor a3, s7, s3
+    xor a3, a3, s2
+    and s3, a5, t2
+    xor a3, a3, s3
+    xor s2, t1, a5                      /* sbox.duo:23 */
+    xor s3, s11, a7                     /* sbox.duo:24 */
+    xor s7, s5, s9                      /* sbox.duo:23 */
+    xor s10, s1, t2                     /* sbox.duo:24 */
+    xor t6, a0, s11
+    sw a7, 48(sp)                       /* spill circuits.duo:8 */
+    and a7, t1, s11
+    xor a7, t6, a7
+    sw s5, 52(sp)                       /* spill */
+    sw t2, 44(sp)                       /* spill sbox.duo:24 */
+    xor s5, s6, s1
+    and t2, s11, s9                     /* circuits.duo:8 */
+    xor t2, t2, a7
+    and a7, s9, s1
+    xor t2, t2, a7
+    xor a7, a4, t5                      /* sbox.duo:25 */
+    and a4, t1, s1                      /* circuits.duo:8 */
+    xor t2, a4, t2
+    lw a4, 40(sp)                       /* spill */
+    xor t0, t4, t0                      /* sbox.duo:25 */
+    xor a7, a7, s11
+    xor a1, s3, a1
+    xor t0, t0, s1
+    sw s9, 56(sp)                       /* spill */
+    xor a4, s10, a4
+    xor a1, a1, a7                      /* sbox.duo:26 */
+    xor s9, s2, t5
+    xor a4, a4, t0
+    xor t4, s7, t4
+    xor t5, a7, s2
+    sw s1, 64(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
+    xor t1, t0, s7
+    xor s1, t6, s9                      /* sbox.duo:27 */
+    sw s11, 68(sp)                      /* spill */
+    xor s11, s5, t4
+    sw t6, 72(sp)                       /* spill circuits.duo:8 */
+    and t6, s1, a7
+    xor t6, t5, t6
+    sw t4, 76(sp)                       /* spill */
+    and t4, s1, t0
+    xor t6, t6, t4
+    sw t0, 80(sp)                       /* spill */
+    and t0, s11, t0
+    xor t0, t0, t6
+    and t6, s11, a7
+    xor t0, t0, t6
+    and t6, s3, s2
+    xor t6, t0, t6
+    sw s3, 84(sp)                       /* spill sbox.duo:28 */
+    and t4, s3, s7                      /* circuits.duo:8 */
+    xor t6, t6, t4
+    sw s7, 88(sp)                       /* spill */
+    and s7, s10, s7
+    xor t4, s7, t6
+    and t6, s10, s2
+    xor s7, s11, s10                    /* sbox.duo:28 */
+    xor t4, t4, t6                      /* circuits.duo:8 */
+    xor s3, s3, s1                      /* sbox.duo:28 */
+    and t6, a0, a1                      /* circuits.duo:8 */
+    xor t6, t6, t0
+    and t0, a0, a4
+    xor t6, t6, t0
+    sw s10, 92(sp)                      /* spill */
+    and s10, s6, a4
+    xor s10, s10, t6
+    and t6, s6, a1
+    xor s10, s10, t6
+    sw s2, 96(sp)                       /* spill sbox.duo:29 */
+    and s2, t5, s3                      /* circuits.duo:8 */
+    xor t0, s2, a3
+    and t6, t5, s7
+    xor s2, t6, t0
+    and t0, s7, t1
+    xor t6, s6, s7                      /* sbox.duo:29 */
+    sw s7, 100(sp)                      /* spill */
+    xor t0, s2, t0                      /* circuits.duo:8 */
+    and s2, s3, t1
+    xor t0, s2, t0
+    xor s2, s3, a0                      /* sbox.duo:29 */
+    xor s7, a1, t5
+    sw a1, 104(sp)                      /* spill */
+    sw s11, 116(sp)                     /* spill circuits.duo:8 */
+    lw a1, 52(sp)                       /* spill */
+    xor s11, t1, a4                     /* sbox.duo:29 */
+    sw a4, 108(sp)                      /* spill circuits.duo:8 */
+    and a4, s7, s2
+    xor a4, t5, a4
+    sw s3, 112(sp)                      /* spill */
+    and s3, s7, t6
+    xor s3, a4, s3
+    sw s1, 120(sp)                      /* spill sbox.duo:30 */
+    and s1, s11, t6                     /* circuits.duo:8 */
+    xor s1, s1, s3
+    xor a4, s11, a1                     /* sbox.duo:30 */
+    lw s3, 40(sp)                       /* spill */
+    and a1, s11, s2                     /* circuits.duo:8 */
+    xor s1, s1, a1
+    xor s10, s7, s10                    /* sbox.duo:30 */
+    xor a1, s7, a5
+    sw s7, 124(sp)                      /* spill */
+    xor s7, s11, t1
+    xor s1, s1, s10
+    sw t5, 132(sp)                      /* spill sbox.duo:31 */
+    sw s11, 128(sp)                     /* spill sbox.duo:30 */
+    xor s11, t1, s7
+    xor t5, s1, s2                      /* sbox.duo:31 */
+    sw s2, 136(sp)                      /* spill */
+    xor s2, t6, s11
+    xor s10, t0, s10
+    xor t0, s10, t4
+    xor t4, s3, s7
+    xor s7, t4, t1
+    xor s10, a0, s10                    /* sbox.duo:32 */
     xor t2, s1, t2
-    srli s7, t2, 16                     /* sliced.duo:22 */
-    srli s9, a3, 8                      /* sliced.duo:21 */
-    slli t3, a3, 24
-    slli t4, t2, 16                     /* sliced.duo:22 */
-    or s7, s7, t4
-    or s9, s9, t3                       /* sliced.duo:21 */
-    xor s9, a3, s9
-    srli t3, s9, 16                     /* sliced.duo:22 */
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw a2, 20(s5)                       /* memory */
-    slli a2, s9, 16                     /* sliced.duo:22 */
-    or a2, t3, a2
-    xor a2, a3, a2
-    xor t2, t2, a1                      /* sliced.duo:33 */
-    xor s1, s1, s7                      /* sliced.duo:22 */
-    xor t2, t2, s10                     /* sliced.duo:33 */
-    xor s0, s9, s0
-    xor s0, s6, s0
-    sw t2, 32(s5)                       /* memory */
-    xor t2, a7, s1                      /* sliced.duo:36 */
+    xor s1, t4, s6
+    xor t4, s11, s5
+    xor t2, t2, s10
+    lw s11, 76(sp)                      /* spill sbox.duo:33 */
+    xor a3, s10, a3
+    xor s10, t4, s1                     /* sbox.duo:32 */
+    xor s1, s3, s1                      /* sbox.duo:33 */
+    lw s3, 80(sp)                       /* spill circuits.duo:8 */
+    and t4, s9, a1
+    xor a3, a3, t4
+    sw a0, 40(sp)                       /* spill sbox.duo:33 */
+    lw t4, 72(sp)                       /* spill circuits.duo:8 */
+    and a0, s9, a4
+    xor a0, a0, a3
+    and a3, a4, s11
+    xor a0, a0, a3
+    xor a3, a4, s3                      /* sbox.duo:33 */
+    and s3, s11, a1                     /* circuits.duo:8 */
+    xor a0, a0, s3
+    xor s11, a7, a1                     /* sbox.duo:33 */
+    xor t2, t2, s11                     /* sbox.duo:34 */
+    and s3, s11, t4                     /* circuits.duo:8 */
+    xor s3, s3, t5
+    and t5, t4, a3
+    xor t4, s3, t5
+    xor s3, s10, a3                     /* sbox.duo:34 */
+    and s10, s5, a3                     /* circuits.duo:8 */
+    xor s10, s10, t4
+    and t4, s5, s11
+    xor s10, s10, t4
+    and t4, a0, t0
+    xor t4, t4, a3
+    and t5, a0, s7
+    xor t5, t4, t5
+    sw t6, 140(sp)                      /* spill */
+    and t4, s1, s7
+    xor t5, t4, t5
+    xor t4, a3, s2                      /* sbox.duo:35 */
+    and t6, t0, s1                      /* circuits.duo:8 */
+    xor t5, t5, t6
+    xor t6, t5, s10                     /* sbox.duo:35 */
+    xor a0, s10, a0
+    sw s6, 144(sp)                      /* spill */
+    and s6, t6, t2                      /* circuits.duo:8 */
+    xor s6, t5, s6
+    sw t1, 148(sp)                      /* spill */
+    xor t1, s2, s1                      /* sbox.duo:35 */
+    and t6, s3, t6                      /* circuits.duo:8 */
+    xor s6, t6, s6
+    and s1, s3, t4
+    xor s1, s1, s6
+    and s6, t4, t2
+    xor t6, s3, s7                      /* sbox.duo:36 */
+    xor s1, s1, s6                      /* circuits.duo:8 */
+    xor s6, t0, t2                      /* sbox.duo:36 */
+    and t4, s1, s6                      /* circuits.duo:8 */
+    xor t2, t2, t5                      /* sbox.duo:36 */
+    xor t5, s6, t5                      /* sbox.duo:37 */
+    xor t0, t4, t0                      /* circuits.duo:8 */
+    and s6, s6, a3
+    xor t4, s6, t0
+    and t0, a3, t6
+    lw s6, 68(sp)                       /* spill */
+    xor t0, t4, t0
+    and t4, s1, t6
+    xor t4, t4, t0
+    xor t0, t6, a3                      /* sbox.duo:37 */
+    xor s3, a3, s3                      /* sbox.duo:36 */
+    and t6, a0, t5                      /* circuits.duo:8 */
+    xor t6, t6, s10
+    and s10, a0, t0
+    xor t6, t6, s10
+    xor s10, s3, s7                     /* sbox.duo:37 */
+    and s3, t0, t1                      /* circuits.duo:8 */
+    xor s3, s3, t6
+    xor t6, t4, t2                      /* sbox.duo:37 */
+    xor t2, s1, t5                      /* sbox.duo:38 */
+    and t5, t1, t5                      /* circuits.duo:8 */
+    xor s3, t5, s3
+    xor t0, a3, t0                      /* sbox.duo:38 */
+    and s1, t6, s3                      /* circuits.duo:8 */
+    xor a0, s1, a0
+    and t6, t6, s2
+    xor s1, t6, a0
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 64(sp)                       /* spill */
+    and a0, s10, s2
+    xor a0, a0, s1
+    and t5, s6, s3
+    and s1, s3, s10
+    xor a0, s1, a0
+    and s10, s6, s2
+    xor s1, t5, t1
+    xor s6, s1, s10
+    and s1, t6, s2
+    xor s6, s1, s6
+    and t6, t6, s3
+    xor s1, a0, s3                      /* sbox.duo:39 */
+    xor s6, t6, s6                      /* circuits.duo:8 */
+    xor t5, t1, s2                      /* sbox.duo:39 */
+    and s10, s11, t2                    /* circuits.duo:8 */
+    xor t6, s10, t5
+    and s11, s11, t0
+    lw s10, 60(sp)                      /* spill */
+    xor s11, t6, s11
+    and t6, a3, t0
+    xor s11, t6, s11
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 56(sp)                       /* spill */
+    and a3, t2, a3
+    xor a3, s11, a3
+    and s11, s3, s10
+    xor s11, a3, s11
+    sw a3, 64(sp)                       /* spill */
+    and a3, s3, t6
+    xor a3, s11, a3
+    xor s3, t2, s3                      /* sbox.duo:40 */
+    and t6, s2, t6                      /* circuits.duo:8 */
+    lw s11, 48(sp)                      /* spill */
+    xor t6, a3, t6
+    and a3, s10, s2
+    lw s10, 72(sp)                      /* spill */
+    xor s2, s2, t0                      /* sbox.duo:40 */
+    xor a3, t6, a3                      /* circuits.duo:8 */
+    sw s3, 48(sp)                       /* spill */
+    and s3, s11, a0
+    xor s3, s2, s3
+    lw t6, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s11, t1, s11
+    xor s11, s11, s3
+    and s3, t1, t6
+    xor s11, s11, s3
+    and s3, s10, t2
+    and t6, a0, t6
+    xor s11, s11, t6
+    xor t6, s3, s11
+    and s10, s10, t0
+    lw s3, 52(sp)                       /* spill */
+    xor s10, s10, t6
+    and t6, t0, s5
+    xor t6, s10, t6
+    xor s10, t0, s7                     /* sbox.duo:41 */
+    and t0, a1, s10                     /* circuits.duo:8 */
+    and s5, s5, t2
+    xor s5, t6, s5
+    xor t2, t4, t2                      /* sbox.duo:41 */
+    and a1, a1, t2                      /* circuits.duo:8 */
+    xor t6, a1, a3
+    lw a1, 76(sp)                       /* spill */
+    xor t0, t0, t6
+    and t6, s10, a4
+    xor t0, t0, t6
+    and t6, a5, a0
+    and a4, t2, a4
+    xor t0, t0, a4
+    and a4, a5, t1
+    lw a5, 148(sp)                      /* spill */
+    xor t6, t6, t0
+    xor t6, t6, a4
+    or a4, zero, zero                   /* clear */
+    and a4, t1, s3
+    xor t6, a4, t6
+    lw a4, 80(sp)                       /* spill */
+    and s3, a0, s3
+    xor s3, t6, s3
+    and t6, t2, s9
+    xor a0, t6, s3
+    and t2, t2, a1
+    xor t2, t2, a0
+    lw t6, 132(sp)                      /* spill sbox.duo:42 */
+    and a0, a1, s10                     /* circuits.duo:8 */
+    xor t2, t2, a0
+    lw a1, 120(sp)                      /* spill */
+    and s9, s9, s10
+    xor t2, t2, s9
+    and a0, a7, t4
+    xor s9, a0, a5
+    and a7, a7, s7
+    xor a7, a7, s9
+    and s9, s7, a4
+    xor a7, a7, s9
+    xor s5, s5, t2                      /* sbox.duo:42 */
+    and s10, t4, a4                     /* circuits.duo:8 */
+    xor a7, a7, s10
+    xor s9, s2, t5                      /* sbox.duo:42 */
+    xor a0, s6, s5                      /* sbox.duo:43 */
+    xor a4, s1, t4
+    xor s5, s9, t1
+    and s10, a4, t6                     /* circuits.duo:8 */
+    xor t0, s10, t0
+    and s9, a4, a5
+    xor s9, t0, s9
+    or s10, zero, zero                  /* clear sbox.duo:43 */
+    xor s10, t5, s7
+    and t0, s10, a5                     /* circuits.duo:8 */
+    xor t0, s9, t0
+    lw a5, 112(sp)                      /* spill */
+    and t6, t6, s10
+    lw s9, 116(sp)                      /* spill */
+    xor t0, t0, t6
+    and t6, a1, t4
+    xor t2, t6, t2
+    and t4, t4, s9
+    xor t2, t2, t4
+    lw t6, 144(sp)                      /* spill */
+    and s9, s7, s9
+    xor s9, s9, t2
+    lw t4, 100(sp)                      /* spill */
+    and a1, s7, a1
+    lw t2, 48(sp)                       /* spill */
+    xor s9, s9, a1
+    and a1, a5, a4
+    xor a1, a1, t6
+    and s7, a5, s10
+    lw a5, 136(sp)                      /* spill */
+    sw a3, 44(sp)                       /* spill */
+    xor a1, a1, s7
+    and a3, t4, s10
+    xor a1, a1, a3
+    xor a3, s2, s10                     /* sbox.duo:45 */
+    lw s7, 40(sp)                       /* spill circuits.duo:8 */
+    and t4, a4, t4
+    lw s10, 140(sp)                     /* spill */
+    xor a1, a1, t4
+    xor a4, t2, a4                      /* sbox.duo:45 */
+    and t4, a4, a5                      /* circuits.duo:8 */
+    xor t4, t4, s6
+    and s6, a4, s10
+    xor t4, t4, s6
+    and s6, t2, s7
+    and s10, a3, s10
+    xor s10, t4, s10
+    xor t4, s6, a3
+    lw s6, 104(sp)                      /* spill sbox.duo:46 */
+    and a5, a3, a5                      /* circuits.duo:8 */
+    xor a5, s10, a5
+    and s7, s2, s7
+    xor t4, s7, t4
+    and s10, s2, t6
+    xor s7, s10, t4
+    and t4, t6, t2
+    xor s10, t6, a3                     /* sbox.duo:46 */
+    xor t6, t6, t1                      /* sbox.duo:47 */
+    xor s7, s7, t4                      /* circuits.duo:8 */
+    xor t4, s2, t6                      /* sbox.duo:47 */
+    xor t6, a1, s7                      /* sbox.duo:46 */
+    xor s9, t6, s9
+    xor a1, a1, a5                      /* sbox.duo:47 */
+    xor s10, s10, t5                    /* sbox.duo:46 */
+    xor a1, a1, s11                     /* sbox.duo:47 */
+    and t6, t2, s6                      /* circuits.duo:8 */
+    xor s11, a0, t6
+    xor s7, a5, s7                      /* sbox.duo:48 */
+    lw t6, 124(sp)                      /* spill circuits.duo:8 */
+    lw a5, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and s6, s2, s6
+    xor t1, t1, a3                      /* sbox.duo:48 */
+    and t2, a5, t2                      /* circuits.duo:8 */
+    xor t2, t2, s11
+    and s2, a5, s2
+    lw a5, 64(sp)                       /* spill */
     xor t2, t2, s2
-    xor a1, s4, a2
-    xor s1, a6, a1
-    sw t2, 48(s5)                       /* memory */
-    sw s0, 36(s5)                       /* memory sliced.duo:33 */
-    sw s1, 52(s5)                       /* memory sliced.duo:36 */
-    srli t2, a0, 8                      /* sliced.duo:21 */
-    slli s0, a0, 24
-    or t2, t2, s0
-    xor t2, a0, t2
-    srli s0, t2, 16                     /* sliced.duo:22 */
-    srli s1, s8, 8                      /* sliced.duo:21 */
-    slli a1, s8, 24
-    slli a2, t2, 16                     /* sliced.duo:22 */
-    or s0, s0, a2
-    or s1, s1, a1                       /* sliced.duo:21 */
-    xor s1, s8, s1
-    srli a1, s1, 16                     /* sliced.duo:22 */
-    lw a2, 8(s5)                        /* memory sliced.duo:33 */
-    xor s0, a0, s0                      /* sliced.duo:22 */
-    slli a0, s1, 16
+    lw s11, 128(sp)                     /* spill */
+    xor t2, s6, t2
+    and s6, a4, t6
+    xor a5, s6, a5
+    lw s2, 96(sp)                       /* spill */
+    lw s6, 92(sp)                       /* spill */
+    and a4, a4, s11
+    xor a5, a4, a5
+    and s11, s11, a3
+    lw a4, 88(sp)                       /* spill */
+    xor a5, s11, a5
+    and a3, a3, t6
+    lw s11, 84(sp)                      /* spill */
+    xor a5, a5, a3
+    lw t6, 148(sp)                      /* spill */
+    and a3, s1, s2
+    xor a3, a3, s6
+    or zero, zero, zero                 /* clear */
+    and s2, s2, t5
+    or zero, zero, zero                 /* clear */
+    xor a3, s2, a3
+    xor s2, s6, t1                      /* sbox.duo:49 */
+    and t1, a4, t5                      /* circuits.duo:8 */
+    xor a3, t1, a3
+    and a4, a4, s1
+    xor a3, a4, a3
+    xor a4, a3, s7                      /* sbox.duo:49 */
+    and s7, s1, s11                     /* circuits.duo:8 */
+    xor s7, s7, t2
+    and t1, s11, t5
+    xor t1, s7, t1
+    lw s11, 44(sp)                      /* spill sbox.duo:52 */
+    xor a3, a3, a7                      /* sbox.duo:50 */
+    and s7, t5, s6                      /* circuits.duo:8 */
+    xor t1, s7, t1
+    and s1, s6, s1
+    xor t1, t1, s1
+    xor s1, s6, t6                      /* sbox.duo:50 */
+    xor s6, a7, s3
+    xor a7, s6, t2
+    xor t2, t6, t5
+    xor s6, t2, s5
+    xor t2, a5, a7                      /* sbox.duo:51 */
+    xor a5, t2, a3
+    xor a3, t5, s6
+    xor s1, a3, s1
+    xor s6, t0, a7
+    xor a7, t0, t1                      /* sbox.duo:52 */
+    xor t0, a7, a4
+    xor t1, t5, s5
+    xor a7, t1, s2
+    xor t1, t0, a0
+    xor a0, a5, s6                      /* sbox.duo:53 */
+    xor a4, a7, s5                      /* sbox.duo:52 */
+    xor s1, s1, a3                      /* sbox.duo:53 */
+    xor a5, s6, s11
+    srli s2, a1, 8                      /* sliced.duo:21 */
+    xor s6, t5, a3                      /* sbox.duo:53 */
+    slli s5, a1, 24                     /* sliced.duo:21 */
+    or s5, s2, s5
+    xor s2, a1, s5
+    srli s5, s2, 16                     /* sliced.duo:22 */
+    srli s7, t4, 8                      /* sliced.duo:21 */
+    slli s11, t4, 24
+    slli t6, s2, 16                     /* sliced.duo:22 */
+    or t6, s5, t6
+    or s5, s7, s11                      /* sliced.duo:21 */
+    xor s7, t4, s5
+    srli s11, s7, 16                    /* sliced.duo:22 */
+    slli s5, s7, 16
+    or s11, s11, s5
+    xor t4, t4, s11
+    srli s5, t4, 24                     /* sliced.duo:30 */
+    xor a1, t6, a1                      /* sliced.duo:22 */
+    srli s11, a1, 24                    /* sliced.duo:30 */
+    slli t6, a1, 8
+    or a1, t6, s11
+    srli s11, t1, 8                     /* sliced.duo:21 */
+    slli t4, t4, 8                      /* sliced.duo:30 */
+    or s5, s5, t4
+    slli t4, t1, 24                     /* sliced.duo:21 */
+    or s11, s11, t4
+    xor s11, t1, s11
+    sw s9, 44(sp)                       /* spill sliced.duo:33 */
+    lw t4, 0(s0)                        /* memory */
+    srli s9, a4, 8                      /* sliced.duo:21 */
+    slli t6, a4, 24
+    or s9, s9, t6
+    xor s9, a4, s9
+    sw s1, 48(sp)                       /* spill sliced.duo:33 */
+    srli s1, s11, 16                    /* sliced.duo:22 */
+    sw s10, 40(sp)                      /* spill */
+    slli s10, s11, 16
+    or s1, s1, s10
+    xor s1, t1, s1
+    xor t1, s11, a1                     /* sliced.duo:33 */
+    lw s10, 16(s0)                      /* memory */
+    lw s11, 4(s0)                       /* memory */
+    lw t6, 20(s0)                       /* memory */
+    srli a1, s9, 16                     /* sliced.duo:22 */
+    sw a0, 52(sp)                       /* spill */
+    slli a0, s9, 16
     or a0, a1, a0
-    xor a0, a0, s8
-    srli a1, s0, 24                     /* sliced.duo:30 */
-    slli s0, s0, 8
-    or s0, a1, s0
-    srli a1, t1, 8                      /* sliced.duo:21 */
-    srli a3, a0, 24                     /* sliced.duo:30 */
-    slli a0, a0, 8
-    or a0, a3, a0
-    slli a3, t1, 24                     /* sliced.duo:21 */
-    or a1, a1, a3
-    xor a1, t1, a1
-    srli a3, a1, 16                     /* sliced.duo:22 */
-    srli a6, s3, 8                      /* sliced.duo:21 */
-    slli a7, s3, 24
-    slli s2, a1, 16                     /* sliced.duo:22 */
-    or a3, a3, s2
-    or a6, a6, a7                       /* sliced.duo:21 */
-    xor a6, s3, a6
-    srli a7, a6, 16                     /* sliced.duo:22 */
-    lw s2, 24(s5)                       /* memory sliced.duo:33 */
-    lw s4, 12(s5)                       /* memory */
-    slli s6, a6, 16                     /* sliced.duo:22 */
-    or a7, a7, s6
-    lw s7, 28(s5)                       /* memory sliced.duo:33 */
-    xor t1, a3, t1                      /* sliced.duo:22 */
-    xor s0, a1, s0                      /* sliced.duo:33 */
-    xor a1, s3, a7                      /* sliced.duo:22 */
-    xor s0, s0, a2                      /* sliced.duo:33 */
-    xor a0, a6, a0
-    xor a0, s4, a0
-    sw s0, 8(s5)                        /* memory */
-    srli s0, a4, 8                      /* sliced.duo:21 */
-    slli a2, a4, 24
-    or s0, s0, a2
-    xor s0, a4, s0
-    srli a2, s0, 16                     /* sliced.duo:22 */
-    srli a3, a5, 8                      /* sliced.duo:21 */
-    slli a6, a5, 24
-    slli a7, s0, 16                     /* sliced.duo:22 */
-    or a2, a2, a7
-    or a3, a3, a6                       /* sliced.duo:21 */
-    xor a3, a5, a3
-    srli a6, a3, 16                     /* sliced.duo:22 */
-    slli s3, a3, 16
-    lw a7, 40(s5)                       /* memory sliced.duo:33 */
+    xor a0, a4, a0
+    xor t1, t1, t4                      /* sliced.duo:33 */
+    xor s5, s9, s5
+    xor s5, s11, s5
+    srli s9, t0, 8                      /* sliced.duo:21 */
+    slli a1, t0, 24
+    or s9, s9, a1
+    sw t1, 0(s0)                        /* memory sliced.duo:33 */
+    srli t1, a7, 8                      /* sliced.duo:21 */
+    slli a4, a7, 24
+    or t1, t1, a4
+    xor t1, a7, t1
+    srli t4, t1, 16                     /* sliced.duo:22 */
+    slli a4, t1, 16
+    or t4, t4, a4
+    xor a7, a7, t4
+    xor t1, t1, a0                      /* sliced.duo:33 */
+    xor a0, t0, s9                      /* sliced.duo:21 */
+    lw a1, 32(s0)                       /* memory sliced.duo:33 */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 12(s5)                       /* memory */
-    or a0, a6, s3                       /* sliced.duo:22 */
-    xor a0, a5, a0
-    xor t1, s0, t1                      /* sliced.duo:33 */
-    xor s0, a4, a2                      /* sliced.duo:22 */
-    xor t1, t1, s2                      /* sliced.duo:33 */
-    xor a1, a3, a1
-    lw a2, 56(s5)                       /* memory sliced.duo:36 */
-    lw a3, 44(s5)                       /* memory sliced.duo:33 */
-    xor a1, s7, a1
-    lw a4, 60(s5)                       /* memory sliced.duo:36 */
-    sw t1, 24(s5)                       /* memory sliced.duo:33 */
-    srli t1, t0, 8                      /* sliced.duo:21 */
-    slli a5, t0, 24
-    or t1, t1, a5
-    xor t1, t0, t1
-    srli a5, t1, 16                     /* sliced.duo:22 */
-    srli a6, s11, 8                     /* sliced.duo:21 */
-    slli s2, s11, 24
-    slli s3, t1, 16                     /* sliced.duo:22 */
-    or a5, a5, s3
-    or a6, a6, s2                       /* sliced.duo:21 */
-    xor a6, s11, a6
-    srli s2, a6, 16                     /* sliced.duo:22 */
+    sw s5, 4(s0)                        /* memory */
+    srli s5, a0, 16                     /* sliced.duo:22 */
+    slli s9, a0, 16
+    or s5, s5, s9
+    xor t0, t0, s5
+    xor s1, a0, s1                      /* sliced.duo:33 */
+    lw s5, 48(s0)                       /* memory sliced.duo:36 */
+    lw s9, 36(s0)                       /* memory sliced.duo:33 */
+    lw a0, 52(s0)                       /* memory sliced.duo:36 */
+    xor s1, s1, s10                     /* sliced.duo:33 */
+    srli a4, t2, 8                      /* sliced.duo:21 */
+    xor t1, t6, t1                      /* sliced.duo:33 */
+    slli s10, t2, 24                    /* sliced.duo:21 */
+    or a4, a4, s10
+    sw s1, 16(s0)                       /* memory sliced.duo:33 */
+    srli s1, a3, 8                      /* sliced.duo:21 */
+    slli s11, a3, 24
+    or s1, s1, s11
+    xor s1, a3, s1
+    srli t4, s1, 16                     /* sliced.duo:22 */
+    slli s11, s1, 16
+    or t4, t4, s11
+    xor a3, a3, t4
+    xor s1, s1, a7                      /* sliced.duo:33 */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 20(s0)                       /* memory */
+    xor t1, t2, a4                      /* sliced.duo:21 */
+    srli a4, t1, 16                     /* sliced.duo:22 */
+    slli a7, t1, 16
+    or a4, a4, a7
+    xor a7, t2, a4
+    xor t0, t1, t0                      /* sliced.duo:33 */
+    xor t0, a1, t0
+    xor a7, s2, a7                      /* sliced.duo:36 */
+    xor s1, s9, s1                      /* sliced.duo:33 */
+    xor a3, s7, a3                      /* sliced.duo:36 */
+    xor a7, a7, s5
+    sw t0, 32(s0)                       /* memory sliced.duo:33 */
+    xor t0, a0, a3                      /* sliced.duo:36 */
+    srli a3, s3, 8                      /* sliced.duo:21 */
+    slli s5, s3, 24
+    or s5, a3, s5
+    sw a7, 48(s0)                       /* memory sliced.duo:36 */
+    srli s9, t5, 8                      /* sliced.duo:21 */
+    slli a3, t5, 24
+    or a3, s9, a3
+    xor a3, t5, a3
+    sw s1, 36(s0)                       /* memory sliced.duo:33 */
+    xor a7, s3, s5                      /* sliced.duo:21 */
+    srli s5, a7, 16                     /* sliced.duo:22 */
+    slli t4, a7, 16
+    or s5, s5, t4
+    xor s1, s3, s5
+    sw t0, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
+    sw a3, 16(sp)                       /* spill */
+    sw a5, 20(sp)                       /* spill */
+    sw zero, 24(sp)                     /* clear */
+    sw a7, 24(sp)                       /* spill */
+    sw s6, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw s6, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw s9, 8(s0)                        /* memory sliced.duo:33 */
+    srli t1, a3, 16                     /* sliced.duo:22 */
+    slli t2, a3, 16
+    srli s5, s1, 24                     /* sliced.duo:30 */
+    sw t0, 52(s0)                       /* memory sliced.duo:36 */
+    or t0, t1, t2                       /* sliced.duo:22 */
+    xor t0, t5, t0
+    lw t1, 52(sp)                       /* spill sliced.duo:33 */
+    lw t2, 12(s0)                       /* memory */
+    slli s1, s1, 8                      /* sliced.duo:30 */
+    or s1, s1, s5
+    srli s5, a5, 8                      /* sliced.duo:21 */
+    srli a0, t0, 24                     /* sliced.duo:30 */
+    slli t0, t0, 8
+    or t0, a0, t0
+    slli a0, a5, 24                     /* sliced.duo:21 */
+    lw a1, 48(sp)                       /* spill */
+    or s5, s5, a0
+    xor t4, a5, s5
+    srli a0, t4, 16                     /* sliced.duo:22 */
+    srli a4, s6, 8                      /* sliced.duo:21 */
+    slli s2, s6, 24
+    slli s3, t4, 16                     /* sliced.duo:22 */
+    or s5, a0, s3
+    or a0, a4, s2                       /* sliced.duo:21 */
+    xor a0, s6, a0
+    lw a4, 24(s0)                       /* memory sliced.duo:33 */
+    srli s2, a0, 16                     /* sliced.duo:22 */
+    slli s10, a0, 16
+    or s2, s2, s10
+    xor s2, s6, s2
+    xor s1, t4, s1                      /* sliced.duo:33 */
+    xor s5, a5, s5                      /* sliced.duo:22 */
+    lw a5, 44(sp)                       /* spill sliced.duo:33 */
+    lw s3, 28(s0)                       /* memory */
+    xor t0, a0, t0
+    xor s1, s1, s9
+    srli t4, t1, 8                      /* sliced.duo:21 */
+    xor t0, t2, t0                      /* sliced.duo:33 */
+    slli t2, t1, 24                     /* sliced.duo:21 */
+    or s9, t4, t2
+    sw s1, 8(s0)                        /* memory sliced.duo:33 */
+    srli t2, a1, 8                      /* sliced.duo:21 */
+    lw a0, 40(sp)                       /* spill */
+    slli s1, a1, 24
+    or t2, t2, s1
+    xor t4, a1, t2
+    srli s1, t4, 16                     /* sliced.duo:22 */
+    slli t2, t4, 16
+    or s1, s1, t2
+    xor s1, a1, s1
     sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw a1, 28(s5)                       /* memory */
-    slli a1, a6, 16                     /* sliced.duo:22 */
-    or a1, s2, a1
-    xor a1, s11, a1
-    xor t1, t1, s0                      /* sliced.duo:33 */
-    xor t0, t0, a5                      /* sliced.duo:22 */
-    xor t1, t1, a7                      /* sliced.duo:33 */
-    xor a0, a6, a0
-    xor s0, a3, a0
-    sw t1, 40(s5)                       /* memory */
-    xor t0, t2, t0                      /* sliced.duo:36 */
-    xor t0, t0, a2
-    xor t1, s1, a1
-    xor t1, a4, t1
-    sw t0, 56(s5)                       /* memory */
-    sw s0, 44(s5)                       /* memory sliced.duo:33 */
-    sw t1, 60(s5)                       /* memory sliced.duo:36 */
-    lw t0, 12(sp)                       /* spill */
-    jr t0                               /* control */
+    sw t0, 12(s0)                       /* memory */
+    xor t0, t1, s9                      /* sliced.duo:21 */
+    lw t2, 40(s0)                       /* memory sliced.duo:33 */
+    srli s9, t0, 16                     /* sliced.duo:22 */
+    slli s6, t0, 16
+    or a1, s9, s6
+    xor t1, t1, a1
+    xor t0, t0, s5                      /* sliced.duo:33 */
+    xor t0, t0, a4
+    lw s5, 56(s0)                       /* memory sliced.duo:36 */
+    lw a1, 44(s0)                       /* memory sliced.duo:33 */
+    lw s6, 60(s0)                       /* memory sliced.duo:36 */
+    xor s9, t4, s2                      /* sliced.duo:33 */
+    xor s9, s3, s9
+    srli a4, a5, 8                      /* sliced.duo:21 */
+    slli s2, a5, 24
+    or a4, a4, s2
+    sw t0, 24(s0)                       /* memory sliced.duo:33 */
+    srli t0, a0, 8                      /* sliced.duo:21 */
+    slli s3, a0, 24
+    or t0, t0, s3
+    xor t0, a0, t0
+    srli t4, t0, 16                     /* sliced.duo:22 */
+    slli s3, t0, 16
+    or t4, t4, s3
+    xor a0, a0, t4
+    sw zero, 0(sp)                      /* clear sliced.duo:33 */
+    sw s9, 28(s0)                       /* memory */
+    xor a4, a5, a4                      /* sliced.duo:21 */
+    srli s2, a4, 16                     /* sliced.duo:22 */
+    slli s7, a4, 16
+    or s9, s2, s7
+    xor s9, a5, s9
+    xor t1, a4, t1                      /* sliced.duo:33 */
+    xor t1, t2, t1
+    xor a7, a7, s9                      /* sliced.duo:36 */
+    xor t0, t0, s1                      /* sliced.duo:33 */
+    xor s1, a1, t0
+    xor t0, a3, a0                      /* sliced.duo:36 */
+    xor a3, a7, s5
+    sw t1, 40(s0)                       /* memory sliced.duo:33 */
+    xor t0, s6, t0                      /* sliced.duo:36 */
+    sw t0, 60(s0)                       /* memory */
+    sw s1, 44(s0)                       /* memory sliced.duo:33 */
+    sw a3, 56(s0)                       /* memory sliced.duo:36 */
+    lw s0, 36(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3655,9 +3844,9 @@ duo_round.9:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31678 modelled cycles, 464 stack bytes, 5900 code bytes
- * interrupts wait for at most 915 modelled cycles
- * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
+ * 34788 modelled cycles, 496 stack bytes, 6248 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -3665,23 +3854,22 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -464                   /* control duo_sm4.duo:38 */
-    sw s0, 400(sp)                      /* control */
-    sw s1, 404(sp)                      /* control */
-    sw s2, 408(sp)                      /* control */
-    sw s3, 412(sp)                      /* control */
-    sw s4, 416(sp)                      /* control */
-    sw s5, 420(sp)                      /* control */
-    sw s6, 424(sp)                      /* control */
-    sw s7, 428(sp)                      /* control */
-    sw s8, 432(sp)                      /* control */
-    sw s9, 436(sp)                      /* control */
-    sw s10, 440(sp)                     /* control */
-    sw s11, 444(sp)                     /* control */
-    sw ra, 448(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi sp, sp, -496                   /* control duo_sm4.duo:38 */
+    sw s0, 432(sp)                      /* control */
+    sw s1, 436(sp)                      /* control */
+    sw s2, 440(sp)                      /* control */
+    sw s3, 444(sp)                      /* control */
+    sw s4, 448(sp)                      /* control */
+    sw s5, 452(sp)                      /* control */
+    sw s6, 456(sp)                      /* control */
+    sw s7, 460(sp)                      /* control */
+    sw s8, 464(sp)                      /* control */
+    sw s9, 468(sp)                      /* control */
+    sw s10, 472(sp)                     /* control */
+    sw s11, 476(sp)                     /* control */
+    sw ra, 480(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_sm4_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3705,504 +3893,478 @@ duo_sm4_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a2, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a0, zero, 4                    /* control */
-    addi a2, sp, 132                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a2, 152(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a0, zero, 3                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_sm4_encrypt_batch_1  /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_1_group:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_1:
     lw t0, 0(a1)                        /* memory words.duo:4 */
-    lui t1, 4080                        /* control */
+    lui t3, 0xff010                     /* control */
     lw t2, 16(a1)                       /* memory */
-    lw s0, 32(a1)                       /* memory */
-    addi a5, t1, 255                    /* control */
-    and t1, t0, a5
-    srli a4, t1, 8
-    slli t1, t1, 24
-    lw a6, 48(a1)                       /* memory */
-    or t1, a4, t1
-    lui a4, 0xff010                     /* control */
-    addi a7, a4, -256                   /* control */
-    and t0, t0, a7
-    srli a4, t0, 24
+    lw s1, 32(a1)                       /* memory */
+    and a4, t0, a0
+    srli a7, a4, 8
+    lw t4, 48(a1)                       /* memory */
+    slli a4, a4, 24
+    or a4, a7, a4
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    srli a7, t0, 24
     slli t0, t0, 8
-    or t0, a4, t0
-    xor t1, t1, t0
+    or t0, a7, t0
+    xor t1, a4, t0
     lw a4, 64(a1)                       /* memory */
-    and t0, t2, a5
-    srli t3, t0, 8
+    and t0, t2, a0
+    srli a7, t0, 8
     slli t0, t0, 24
-    or t0, t3, t0
-    and t2, t2, a7
-    srli t3, t2, 24
-    slli t2, t2, 8
-    or t2, t3, t2
-    xor t2, t0, t2
-    and t0, s0, a5
-    lw t3, 80(a1)                       /* memory */
-    srli t4, t0, 8
-    slli t0, t0, 24
-    or t0, t4, t0
-    and s0, s0, a7
-    srli t4, s0, 24
-    slli s0, s0, 8
-    or s0, t4, s0
-    and t4, a6, a5
-    srli t5, t4, 8
-    lw t6, 96(a1)                       /* memory */
-    slli t4, t4, 24
-    or t4, t5, t4
-    and a6, a6, a7
-    xor t0, t0, s0
-    srli s0, a6, 24
-    slli a6, a6, 8
-    or s0, s0, a6
-    and a6, a4, a5
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    and a4, a4, a7
-    xor s0, t4, s0
-    srli t4, a4, 24
-    slli a4, a4, 8
-    or a4, t4, a4
-    lw t4, 112(a1)                      /* memory */
-    xor a4, a6, a4
-    and a6, t3, a5
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    and t3, t3, a7
-    srli t5, t3, 24
-    slli t3, t3, 8
-    or t3, t5, t3
-    and t5, t6, a5
-    and t6, t6, a7
-    and a5, t4, a5
-    and t4, t4, a7
-    srli a7, t5, 8
-    slli t5, t5, 24
-    or a7, a7, t5
-    srli t5, t6, 24
-    slli t6, t6, 8
-    or t5, t5, t6
+    or t0, a7, t0
+    and a7, t2, t3
+    srli t5, a7, 24
+    slli t2, a7, 8
+    or a7, t5, t2
+    xor t2, t0, a7
+    lw t0, 80(a1)                       /* memory */
+    and a7, s1, a0
+    srli a5, a7, 8
+    slli a7, a7, 24
+    or a7, a5, a7
+    and s1, s1, t3
+    srli a5, s1, 24
+    slli s1, s1, 8
+    or s1, a5, s1
+    and a5, t4, a0
+    lw t5, 96(a1)                       /* memory */
     srli t6, a5, 8
     slli a5, a5, 24
     or a5, t6, a5
-    xor a6, a6, t3
-    srli t3, t4, 24
-    xor a7, a7, t5
+    and t4, t4, t3
+    srli t6, t4, 24
     slli t4, t4, 8
-    or t3, t3, t4
-    xor a5, a5, t3
-    sw a0, 116(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
-    mv a0, t0                           /* spill */
-    mv a1, s0                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a4, a7                           /* spill */
+    or t4, t6, t4
+    xor s1, a7, s1
+    and a7, a4, a0
+    lw t6, 112(a1)                      /* memory */
+    and a4, a4, t3
+    xor a5, a5, t4
+    srli t4, a7, 8
+    slli a7, a7, 24
+    or a7, t4, a7
+    srli t4, a4, 24
+    slli a4, a4, 8
+    or a4, t4, a4
+    xor a7, a7, a4
+    and a4, t0, a0
+    srli t4, a4, 8
+    slli a4, a4, 24
+    or a4, t4, a4
+    and t0, t0, t3
+    srli t4, t0, 24
+    slli t0, t0, 8
+    or t0, t4, t0
+    xor a4, a4, t0
+    and t0, t5, a0
+    srli t4, t0, 8
+    slli t0, t0, 24
+    or t0, t4, t0
+    and t4, t5, t3
+    srli t5, t4, 24
+    slli t4, t4, 8
+    or t4, t5, t4
+    and t5, t6, a0
+    and t6, t6, t3
+    srli a0, t5, 8
+    slli t5, t5, 24
+    or t5, a0, t5
+    srli a0, t6, 24
+    slli t6, t6, 8
+    or t6, a0, t6
+    xor t0, t0, t4
+    xor a0, t5, t6
+    sw a2, 160(sp)                      /* spill */
+    sw a3, 164(sp)                      /* spill */
+    sw a6, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a5, t0                           /* spill */
+    mv a7, a0                           /* spill */
+    mv a0, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw s0, 0(t0)                        /* memory boundary.duo:5 */
-    lw a6, 4(t0)                        /* memory */
-    lw a7, 8(t0)                        /* memory */
-    lw t3, 12(t0)                       /* memory */
-    lw t4, 16(t0)                       /* memory */
-    xor t1, t1, s0
-    lw t5, 20(t0)                       /* memory */
-    xor t2, t2, a6
-    lw t6, 24(t0)                       /* memory */
-    xor a0, a0, a7
-    lw s1, 28(t0)                       /* memory */
-    lw s2, 124(sp)                      /* spill */
-    xor a1, a1, t3
-    xor a2, a2, t4
-    xor a3, a3, t5
-    xor a4, a4, t6
-    xor a5, a5, s1
-    sw t1, 0(s2)                        /* memory sliced.duo:47 */
-    sw s0, 4(s2)                        /* memory */
-    sw t2, 8(s2)                        /* memory */
-    sw a6, 12(s2)                       /* memory */
-    sw a0, 16(s2)                       /* memory */
-    sw a7, 20(s2)                       /* memory */
-    sw a1, 24(s2)                       /* memory */
-    sw t3, 28(s2)                       /* memory */
-    sw a2, 32(s2)                       /* memory */
-    sw t4, 36(s2)                       /* memory */
-    sw a3, 40(s2)                       /* memory */
-    lw t1, 128(sp)                      /* spill */
-    sw t5, 44(s2)                       /* memory */
-    sw a4, 48(s2)                       /* memory */
-    sw t6, 52(s2)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw a5, 56(s2)                       /* memory */
-    sw s1, 60(s2)                       /* memory */
-    addi a1, t1, 4                      /* control sliced.duo:46 */
-    addi a2, s2, 64                     /* control */
-    addi a3, t0, 32                     /* control */
-    addi a0, t2, -1                     /* control */
-    bnez a0, .Lduo_sm4_encrypt_batch_1  /* control */
+    lw a2, 164(sp)                      /* spill */
+    lw t0, 0(a2)                        /* memory boundary.duo:5 */
+    lw s1, 4(a2)                        /* memory */
+    lw a5, 8(a2)                        /* memory */
+    lw t5, 12(a2)                       /* memory */
+    lw t6, 16(a2)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(a2)                       /* memory */
+    xor t4, t4, s1
+    lw s3, 24(a2)                       /* memory */
+    xor a0, a0, a5
+    lw s5, 28(a2)                       /* memory */
+    lw a6, 168(sp)                      /* spill */
+    xor t2, t2, t5
+    xor a3, a3, t6
+    xor a1, a1, s2
+    xor a4, a4, s3
+    xor a7, a7, s5
+    sw t1, 0(a6)                        /* memory sliced.duo:47 */
+    sw t0, 4(a6)                        /* memory */
+    sw t4, 8(a6)                        /* memory */
+    sw s1, 12(a6)                       /* memory */
+    sw a0, 16(a6)                       /* memory */
+    sw a5, 20(a6)                       /* memory */
+    sw t2, 24(a6)                       /* memory */
+    sw t5, 28(a6)                       /* memory */
+    sw a3, 32(a6)                       /* memory */
+    sw t6, 36(a6)                       /* memory */
+    sw a1, 40(a6)                       /* memory */
+    lw t0, 172(sp)                      /* spill */
+    sw s2, 44(a6)                       /* memory */
+    sw a4, 48(a6)                       /* memory */
+    sw s3, 52(a6)                       /* memory */
+    lw t1, 160(sp)                      /* spill */
+    sw a7, 56(a6)                       /* memory */
+    sw s5, 60(a6)                       /* memory */
+    addi a1, t0, 4                      /* control sliced.duo:46 */
+    addi a6, a6, 64                     /* control */
+    addi a3, a2, 32                     /* control */
+    addi a2, t1, -1                     /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a0, zero, 2                    /* control */
+    addi a2, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi a2, zero, 32                   /* control */
+    lw a6, 152(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 132                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 0(t1)                        /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t1)                        /* memory */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 0(a6)                        /* memory */
+    addi s4, sp, 176                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a6)                        /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
+    sw t3, 164(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_encrypt_batch_2  /* control */
+    lw s0, 164(sp)                      /* spill */
+    lw a2, 160(sp)                      /* spill */
+    lw a6, 152(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, 8                      /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_encrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 132                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 156(sp)                      /* spill */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a0, 224(t2)                      /* memory */
-    lw a1, 232(t2)                      /* memory */
-    lw a2, 240(t2)                      /* memory */
-    lw a3, 248(t2)                      /* memory */
-    lw a4, 208(t2)                      /* memory */
-    lw a5, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a6, 196(t2)                      /* memory */
-    lw a7, 204(t2)                      /* memory */
-    lw s2, 212(t2)                      /* memory */
-    lw s3, 220(t2)                      /* memory */
-    lw s4, 228(t2)                      /* memory */
+    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t1, 200(a6)                      /* memory */
+    lw t2, 196(a6)                      /* memory */
+    lw s1, 204(a6)                      /* memory */
+    lw a0, 208(a6)                      /* memory */
+    lw a1, 216(a6)                      /* memory */
+    lw a3, 212(a6)                      /* memory */
+    lw a4, 220(a6)                      /* memory */
+    lw a5, 224(a6)                      /* memory */
 duo_reveal.8:
-    xor s0, s0, a6
-    lw a6, 236(t2)                      /* memory */
+    xor t0, t0, t2
+    lw t2, 232(a6)                      /* memory */
+    lw a7, 228(a6)                      /* memory */
+    lw s2, 236(a6)                      /* memory */
 duo_reveal.9:
-    xor s1, s1, a7
-    lw a7, 244(t2)                      /* memory */
+    xor t1, t1, s1
+    lw s1, 240(a6)                      /* memory */
 duo_reveal.10:
-    xor a4, a4, s2
-    lw s2, 252(t2)                      /* memory */
+    xor a0, a0, a3
+    lw a3, 248(a6)                      /* memory */
+    lw s3, 244(a6)                      /* memory */
+    lw s5, 252(a6)                      /* memory */
 duo_reveal.11:
-    xor a5, a5, s3
+    xor a1, a1, a4
+    or zero, zero, zero                 /* clear */
 duo_reveal.12:
-    xor a0, a0, s4
+    xor a4, a5, a7
 duo_reveal.13:
-    xor a1, a1, a6
+    xor t2, t2, s2
 duo_reveal.14:
-    xor a2, a2, a7
+    xor a5, s1, s3
 duo_reveal.15:
-    xor a3, a3, s2
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    xor a7, a3, s5
+    or zero, zero, zero                 /* clear */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 156(sp)                      /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui s0, 4080                        /* control words.duo:4 */
-    addi s1, s0, 255                    /* control */
-    and s2, t1, s1
-    lw s3, 112(sp)                      /* spill */
-    srli s4, s2, 8
-    slli s2, s2, 24
-    or s2, s4, s2
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t1, a2
+    lw a6, 152(sp)                      /* spill */
+    srli t0, s1, 8
+    slli s1, s1, 24
+    or t0, t0, s1
     lui s4, 0xff010                     /* control */
-    addi t0, s4, -256                   /* control */
-    and t1, t1, t0
-    srli s0, t1, 24
-    slli t1, t1, 8
-    or t1, s0, t1
-    xor t1, s2, t1
-    sw t1, 0(s3)                        /* memory sliced.duo:52 */
-    and t1, t2, s1                      /* words.duo:4 */
-    srli s0, t1, 8
-    slli t1, t1, 24
-    or t1, s0, t1
-    and t2, t2, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 16(s3)                       /* memory sliced.duo:52 */
-    and t1, a0, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a0, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 32(s3)                       /* memory sliced.duo:52 */
-    and t1, a1, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a1, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 48(s3)                       /* memory sliced.duo:52 */
-    and t1, a2, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a2, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 64(s3)                       /* memory sliced.duo:52 */
-    and t1, a3, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    lw s0, 116(sp)                      /* spill */
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a3, t0
-    lw a0, 108(sp)                      /* spill */
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    sw t1, 80(s3)                       /* memory sliced.duo:52 */
-    and t1, a4, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a4, t0
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    sw t1, 96(s3)                       /* memory sliced.duo:52 */
-    and t1, a5, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a5, t0
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    sw t1, 112(s3)                      /* memory sliced.duo:52 */
-    addi t2, s0, -64                    /* control sliced.duo:50 */
-    addi t1, s3, 4                      /* control */
-    addi t0, a0, -1                     /* control */
-    bnez t0, .Lduo_sm4_encrypt_batch_3  /* control */
+    addi s4, s4, -256                   /* control */
+    and s1, t1, s4
+    srli s5, s1, 24
+    slli s1, s1, 8
+    or s1, s5, s1
+    xor t0, t0, s1
+    and s1, t4, a2
+    srli s5, s1, 8
+    slli s1, s1, 24
+    or s1, s5, s1
+    and s5, t4, s4
+    srli s6, s5, 24
+    slli s5, s5, 8
+    or s5, s6, s5
+    xor s1, s1, s5
+    and s5, a0, a2
+    srli s6, s5, 8
+    slli s5, s5, 24
+    or s5, s6, s5
+    and s6, a0, s4
+    srli s9, s6, 24
+    slli s6, s6, 8
+    sw t0, 0(a6)                        /* memory sliced.duo:52 */
+    or t0, s9, s6                       /* words.duo:4 */
+    xor t0, s5, t0
+    and s5, t2, a2
+    srli s6, s5, 8
+    slli s5, s5, 24
+    or s5, s6, s5
+    and s6, t2, s4
+    srli s9, s6, 24
+    slli s6, s6, 8
+    sw s1, 16(a6)                       /* memory sliced.duo:52 */
+    or s1, s9, s6                       /* words.duo:4 */
+    xor s1, s5, s1
+    and s5, a3, a2
+    srli s6, s5, 8
+    slli s5, s5, 24
+    or s5, s6, s5
+    and a3, a3, s4
+    srli s6, a3, 24
+    slli a3, a3, 8
+    sw t0, 32(a6)                       /* memory sliced.duo:52 */
+    or t0, s6, a3                       /* words.duo:4 */
+    xor t0, s5, t0
+    and a3, a1, a2
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    and s5, a1, s4
+    srli s6, s5, 24
+    slli s5, s5, 8
+    sw s1, 48(a6)                       /* memory sliced.duo:52 */
+    or s1, s6, s5                       /* words.duo:4 */
+    xor s1, a3, s1
+    and a3, a4, a2
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    and a4, a4, s4
+    srli s5, a4, 24
+    slli a4, a4, 8
+    sw t0, 64(a6)                       /* memory sliced.duo:52 */
+    or t0, s5, a4                       /* words.duo:4 */
+    xor t0, a3, t0
+    and a3, a7, a2
+    lw a2, 156(sp)                      /* spill */
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
+    and a4, a7, s4
+    srli a7, a4, 24
+    sw s1, 80(a6)                       /* memory sliced.duo:52 */
+    slli s1, a4, 8                      /* words.duo:4 */
+    or s1, a7, s1
+    xor s1, a3, s1
+    addi a2, a2, -64                    /* control sliced.duo:50 */
+    sw t0, 96(a6)                       /* memory sliced.duo:52 */
+    sw s1, 112(a6)                      /* memory */
+    addi a6, a6, 4                      /* control sliced.duo:50 */
+    addi s0, s0, -1                     /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:38 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4223,20 +4385,20 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 448(sp)                      /* control */
-    lw s11, 444(sp)                     /* control */
-    lw s10, 440(sp)                     /* control */
-    lw s9, 436(sp)                      /* control */
-    lw s8, 432(sp)                      /* control */
-    lw s7, 428(sp)                      /* control */
-    lw s6, 424(sp)                      /* control */
-    lw s5, 420(sp)                      /* control */
-    lw s4, 416(sp)                      /* control */
-    lw s3, 412(sp)                      /* control */
-    lw s2, 408(sp)                      /* control */
-    lw s1, 404(sp)                      /* control */
-    lw s0, 400(sp)                      /* control */
-    addi sp, sp, 464                    /* control */
+    lw ra, 480(sp)                      /* control */
+    lw s11, 476(sp)                     /* control */
+    lw s10, 472(sp)                     /* control */
+    lw s9, 468(sp)                      /* control */
+    lw s8, 464(sp)                      /* control */
+    lw s7, 460(sp)                      /* control */
+    lw s6, 456(sp)                      /* control */
+    lw s5, 452(sp)                      /* control */
+    lw s4, 448(sp)                      /* control */
+    lw s3, 444(sp)                      /* control */
+    lw s2, 440(sp)                      /* control */
+    lw s1, 436(sp)                      /* control */
+    lw s0, 432(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4246,9 +4408,9 @@ duo_reveal.15:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31678 modelled cycles, 464 stack bytes, 5900 code bytes
- * interrupts wait for at most 915 modelled cycles
- * 30758 instructions run: 22944 logic, 2848 memory, 2041 spill, 1520 clear, 1405 control
+ * 34788 modelled cycles, 496 stack bytes, 6248 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
@@ -4256,23 +4418,22 @@ duo_reveal.15:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -464                   /* control duo_sm4.duo:43 */
-    sw s0, 400(sp)                      /* control */
-    sw s1, 404(sp)                      /* control */
-    sw s2, 408(sp)                      /* control */
-    sw s3, 412(sp)                      /* control */
-    sw s4, 416(sp)                      /* control */
-    sw s5, 420(sp)                      /* control */
-    sw s6, 424(sp)                      /* control */
-    sw s7, 428(sp)                      /* control */
-    sw s8, 432(sp)                      /* control */
-    sw s9, 436(sp)                      /* control */
-    sw s10, 440(sp)                     /* control */
-    sw s11, 444(sp)                     /* control */
-    sw ra, 448(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 8                    /* control */
+    addi sp, sp, -496                   /* control duo_sm4.duo:43 */
+    sw s0, 432(sp)                      /* control */
+    sw s1, 436(sp)                      /* control */
+    sw s2, 440(sp)                      /* control */
+    sw s3, 444(sp)                      /* control */
+    sw s4, 448(sp)                      /* control */
+    sw s5, 452(sp)                      /* control */
+    sw s6, 456(sp)                      /* control */
+    sw s7, 460(sp)                      /* control */
+    sw s8, 464(sp)                      /* control */
+    sw s9, 468(sp)                      /* control */
+    sw s10, 472(sp)                     /* control */
+    sw s11, 476(sp)                     /* control */
+    sw ra, 480(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_sm4_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4296,504 +4457,478 @@ duo_sm4_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a2, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a0, zero, 4                    /* control */
-    addi a2, sp, 132                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a2, 152(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a0, zero, 3                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_sm4_decrypt_batch_1  /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_1_group:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_1:
     lw t0, 0(a1)                        /* memory words.duo:4 */
-    lui t1, 4080                        /* control */
+    lui t3, 0xff010                     /* control */
     lw t2, 16(a1)                       /* memory */
-    lw s0, 32(a1)                       /* memory */
-    addi a5, t1, 255                    /* control */
-    and t1, t0, a5
-    srli a4, t1, 8
-    slli t1, t1, 24
-    lw a6, 48(a1)                       /* memory */
-    or t1, a4, t1
-    lui a4, 0xff010                     /* control */
-    addi a7, a4, -256                   /* control */
-    and t0, t0, a7
-    srli a4, t0, 24
+    lw s1, 32(a1)                       /* memory */
+    and a4, t0, a0
+    srli a7, a4, 8
+    lw t4, 48(a1)                       /* memory */
+    slli a4, a4, 24
+    or a4, a7, a4
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    srli a7, t0, 24
     slli t0, t0, 8
-    or t0, a4, t0
-    xor t1, t1, t0
+    or t0, a7, t0
+    xor t1, a4, t0
     lw a4, 64(a1)                       /* memory */
-    and t0, t2, a5
-    srli t3, t0, 8
+    and t0, t2, a0
+    srli a7, t0, 8
     slli t0, t0, 24
-    or t0, t3, t0
-    and t2, t2, a7
-    srli t3, t2, 24
-    slli t2, t2, 8
-    or t2, t3, t2
-    xor t2, t0, t2
-    and t0, s0, a5
-    lw t3, 80(a1)                       /* memory */
-    srli t4, t0, 8
-    slli t0, t0, 24
-    or t0, t4, t0
-    and s0, s0, a7
-    srli t4, s0, 24
-    slli s0, s0, 8
-    or s0, t4, s0
-    and t4, a6, a5
-    srli t5, t4, 8
-    lw t6, 96(a1)                       /* memory */
-    slli t4, t4, 24
-    or t4, t5, t4
-    and a6, a6, a7
-    xor t0, t0, s0
-    srli s0, a6, 24
-    slli a6, a6, 8
-    or s0, s0, a6
-    and a6, a4, a5
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    and a4, a4, a7
-    xor s0, t4, s0
-    srli t4, a4, 24
-    slli a4, a4, 8
-    or a4, t4, a4
-    lw t4, 112(a1)                      /* memory */
-    xor a4, a6, a4
-    and a6, t3, a5
-    srli t5, a6, 8
-    slli a6, a6, 24
-    or a6, t5, a6
-    and t3, t3, a7
-    srli t5, t3, 24
-    slli t3, t3, 8
-    or t3, t5, t3
-    and t5, t6, a5
-    and t6, t6, a7
-    and a5, t4, a5
-    and t4, t4, a7
-    srli a7, t5, 8
-    slli t5, t5, 24
-    or a7, a7, t5
-    srli t5, t6, 24
-    slli t6, t6, 8
-    or t5, t5, t6
+    or t0, a7, t0
+    and a7, t2, t3
+    srli t5, a7, 24
+    slli t2, a7, 8
+    or a7, t5, t2
+    xor t2, t0, a7
+    lw t0, 80(a1)                       /* memory */
+    and a7, s1, a0
+    srli a5, a7, 8
+    slli a7, a7, 24
+    or a7, a5, a7
+    and s1, s1, t3
+    srli a5, s1, 24
+    slli s1, s1, 8
+    or s1, a5, s1
+    and a5, t4, a0
+    lw t5, 96(a1)                       /* memory */
     srli t6, a5, 8
     slli a5, a5, 24
     or a5, t6, a5
-    xor a6, a6, t3
-    srli t3, t4, 24
-    xor a7, a7, t5
+    and t4, t4, t3
+    srli t6, t4, 24
     slli t4, t4, 8
-    or t3, t3, t4
-    xor a5, a5, t3
-    sw a0, 116(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill */
-    sw a2, 124(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
-    mv a0, t0                           /* spill */
-    mv a1, s0                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a4, a7                           /* spill */
+    or t4, t6, t4
+    xor s1, a7, s1
+    and a7, a4, a0
+    lw t6, 112(a1)                      /* memory */
+    and a4, a4, t3
+    xor a5, a5, t4
+    srli t4, a7, 8
+    slli a7, a7, 24
+    or a7, t4, a7
+    srli t4, a4, 24
+    slli a4, a4, 8
+    or a4, t4, a4
+    xor a7, a7, a4
+    and a4, t0, a0
+    srli t4, a4, 8
+    slli a4, a4, 24
+    or a4, t4, a4
+    and t0, t0, t3
+    srli t4, t0, 24
+    slli t0, t0, 8
+    or t0, t4, t0
+    xor a4, a4, t0
+    and t0, t5, a0
+    srli t4, t0, 8
+    slli t0, t0, 24
+    or t0, t4, t0
+    and t4, t5, t3
+    srli t5, t4, 24
+    slli t4, t4, 8
+    or t4, t5, t4
+    and t5, t6, a0
+    and t6, t6, t3
+    srli a0, t5, 8
+    slli t5, t5, 24
+    or t5, a0, t5
+    srli a0, t6, 24
+    slli t6, t6, 8
+    or t6, a0, t6
+    xor t0, t0, t4
+    xor a0, t5, t6
+    sw a2, 160(sp)                      /* spill */
+    sw a3, 164(sp)                      /* spill */
+    sw a6, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a5, t0                           /* spill */
+    mv a7, a0                           /* spill */
+    mv a0, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw s0, 0(t0)                        /* memory boundary.duo:5 */
-    lw a6, 4(t0)                        /* memory */
-    lw a7, 8(t0)                        /* memory */
-    lw t3, 12(t0)                       /* memory */
-    lw t4, 16(t0)                       /* memory */
-    xor t1, t1, s0
-    lw t5, 20(t0)                       /* memory */
-    xor t2, t2, a6
-    lw t6, 24(t0)                       /* memory */
-    xor a0, a0, a7
-    lw s1, 28(t0)                       /* memory */
-    lw s2, 124(sp)                      /* spill */
-    xor a1, a1, t3
-    xor a2, a2, t4
-    xor a3, a3, t5
-    xor a4, a4, t6
-    xor a5, a5, s1
-    sw t1, 0(s2)                        /* memory sliced.duo:47 */
-    sw s0, 4(s2)                        /* memory */
-    sw t2, 8(s2)                        /* memory */
-    sw a6, 12(s2)                       /* memory */
-    sw a0, 16(s2)                       /* memory */
-    sw a7, 20(s2)                       /* memory */
-    sw a1, 24(s2)                       /* memory */
-    sw t3, 28(s2)                       /* memory */
-    sw a2, 32(s2)                       /* memory */
-    sw t4, 36(s2)                       /* memory */
-    sw a3, 40(s2)                       /* memory */
-    lw t1, 128(sp)                      /* spill */
-    sw t5, 44(s2)                       /* memory */
-    sw a4, 48(s2)                       /* memory */
-    sw t6, 52(s2)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw a5, 56(s2)                       /* memory */
-    sw s1, 60(s2)                       /* memory */
-    addi a1, t1, 4                      /* control sliced.duo:46 */
-    addi a2, s2, 64                     /* control */
-    addi a3, t0, 32                     /* control */
-    addi a0, t2, -1                     /* control */
-    bnez a0, .Lduo_sm4_decrypt_batch_1  /* control */
+    lw a2, 164(sp)                      /* spill */
+    lw t0, 0(a2)                        /* memory boundary.duo:5 */
+    lw s1, 4(a2)                        /* memory */
+    lw a5, 8(a2)                        /* memory */
+    lw t5, 12(a2)                       /* memory */
+    lw t6, 16(a2)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(a2)                       /* memory */
+    xor t4, t4, s1
+    lw s3, 24(a2)                       /* memory */
+    xor a0, a0, a5
+    lw s5, 28(a2)                       /* memory */
+    lw a6, 168(sp)                      /* spill */
+    xor t2, t2, t5
+    xor a3, a3, t6
+    xor a1, a1, s2
+    xor a4, a4, s3
+    xor a7, a7, s5
+    sw t1, 0(a6)                        /* memory sliced.duo:47 */
+    sw t0, 4(a6)                        /* memory */
+    sw t4, 8(a6)                        /* memory */
+    sw s1, 12(a6)                       /* memory */
+    sw a0, 16(a6)                       /* memory */
+    sw a5, 20(a6)                       /* memory */
+    sw t2, 24(a6)                       /* memory */
+    sw t5, 28(a6)                       /* memory */
+    sw a3, 32(a6)                       /* memory */
+    sw t6, 36(a6)                       /* memory */
+    sw a1, 40(a6)                       /* memory */
+    lw t0, 172(sp)                      /* spill */
+    sw s2, 44(a6)                       /* memory */
+    sw a4, 48(a6)                       /* memory */
+    sw s3, 52(a6)                       /* memory */
+    lw t1, 160(sp)                      /* spill */
+    sw a7, 56(a6)                       /* memory */
+    sw s5, 60(a6)                       /* memory */
+    addi a1, t0, 4                      /* control sliced.duo:46 */
+    addi a6, a6, 64                     /* control */
+    addi a3, a2, 32                     /* control */
+    addi a2, t1, -1                     /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a0, zero, 2                    /* control */
+    addi a2, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi a2, zero, 32                   /* control */
+    lw a6, 152(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 132                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 248(t1)                      /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 252(t1)                      /* memory */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 248(a6)                      /* memory */
+    addi s4, sp, 176                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 252(a6)                      /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
+    sw t3, 164(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_decrypt_batch_2  /* control */
+    lw s0, 164(sp)                      /* spill */
+    lw a2, 160(sp)                      /* spill */
+    lw a6, 152(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, -8                     /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_decrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 132                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 156(sp)                      /* spill */
+    addi a6, sp, 176                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
+    mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a0, 224(t2)                      /* memory */
-    lw a1, 232(t2)                      /* memory */
-    lw a2, 240(t2)                      /* memory */
-    lw a3, 248(t2)                      /* memory */
-    lw a4, 208(t2)                      /* memory */
-    lw a5, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a6, 196(t2)                      /* memory */
-    lw a7, 204(t2)                      /* memory */
-    lw s2, 212(t2)                      /* memory */
-    lw s3, 220(t2)                      /* memory */
-    lw s4, 228(t2)                      /* memory */
+    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t1, 200(a6)                      /* memory */
+    lw t2, 196(a6)                      /* memory */
+    lw s1, 204(a6)                      /* memory */
+    lw a0, 208(a6)                      /* memory */
+    lw a1, 216(a6)                      /* memory */
+    lw a3, 212(a6)                      /* memory */
+    lw a4, 220(a6)                      /* memory */
+    lw a5, 224(a6)                      /* memory */
 duo_reveal.16:
-    xor s0, s0, a6
-    lw a6, 236(t2)                      /* memory */
+    xor t0, t0, t2
+    lw t2, 232(a6)                      /* memory */
+    lw a7, 228(a6)                      /* memory */
+    lw s2, 236(a6)                      /* memory */
 duo_reveal.17:
-    xor s1, s1, a7
-    lw a7, 244(t2)                      /* memory */
+    xor t1, t1, s1
+    lw s1, 240(a6)                      /* memory */
 duo_reveal.18:
-    xor a4, a4, s2
-    lw s2, 252(t2)                      /* memory */
+    xor a0, a0, a3
+    lw a3, 248(a6)                      /* memory */
+    lw s3, 244(a6)                      /* memory */
+    lw s5, 252(a6)                      /* memory */
 duo_reveal.19:
-    xor a5, a5, s3
+    xor a1, a1, a4
+    or zero, zero, zero                 /* clear */
 duo_reveal.20:
-    xor a0, a0, s4
+    xor a4, a5, a7
 duo_reveal.21:
-    xor a1, a1, a6
+    xor t2, t2, s2
 duo_reveal.22:
-    xor a2, a2, a7
+    xor a5, s1, s3
 duo_reveal.23:
-    xor a3, a3, s2
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a3, s0                           /* spill */
+    xor a7, a3, s5
+    or zero, zero, zero                 /* clear */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 156(sp)                      /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui s0, 4080                        /* control words.duo:4 */
-    addi s1, s0, 255                    /* control */
-    and s2, t1, s1
-    lw s3, 112(sp)                      /* spill */
-    srli s4, s2, 8
-    slli s2, s2, 24
-    or s2, s4, s2
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t1, a2
+    lw a6, 152(sp)                      /* spill */
+    srli t0, s1, 8
+    slli s1, s1, 24
+    or t0, t0, s1
     lui s4, 0xff010                     /* control */
-    addi t0, s4, -256                   /* control */
-    and t1, t1, t0
-    srli s0, t1, 24
-    slli t1, t1, 8
-    or t1, s0, t1
-    xor t1, s2, t1
-    sw t1, 0(s3)                        /* memory sliced.duo:52 */
-    and t1, t2, s1                      /* words.duo:4 */
-    srli s0, t1, 8
-    slli t1, t1, 24
-    or t1, s0, t1
-    and t2, t2, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 16(s3)                       /* memory sliced.duo:52 */
-    and t1, a0, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a0, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 32(s3)                       /* memory sliced.duo:52 */
-    and t1, a1, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a1, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 48(s3)                       /* memory sliced.duo:52 */
-    and t1, a2, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a2, t0
-    srli s0, t2, 24
-    slli t2, t2, 8
-    or t2, s0, t2
-    xor t1, t1, t2
-    sw t1, 64(s3)                       /* memory sliced.duo:52 */
-    and t1, a3, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    lw s0, 116(sp)                      /* spill */
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a3, t0
-    lw a0, 108(sp)                      /* spill */
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    sw t1, 80(s3)                       /* memory sliced.duo:52 */
-    and t1, a4, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a4, t0
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    sw t1, 96(s3)                       /* memory sliced.duo:52 */
-    and t1, a5, s1                      /* words.duo:4 */
-    srli t2, t1, 8
-    slli t1, t1, 24
-    or t1, t2, t1
-    and t2, a5, t0
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    sw t1, 112(s3)                      /* memory sliced.duo:52 */
-    addi t2, s0, -64                    /* control sliced.duo:50 */
-    addi t1, s3, 4                      /* control */
-    addi t0, a0, -1                     /* control */
-    bnez t0, .Lduo_sm4_decrypt_batch_3  /* control */
+    addi s4, s4, -256                   /* control */
+    and s1, t1, s4
+    srli s5, s1, 24
+    slli s1, s1, 8
+    or s1, s5, s1
+    xor t0, t0, s1
+    and s1, t4, a2
+    srli s5, s1, 8
+    slli s1, s1, 24
+    or s1, s5, s1
+    and s5, t4, s4
+    srli s6, s5, 24
+    slli s5, s5, 8
+    or s5, s6, s5
+    xor s1, s1, s5
+    and s5, a0, a2
+    srli s6, s5, 8
+    slli s5, s5, 24
+    or s5, s6, s5
+    and s6, a0, s4
+    srli s9, s6, 24
+    slli s6, s6, 8
+    sw t0, 0(a6)                        /* memory sliced.duo:52 */
+    or t0, s9, s6                       /* words.duo:4 */
+    xor t0, s5, t0
+    and s5, t2, a2
+    srli s6, s5, 8
+    slli s5, s5, 24
+    or s5, s6, s5
+    and s6, t2, s4
+    srli s9, s6, 24
+    slli s6, s6, 8
+    sw s1, 16(a6)                       /* memory sliced.duo:52 */
+    or s1, s9, s6                       /* words.duo:4 */
+    xor s1, s5, s1
+    and s5, a3, a2
+    srli s6, s5, 8
+    slli s5, s5, 24
+    or s5, s6, s5
+    and a3, a3, s4
+    srli s6, a3, 24
+    slli a3, a3, 8
+    sw t0, 32(a6)                       /* memory sliced.duo:52 */
+    or t0, s6, a3                       /* words.duo:4 */
+    xor t0, s5, t0
+    and a3, a1, a2
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    and s5, a1, s4
+    srli s6, s5, 24
+    slli s5, s5, 8
+    sw s1, 48(a6)                       /* memory sliced.duo:52 */
+    or s1, s6, s5                       /* words.duo:4 */
+    xor s1, a3, s1
+    and a3, a4, a2
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    and a4, a4, s4
+    srli s5, a4, 24
+    slli a4, a4, 8
+    sw t0, 64(a6)                       /* memory sliced.duo:52 */
+    or t0, s5, a4                       /* words.duo:4 */
+    xor t0, a3, t0
+    and a3, a7, a2
+    lw a2, 156(sp)                      /* spill */
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
+    and a4, a7, s4
+    srli a7, a4, 24
+    sw s1, 80(a6)                       /* memory sliced.duo:52 */
+    slli s1, a4, 8                      /* words.duo:4 */
+    or s1, a7, s1
+    xor s1, a3, s1
+    addi a2, a2, -64                    /* control sliced.duo:50 */
+    sw t0, 96(a6)                       /* memory sliced.duo:52 */
+    sw s1, 112(a6)                      /* memory */
+    addi a6, a6, 4                      /* control sliced.duo:50 */
+    addi s0, s0, -1                     /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:43 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4814,20 +4949,20 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 448(sp)                      /* control */
-    lw s11, 444(sp)                     /* control */
-    lw s10, 440(sp)                     /* control */
-    lw s9, 436(sp)                      /* control */
-    lw s8, 432(sp)                      /* control */
-    lw s7, 428(sp)                      /* control */
-    lw s6, 424(sp)                      /* control */
-    lw s5, 420(sp)                      /* control */
-    lw s4, 416(sp)                      /* control */
-    lw s3, 412(sp)                      /* control */
-    lw s2, 408(sp)                      /* control */
-    lw s1, 404(sp)                      /* control */
-    lw s0, 400(sp)                      /* control */
-    addi sp, sp, 464                    /* control */
+    lw ra, 480(sp)                      /* control */
+    lw s11, 476(sp)                     /* control */
+    lw s10, 472(sp)                     /* control */
+    lw s9, 468(sp)                      /* control */
+    lw s8, 464(sp)                      /* control */
+    lw s7, 460(sp)                      /* control */
+    lw s6, 456(sp)                      /* control */
+    lw s5, 452(sp)                      /* control */
+    lw s4, 448(sp)                      /* control */
+    lw s3, 444(sp)                      /* control */
+    lw s2, 440(sp)                      /* control */
+    lw s1, 436(sp)                      /* control */
+    lw s0, 432(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4839,156 +4974,162 @@ duo_reveal.23:
     .balign 4
     .type duo_transpose.12, %function
 duo_transpose.12:
-    srli s2, t1, 1                      /* sliced.duo:41 */
-    xor s2, t2, s2
-    lui s3, 0x55555                     /* control */
-    addi s3, s3, 1365                   /* control */
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor t2, t2, s2
-    xor t1, s4, t1
-    srli s2, a0, 1
-    xor s2, a1, s2
-    and s2, s2, s3
-    slli s5, s2, 1
-    xor a0, a0, s5
-    xor a1, a1, s2
-    srli s2, a2, 1
-    xor s2, a3, s2
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor a3, a3, s2
-    xor a2, s4, a2
-    srli s2, a4, 1
-    xor s2, a5, s2
-    and s2, s2, s3
-    slli s5, s2, 1
-    xor a4, a4, s5
-    xor a5, a5, s2
-    srli s2, t1, 2
-    xor s2, a2, s2
-    lui s4, 0x33333                     /* control */
-    addi s5, s4, 819                    /* control */
-    and s2, s2, s5
-    slli s4, s2, 2
-    xor a2, a2, s2
-    xor t1, s4, t1
-    srli s2, a0, 2
-    xor s2, a4, s2
-    and s2, s2, s5
-    slli s6, s2, 2
-    xor a0, a0, s6
-    xor a4, a4, s2
-    srli s2, t2, 2
-    xor s2, a3, s2
-    and s2, s2, s5
-    slli s4, s2, 2
-    xor a3, a3, s2
-    xor t2, s4, t2
-    srli s2, a1, 2
-    xor s2, a5, s2
-    and s2, s2, s5
-    slli s6, s2, 2
-    xor a1, a1, s6
-    xor a5, a5, s2
-    srli s2, a6, 1
-    xor s2, a7, s2
-    and s2, s2, s3
-    slli s4, s2, 1
-    xor a7, a7, s2
-    xor a6, s4, a6
-    srli s2, t3, 1
-    xor s2, t4, s2
-    and s2, s2, s3
-    slli s6, s2, 1
-    xor s4, t3, s6
-    xor s2, t4, s2
-    srli s6, t5, 1
-    xor s6, t6, s6
-    and s6, s6, s3
-    slli t3, s6, 1
-    xor s6, t6, s6
-    xor t3, t3, t5
-    srli t4, s0, 1
-    xor t4, s1, t4
-    and t4, t4, s3
-    slli t5, t4, 1
-    xor s0, s0, t5
-    xor s1, s1, t4
-    srli t4, a6, 2
-    xor t4, t3, t4
-    and t4, t4, s5
-    slli t5, t4, 2
-    xor t3, t3, t4
-    xor a6, t5, a6
-    srli t4, s4, 2
-    xor t4, s0, t4
-    and t4, t4, s5
-    slli t6, t4, 2
-    xor s4, s4, t6
-    xor s0, s0, t4
-    srli t4, a7, 2
-    xor t4, s6, t4
-    and t4, t4, s5
-    slli t5, t4, 2
-    xor s6, s6, t4
-    xor a7, t5, a7
-    srli t4, s2, 2
-    xor t4, s1, t4
-    and t4, t4, s5
-    slli t6, t4, 2
-    xor s2, s2, t6
-    xor s1, s1, t4
-    srli t4, t1, 4
-    xor t4, a6, t4
-    lui t5, 0xf0f1                      /* control */
-    addi t6, t5, -241                   /* control */
-    and t4, t4, t6
-    slli s3, t4, 4
-    xor a6, a6, t4
-    xor t1, s3, t1
-    srli s3, a0, 4
-    xor s3, s4, s3
-    and s3, s3, t6
-    slli s5, s3, 4
-    xor a0, a0, s5
-    xor s3, s4, s3
-    srli s4, t2, 4
-    xor s4, a7, s4
-    and s4, s4, t6
-    slli s5, s4, 4
-    xor a7, a7, s4
-    xor t2, s5, t2
-    srli s4, a1, 4
-    xor s4, s2, s4
-    and s4, s4, t6
-    slli t4, s4, 4
-    xor a1, a1, t4
-    xor s2, s2, s4
-    srli s4, a2, 4
-    xor s4, t3, s4
-    and s4, s4, t6
-    slli s5, s4, 4
-    xor s4, t3, s4
-    xor a2, s5, a2
-    srli s5, a4, 4
-    xor s5, s0, s5
-    and s5, s5, t6
-    slli t3, s5, 4
-    xor a4, a4, t3
-    xor s0, s0, s5
-    srli s5, a3, 4
-    xor s5, s6, s5
-    and s5, s5, t6
-    slli t3, s5, 4
-    xor s5, s6, s5
-    xor a3, t3, a3
-    srli s6, a5, 4
-    xor s6, s1, s6
-    and s6, s6, t6
-    slli t4, s6, 4
-    xor a5, a5, t4
-    xor s1, s1, s6
+    or zero, zero, zero                 /* clear sliced.duo:41 */
+    srli s9, t1, 1
+    xor s9, t2, s9
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s9, s9, a2
+    slli s7, s9, 1
+    xor t1, t1, s7
+    xor s10, t2, s9
+    srli t2, a3, 1
+    srli s9, a0, 1
+    xor s7, a1, s9
+    and s7, s7, a2
+    slli s9, s7, 1
+    xor a0, a0, s9
+    xor a1, a1, s7
+    xor t2, a4, t2
+    and t2, t2, a2
+    slli s7, t2, 1
+    xor a3, a3, s7
+    xor t2, t2, a4
+    srli a4, t1, 2
+    srli s7, a5, 1
+    xor s7, a7, s7
+    and s7, s7, a2
+    slli s9, s7, 1
+    xor a5, a5, s9
+    xor a7, a7, s7
+    xor a4, a3, a4
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a4, a4, a6
+    slli s7, a4, 2
+    xor t1, t1, s7
+    xor a3, a3, a4
+    srli a4, s10, 2
+    srli s7, a0, 2
+    xor s7, a5, s7
+    and s7, s7, a6
+    slli s9, s7, 2
+    xor a0, a0, s9
+    xor a5, a5, s7
+    xor a4, t2, a4
+    and a4, a4, a6
+    slli s7, a4, 2
+    xor s9, s10, s7
+    xor t2, t2, a4
+    srli s10, t4, 1
+    srli a4, a1, 2
+    xor s7, a7, a4
+    and s7, s7, a6
+    slli a4, s7, 2
+    xor a1, a1, a4
+    xor a4, a7, s7
+    xor a7, t5, s10
+    and a7, a7, a2
+    slli s7, a7, 1
+    xor s10, s7, t4
+    xor t4, t5, a7
+    srli a7, s2, 1
+    srli t5, t6, 1
+    xor s7, s1, t5
+    and s7, s7, a2
+    slli t5, s7, 1
+    xor t5, t6, t5
+    xor s1, s1, s7
+    xor a7, s3, a7
+    and a7, a7, a2
+    slli s7, a7, 1
+    xor s2, s2, s7
+    xor s3, s3, a7
+    or zero, zero, zero                 /* clear */
+    srli s7, s10, 2
+    srli a7, s5, 1
+    xor t6, s6, a7
+    and t6, t6, a2
+    slli a7, t6, 1
+    xor a7, s5, a7
+    xor s5, s6, t6
+    xor s6, s2, s7
+    and s6, s6, a6
+    slli s7, s6, 2
+    xor s7, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s6
+    srli s6, t4, 2
+    srli s10, t5, 2
+    xor t6, a7, s10
+    and t6, t6, a6
+    slli s10, t6, 2
+    xor s10, t5, s10
+    xor a7, a7, t6
+    xor s6, s3, s6
+    and s6, s6, a6
+    slli t5, s6, 2
+    xor t4, t4, t5
+    xor s3, s3, s6
+    srli s6, t1, 4
+    srli t5, s1, 2
+    xor t5, s5, t5
+    and t5, t5, a6
+    slli t6, t5, 2
+    xor s1, s1, t6
+    xor s5, s5, t5
+    xor s6, s7, s6
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and s6, s6, a2
+    slli t5, s6, 4
+    xor t1, t1, t5
+    xor s6, s7, s6
+    srli s7, s9, 4
+    xor t5, t4, s7
+    srli s7, a0, 4
+    xor t6, s10, s7
+    and s7, t6, a2
+    slli t6, s7, 4
+    xor a0, a0, t6
+    xor s7, s10, s7
+    and s10, t5, a2
+    slli t5, s10, 4
+    xor s9, s9, t5
+    xor t4, t4, s10
+    srli s10, a3, 4
+    srli t5, a1, 4
+    xor t5, s1, t5
+    and t5, t5, a2
+    slli t6, t5, 4
+    xor a1, a1, t6
+    xor s1, s1, t5
+    xor s10, s2, s10
+    or zero, zero, zero                 /* clear */
+    and s10, s10, a2
+    slli t5, s10, 4
+    xor a3, a3, t5
+    xor s2, s2, s10
+    srli s10, t2, 4
+    srli t5, a5, 4
+    xor t5, a7, t5
+    and t5, t5, a2
+    slli t6, t5, 4
+    xor a5, a5, t6
+    xor a7, a7, t5
+    xor s10, s3, s10
+    or zero, zero, zero                 /* clear */
+    and s10, s10, a2
+    slli t5, s10, 4
+    xor t2, t2, t5
+    xor s3, s3, s10
+    or zero, zero, zero                 /* clear */
+    srli s10, a4, 4
+    xor t5, s5, s10
+    and t5, t5, a2
+    slli s10, t5, 4
+    xor a4, a4, s10
+    xor s5, s5, t5
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4998,9 +5139,9 @@ duo_transpose.12:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32847 modelled cycles, 448 stack bytes, 6784 code bytes
- * interrupts wait for at most 916 modelled cycles
- * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
+ * 35948 modelled cycles, 496 stack bytes, 7116 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
@@ -5008,21 +5149,23 @@ duo_transpose.12:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -448                   /* control duo_sm4.duo:49 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw s7, 412(sp)                      /* control */
-    sw s8, 416(sp)                      /* control */
-    sw s9, 420(sp)                      /* control */
-    sw s10, 424(sp)                     /* control */
-    sw s11, 428(sp)                     /* control */
-    sw ra, 432(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
+    addi sp, sp, -496                   /* control duo_sm4.duo:49 */
+    sw s0, 432(sp)                      /* control */
+    sw s1, 436(sp)                      /* control */
+    sw s2, 440(sp)                      /* control */
+    sw s3, 444(sp)                      /* control */
+    sw s4, 448(sp)                      /* control */
+    sw s5, 452(sp)                      /* control */
+    sw s6, 456(sp)                      /* control */
+    sw s7, 460(sp)                      /* control */
+    sw s8, 464(sp)                      /* control */
+    sw s9, 468(sp)                      /* control */
+    sw s10, 472(sp)                     /* control */
+    sw s11, 476(sp)                     /* control */
+    sw ra, 480(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 8                    /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -5037,7 +5180,8 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -5047,646 +5191,607 @@ duo_sm4_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a1, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a1, zero, 4                    /* control */
-    addi a2, sp, 128                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a1, 152(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    addi a6, sp, 172                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 3                    /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_1_group:
+    mv s1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_1:
-    lw t0, 32(a0)                       /* memory sliced.duo:47 */
-    lw t1, 0(a0)                        /* memory */
-    lui t2, 4080                        /* control words.duo:4 */
-    addi s1, t2, 255                    /* control */
-    lw t2, 36(a0)                       /* memory sliced.duo:47 */
-    and s0, t1, s1                      /* words.duo:4 */
-    srli a3, s0, 8
-    lw a4, 4(a0)                        /* memory sliced.duo:47 */
-    slli s0, s0, 24                     /* words.duo:4 */
-    or s0, a3, s0
-    lui a3, 0xff010                     /* control */
-    addi s2, a3, -256                   /* control */
-    and a3, a4, s1
-    srli a5, a3, 8
-    slli a3, a3, 24
-    and a4, a4, s2
-    or a3, a5, a3
-    and t1, t1, s2
-    lw a5, 64(a0)                       /* memory sliced.duo:47 */
-    srli a6, t1, 24                     /* words.duo:4 */
-    slli t1, t1, 8
-    or t1, a6, t1
-    and a6, t0, s1
-    srli a7, a4, 24
-    slli a4, a4, 8
+    lw t0, 0(a0)                        /* memory sliced.duo:47 */
+    lw t2, 32(a0)                       /* memory */
+    lw s1, 4(a0)                        /* memory */
+    lw a3, 36(a0)                       /* memory */
+    and a4, t0, a1                      /* words.duo:4 */
+    srli a7, a4, 8
+    slli a4, a4, 24
     or a4, a7, a4
-    and a7, t2, s1
-    xor t1, s0, t1
-    srli s0, a6, 8
-    slli a6, a6, 24
-    or s0, s0, a6
-    and t0, s2, t0
-    srli a6, a7, 8
-    slli a7, a7, 24
-    and t2, t2, s2
-    or a6, a6, a7
-    srli a7, t0, 24
-    slli t0, t0, 8
-    lw s3, 96(a0)                       /* memory sliced.duo:47 */
-    lw s4, 68(a0)                       /* memory */
-    or t0, a7, t0                       /* words.duo:4 */
-    xor a3, a3, a4
-    lw a7, 100(a0)                      /* memory sliced.duo:47 */
-    srli a4, t2, 24                     /* words.duo:4 */
-    slli t2, t2, 8
-    and s5, s4, s1
-    or a4, a4, t2
-    and s6, a5, s1
-    srli s7, s6, 8
-    slli s6, s6, 24
-    or s6, s7, s6
-    and a5, s2, a5
-    srli s8, s5, 8
-    slli s5, s5, 24
-    and s4, s4, s2
-    or s5, s8, s5
-    srli s7, a5, 24
-    slli a5, a5, 8
-    lw s8, 128(a0)                      /* memory sliced.duo:47 */
-    mv t2, zero                         /* clear words.duo:4 */
-    xor t2, s0, t0
-    or t0, s7, a5
-    xor a4, a6, a4
-    srli s0, s4, 24
-    slli a6, s4, 8
-    and a5, a7, s1
-    or s0, s0, a6
-    and a6, s3, s1
-    srli s4, a6, 8
-    slli a6, a6, 24
-    or a6, s4, a6
-    and s3, s2, s3
-    srli s7, a5, 8
-    slli a5, a5, 24
-    and a7, a7, s2
-    or a5, s7, a5
-    srli s4, s3, 24
-    slli s3, s3, 8
-    lw s7, 160(a0)                      /* memory sliced.duo:47 */
-    lw t3, 132(a0)                      /* memory */
-    xor t0, s6, t0                      /* words.duo:4 */
-    or s3, s4, s3
-    xor s0, s5, s0
-    srli s5, a7, 24
-    lw s4, 164(a0)                      /* memory sliced.duo:47 */
-    slli a7, a7, 8                      /* words.duo:4 */
+    lui t3, 0xff010                     /* control */
+    and s2, s1, a1
+    srli s5, s2, 8
+    slli a7, s2, 24
+    or zero, zero, zero                 /* clear */
     or a7, s5, a7
-    and s5, t3, s1
-    xor a5, a5, a7
-    and a7, s8, s1
-    srli s6, a7, 8
-    slli a7, a7, 24
-    or a7, s6, a7
-    and s6, s2, s8
-    srli s8, s5, 8
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    lw s2, 64(a0)                       /* memory sliced.duo:47 */
+    and s1, s1, t3                      /* words.duo:4 */
+    srli s5, s1, 24
+    slli s1, s1, 8
+    or s1, s5, s1
+    and s5, t2, a1
+    srli s6, t0, 24
+    slli t0, t0, 8
+    or t0, s6, t0
+    xor t1, a4, t0
+    and t0, a3, a1
+    srli a4, t0, 8
+    slli t0, t0, 24
+    or t0, a4, t0
+    and a4, t2, t3
+    srli s6, s5, 8
     slli s5, s5, 24
-    and t3, t3, s2
-    or s5, s8, s5
-    srli s8, s6, 24
-    lw t5, 192(a0)                      /* memory sliced.duo:47 */
-    xor a6, a6, s3                      /* words.duo:4 */
-    slli s3, s6, 8
-    or s3, s8, s3
-    and s6, s7, s1
-    srli t4, t3, 24
-    slli s8, t3, 8
-    or s8, t4, s8
-    and t4, s4, s1
-    xor t3, s5, s8
+    or s5, s6, s5
+    and a3, a3, t3
+    srli s6, a3, 24
+    lw s9, 96(a0)                       /* memory sliced.duo:47 */
+    lw s10, 68(a0)                      /* memory */
+    lw t4, 100(a0)                      /* memory */
+    srli t5, a4, 24                     /* words.duo:4 */
+    xor s1, a7, s1
+    slli a4, a4, 8
+    or a4, t5, a4
+    xor t2, s5, a4
+    and a4, s2, a1
+    slli a3, a3, 8
+    or a3, s6, a3
+    and a7, s10, a1
+    srli s5, a7, 8
+    slli a7, a7, 24
+    or a7, s5, a7
+    and s2, s2, t3
+    srli s6, a4, 8
+    slli a4, a4, 24
+    or a4, s6, a4
+    and s5, s10, t3
+    lw s6, 128(a0)                      /* memory sliced.duo:47 */
+    srli t5, s2, 24                     /* words.duo:4 */
+    slli s2, s2, 8
+    or s2, t5, s2
+    xor t0, t0, a3
+    srli s10, s5, 24
+    slli s5, s5, 8
+    or s10, s10, s5
+    xor a5, a7, s10
+    and s5, s9, a1
+    xor a3, a4, s2
+    srli a7, s5, 8
+    slli s2, s5, 24
+    or a7, a7, s2
+    and s2, s9, t3
+    and s10, a1, t4
+    srli t5, s10, 8
+    slli s10, s10, 24
+    or s9, s10, t5
+    and s5, t4, t3
+    lw s10, 160(a0)                     /* memory sliced.duo:47 */
+    lw t4, 132(a0)                      /* memory */
+    lw s3, 164(a0)                      /* memory */
+    srli a4, s2, 24                     /* words.duo:4 */
+    slli s2, s2, 8
+    or a4, a4, s2
+    xor a4, a7, a4
+    and s2, s6, a1
+    srli t5, s5, 24
+    slli a7, s5, 8
+    or a7, t5, a7
+    xor a7, s9, a7
+    and s5, t4, a1
+    srli s9, s5, 8
+    slli s5, s5, 24
+    or s5, s9, s5
+    and s6, s6, t3
+    srli s7, s2, 8
+    slli s9, s2, 24
+    or s9, s7, s9
+    lw s2, 192(a0)                      /* memory sliced.duo:47 */
+    and t4, t4, t3                      /* words.duo:4 */
+    srli s7, t4, 24
+    slli t4, t4, 8
+    or t5, s7, t4
+    and s7, s10, a1
+    srli t4, s6, 24
+    slli s11, s6, 8
+    or t4, s11, t4
+    xor t4, s9, t4
+    and s9, s3, a1
+    xor t6, s5, t5
+    srli s6, s7, 8
+    slli s5, s7, 24
+    or s5, s6, s5
+    and s6, t3, s10
+    srli s11, s9, 8
+    slli s10, s9, 24
+    or s9, s11, s10
+    and s3, s3, t3
+    lw s7, 224(a0)                      /* memory sliced.duo:47 */
+    lw s10, 196(a0)                     /* memory */
+    lw s11, 228(a0)                     /* memory */
+    srli t5, s6, 24                     /* words.duo:4 */
+    slli s6, s6, 8
+    or s6, t5, s6
+    xor t5, s5, s6
+    and s6, s2, a1
+    srli s5, s3, 24
+    slli s3, s3, 8
+    or s3, s5, s3
     srli s5, s6, 8
     slli s6, s6, 24
     or s5, s5, s6
-    and s6, s2, s7
-    srli s7, t4, 8
-    slli s8, t4, 24
-    or s7, s7, s8
-    srli s8, s6, 24
-    slli s6, s6, 8
-    or s6, s8, s6
-    lw s8, 224(a0)                      /* memory sliced.duo:47 */
-    lw t6, 196(a0)                      /* memory */
-    xor a7, a7, s3                      /* words.duo:4 */
-    and s3, s4, s2
-    srli s4, s3, 24
-    slli s3, s3, 8
-    or s3, s4, s3
-    xor t4, s7, s3
-    lw s4, 228(a0)                      /* memory sliced.duo:47 */
-    and s3, t5, s1                      /* words.duo:4 */
-    srli s7, s3, 8
-    slli s3, s3, 24
-    or s3, s7, s3
+    and s2, s2, t3
+    xor s3, s9, s3
+    and s9, s10, a1
+    srli s6, s9, 8
+    slli s9, s9, 24
+    or s6, s9, s6
+    srli s9, s2, 24
+    slli s2, s2, 8
+    or s2, s9, s2
+    xor s2, s2, s5
+    and s10, t3, s10
+    srli s5, s10, 24
+    slli s10, s10, 8
+    or s5, s5, s10
+    and s9, s7, a1
     xor s5, s5, s6
-    and s6, t6, s1
-    and s7, s2, t5
-    srli t5, s6, 8
-    slli s6, s6, 24
-    or s6, t5, s6
-    srli t5, s7, 24
-    slli s7, s7, 8
-    or s7, t5, s7
-    xor t5, s3, s7
-    and s3, t6, s2
-    srli t6, s3, 24
-    slli s3, s3, 8
-    and s7, s4, s1
-    or s3, t6, s3
-    and t6, s8, s1
-    srli s1, t6, 8
-    slli t6, t6, 24
-    or s1, s1, t6
-    and s8, s2, s8
-    srli t6, s7, 8
-    slli s7, s7, 24
-    and s4, s4, s2
-    or s7, t6, s7
-    srli t6, s8, 24
-    slli s8, s8, 8
-    or s8, t6, s8
-    xor t6, s1, s8
-    xor s1, s6, s3
-    srli s3, s4, 24
-    slli s4, s4, 8
-    or s3, s3, s4
-    xor s3, s7, s3
-    sw a1, 116(sp)                      /* spill */
-    sw a2, 120(sp)                      /* spill */
-    sw a0, 124(sp)                      /* spill */
-    mv a0, a3                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a2, t0                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a4, s0                           /* spill */
-    mv a6, a7                           /* spill */
-    mv a7, s5                           /* spill */
-    mv s0, s1                           /* spill */
+    and s10, s11, a1
+    srli s6, s10, 8
+    slli s10, s10, 24
+    or s10, s10, s6
+    and s6, t3, s7
+    srli s7, s9, 8
+    slli s9, s9, 24
+    or s7, s7, s9
+    srli s9, s6, 24
+    slli s6, s6, 8
+    or s9, s9, s6
+    or s6, zero, zero                   /* clear */
+    and s6, s11, t3
+    srli s11, s6, 24
+    slli s6, s6, 8
+    or s6, s11, s6
+    xor s6, s10, s6
+    or zero, zero, zero                 /* clear */
+    xor a1, s7, s9
+    sw a2, 160(sp)                      /* spill */
+    sw a6, 164(sp)                      /* spill */
+    sw a0, 168(sp)                      /* spill */
+    mv a0, s1                           /* spill */
     mv s1, s3                           /* spill */
+    mv s3, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory sliced.duo:47 */
-    sw t2, 8(t0)                        /* memory */
-    sw a0, 4(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
-    sw a2, 16(t0)                       /* memory */
-    sw a3, 24(t0)                       /* memory */
-    sw a4, 20(t0)                       /* memory */
-    sw a5, 28(t0)                       /* memory */
-    sw a6, 32(t0)                       /* memory */
-    sw a7, 40(t0)                       /* memory */
-    sw s3, 36(t0)                       /* memory */
-    lw t1, 124(sp)                      /* spill */
-    sw s2, 44(t0)                       /* memory */
-    sw s4, 48(t0)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw s5, 56(t0)                       /* memory */
-    sw s0, 52(t0)                       /* memory */
-    sw s1, 60(t0)                       /* memory */
-    addi a0, t1, 8                      /* control sliced.duo:46 */
-    addi a2, t0, 64                     /* control */
-    addi a1, t2, -1                     /* control */
-    bnez a1, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    lw a2, 164(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory sliced.duo:47 */
+    sw s9, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 4(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a5, 20(a2)                       /* memory */
+    sw a4, 28(a2)                       /* memory */
+    sw s6, 32(a2)                       /* memory */
+    sw t4, 40(a2)                       /* memory */
+    sw s7, 36(a2)                       /* memory */
+    lw a6, 168(sp)                      /* spill */
+    sw s1, 44(a2)                       /* memory */
+    sw s2, 48(a2)                       /* memory */
+    lw t0, 160(sp)                      /* spill */
+    sw s3, 56(a2)                       /* memory */
+    sw a7, 52(a2)                       /* memory */
+    sw s5, 60(a2)                       /* memory */
+    addi a0, a6, 8                      /* control sliced.duo:46 */
+    addi a6, a2, 64                     /* control */
+    addi a2, t0, -1                     /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 2                    /* control */
+    addi a2, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi a2, zero, 32                   /* control */
+    lw a6, 152(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_encrypt_batch_shares_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
+    or zero, zero, zero                 /* clear */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 128                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 0(t1)                        /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t1)                        /* memory */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 0(a6)                        /* memory */
+    addi s4, sp, 172                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a6)                        /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
+    sw t3, 164(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_encrypt_batch_shares_2 /* control */
+    lw s0, 164(sp)                      /* spill */
+    lw a2, 160(sp)                      /* spill */
+    lw a6, 152(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, 8                      /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 128                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 156(sp)                      /* spill */
+    addi a6, sp, 172                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
 .Lduo_sm4_encrypt_batch_shares_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a6, 224(t2)                      /* memory */
-    lw a7, 232(t2)                      /* memory */
-    lw t5, 240(t2)                      /* memory */
-    lw t6, 248(t2)                      /* memory */
-    lw a2, 208(t2)                      /* memory */
-    lw a3, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a0, 196(t2)                      /* memory */
-    lw a1, 204(t2)                      /* memory */
-    lw a4, 212(t2)                      /* memory */
-    lw a5, 220(t2)                      /* memory */
-    lw t3, 228(t2)                      /* memory */
-    lw t4, 236(t2)                      /* memory */
-    lw s2, 244(t2)                      /* memory */
-    lw s3, 252(t2)                      /* memory */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, s2                           /* spill */
-    mv s1, s3                           /* spill */
+    or zero, zero, zero                 /* clear boundary.duo:10 */
+    lw t1, 192(a6)                      /* memory */
+    lw t2, 200(a6)                      /* memory */
+    lw a0, 196(a6)                      /* memory */
+    lw a1, 204(a6)                      /* memory */
+    lw a3, 208(a6)                      /* memory */
+    lw a4, 216(a6)                      /* memory */
+    lw a5, 212(a6)                      /* memory */
+    lw a7, 220(a6)                      /* memory */
+    lw t4, 224(a6)                      /* memory */
+    lw t5, 232(a6)                      /* memory */
+    lw t6, 228(a6)                      /* memory */
+    lw s1, 236(a6)                      /* memory */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 248(a6)                      /* memory */
+    lw s5, 244(a6)                      /* memory */
+    lw s6, 252(a6)                      /* memory */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 156(sp)                      /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t0, 4080                        /* control words.duo:4 */
-    addi t0, t0, 255                    /* control */
-    and s6, t1, t0
-    lw s7, 112(sp)                      /* spill */
-    srli s8, s6, 8
-    slli s6, s6, 24
-    or s6, s8, s6
-    lui s8, 0xff010                     /* control */
-    addi s8, s8, -256                   /* control */
-    and s9, a0, t0
-    srli s10, s9, 8
-    slli s9, s9, 24
-    or s9, s10, s9
-    and t1, t1, s8
-    srli s10, t1, 24
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and t0, a0, a2
+    lw s4, 152(sp)                      /* spill */
+    and s10, t1, a2
+    srli t5, s10, 8
+    slli s10, s10, 24
+    or t5, t5, s10
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    srli s10, t0, 8
+    slli s11, t0, 24
+    or t0, s11, s10
+    and t1, t1, a6
+    srli s11, t1, 24
     slli t1, t1, 8
-    or t1, s10, t1
-    xor t1, s6, t1
-    and a0, a0, s8
-    srli s6, a0, 24
+    or s10, s11, t1
+    xor t1, s10, t5
+    and a0, a0, a6
+    srli t6, a0, 24
     slli a0, a0, 8
-    or a0, s6, a0
-    xor a0, s9, a0
-    sw t1, 0(s7)                        /* memory sliced.duo:52 */
-    and t1, t2, t0                      /* words.duo:4 */
-    srli s6, t1, 8
-    slli t1, t1, 24
-    or t1, s6, t1
-    and t2, s8, t2
-    and s9, a1, t0
-    srli s10, s9, 8
-    and a1, a1, s8
-    slli s6, s9, 24
-    srli s9, t2, 24
-    slli t2, t2, 8
-    or t2, s9, t2
-    or s6, s10, s6
-    srli s10, a1, 24
-    slli a1, a1, 8
-    or a1, s10, a1
+    or a0, t6, a0
+    xor t0, t0, a0
+    and s10, s9, a2
+    srli s11, s10, 8
+    slli s10, s10, 24
+    or s10, s11, s10
+    sw t1, 0(s4)                        /* memory sliced.duo:52 */
+    and a0, a1, a2                      /* words.duo:4 */
+    srli t5, a0, 8
+    slli t1, a0, 24
+    or t1, t5, t1
+    and s9, s9, a6
+    srli s11, s9, 24
+    slli s9, s9, 8
+    or s9, s11, s9
+    xor s9, s10, s9
+    and s10, a3, a2
+    and a0, a1, a6
+    srli a1, a0, 24
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 4(s7)                        /* memory */
-    xor a0, s6, a1                      /* words.duo:4 */
-    and a1, a4, t0
-    xor t1, t1, t2
-    and t2, a2, t0
-    sw t1, 32(s7)                       /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a2
-    srli a2, a1, 8
-    and a4, a4, s8
-    slli a1, a1, 24
-    srli s6, t2, 24
-    slli t2, t2, 8
-    or t2, s6, t2
-    or a1, a2, a1
-    srli a2, a4, 24
-    slli a4, a4, 8
-    or a2, a2, a4
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 36(s7)                       /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, a5, t0
-    xor t1, t1, t2
-    and t2, a3, t0
-    sw t1, 64(s7)                       /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a3
-    srli a2, a1, 8
-    and a4, a5, s8
-    slli a1, a1, 24
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    or a1, a2, a1
-    srli a2, a4, 24
-    slli a3, a4, 8
-    or a2, a2, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 68(s7)                       /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, s3, t0
-    xor t1, t1, t2
-    and t2, a6, t0
-    sw t1, 96(s7)                       /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a6
-    srli a2, a1, 8
-    and a3, s3, s8
-    slli a1, a1, 24
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    or a1, a2, a1
-    srli a2, a3, 24
-    slli a3, a3, 8
-    or a2, a2, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 100(s7)                      /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, s2, t0
-    xor t1, t1, t2
-    and t2, a7, t0
-    sw t1, 128(s7)                      /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a7
-    srli a2, a1, 8
-    and a3, s2, s8
-    slli a1, a1, 24
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    or a1, a2, a1
-    srli a2, a3, 24
-    slli a3, a3, 8
-    or a2, a2, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 132(s7)                      /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, s0, t0
-    xor t1, t1, t2
-    and t2, s4, t0
-    sw t1, 160(s7)                      /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, s4
-    srli a2, a1, 8
-    and s0, s0, s8
-    slli a1, a1, 24
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    or a1, a2, a1
-    lw a2, 116(sp)                      /* spill */
-    srli a4, s0, 24
-    slli s0, s0, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 164(s7)                      /* memory */
-    lw a3, 108(sp)                      /* spill words.duo:4 */
-    or s0, a4, s0
-    xor s0, a1, s0
-    and a0, s1, t0
-    xor t1, t1, t2
-    and t2, s5, t0
-    sw t1, 192(s7)                      /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, s5
+    sw t0, 4(s4)                        /* memory */
+    slli t0, a0, 8                      /* words.duo:4 */
+    or t0, a1, t0
+    xor t0, t1, t0
+    and a0, a5, a2
+    sw s9, 32(s4)                       /* memory sliced.duo:52 */
+    srli t1, s10, 8                     /* words.duo:4 */
+    slli s9, s10, 24
+    or t1, t1, s9
+    and a3, a6, a3
     srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    srli a1, t2, 24
+    slli s11, a0, 24
+    or a0, a1, s11
+    and s9, a5, a6
+    srli a5, s9, 24
+    slli s9, s9, 8
+    or s9, a5, s9
+    xor a0, a0, s9
+    and a1, a2, t2
+    srli s10, a3, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t0, 36(s4)                       /* memory */
+    slli t0, a3, 8                      /* words.duo:4 */
+    or t0, s10, t0
+    xor t0, t1, t0
+    and a3, a4, a2
+    sw t0, 64(s4)                       /* memory sliced.duo:52 */
+    srli t0, a1, 8                      /* words.duo:4 */
+    slli t1, a1, 24
+    or t0, t0, t1
+    and s9, t2, a6
+    srli t1, s9, 24
+    srli a5, a3, 8
+    slli t2, a3, 24
+    or t2, a5, t2
+    and a3, a4, a6
+    srli a4, a3, 24
+    slli a1, a3, 8
+    or a1, a4, a1
+    and a3, s6, a2
+    slli s9, s9, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw a0, 68(s4)                       /* memory */
+    or t1, s9, t1                       /* words.duo:4 */
+    xor t0, t0, t1
+    and s9, s7, a2
+    xor t2, t2, a1
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or a3, t1, a3
+    sw t0, 96(s4)                       /* memory sliced.duo:52 */
+    srli a0, s9, 8                      /* words.duo:4 */
+    slli t0, s9, 24
+    or s9, a0, t0
+    and t1, s6, a6
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor a3, t0, a3
+    and a1, s7, a6
+    srli t1, a1, 24
+    slli a1, a1, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t2, 100(s4)                      /* memory */
+    or t1, t1, a1                       /* words.duo:4 */
+    xor t1, s9, t1
+    and t0, t4, a2
+    srli t2, t0, 8
+    slli t0, t0, 24
+    or t0, t2, t0
+    sw a3, 128(s4)                      /* memory sliced.duo:52 */
+    and s9, s1, a2                      /* words.duo:4 */
+    srli a0, s9, 8
+    slli a3, s9, 24
+    or a3, a0, a3
+    and t4, t4, a6
+    srli t2, t4, 24
+    slli s9, t4, 8
+    or s9, t2, s9
+    xor t0, t0, s9
+    and s9, s2, a2
+    and s1, s1, a6
+    srli a0, s1, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t1, 132(s4)                      /* memory */
+    slli t1, s1, 8                      /* words.duo:4 */
+    or t1, a0, t1
+    xor s1, a3, t1
+    and a3, a7, a2
+    srli t1, a3, 8
+    slli t4, a3, 24
+    or t4, t1, t4
+    sw t0, 160(s4)                      /* memory sliced.duo:52 */
+    srli t2, s9, 8                      /* words.duo:4 */
+    slli t0, s9, 24
+    or s9, t2, t0
+    and t0, s2, a6
+    srli t1, t0, 24
+    slli a3, t0, 8
+    or t0, t1, a3
+    and t1, s3, a2
+    and t2, a7, a6
+    srli a7, t2, 24
     slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    and s1, s1, s8
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s0, 196(s7)                      /* memory */
-    srli s0, s1, 24                     /* words.duo:4 */
-    slli s1, s1, 8
-    or s0, s0, s1
-    xor s0, a0, s0
-    sw t1, 224(s7)                      /* memory sliced.duo:52 */
-    addi t2, a2, -64                    /* control sliced.duo:50 */
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s0, 228(s7)                      /* memory */
-    addi t1, s7, 8                      /* control sliced.duo:50 */
-    addi t0, a3, -1                     /* control */
-    bnez t0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
+    sw s1, 164(s4)                      /* memory */
+    or a7, a7, t2                       /* words.duo:4 */
+    xor a7, a7, t4
+    and s1, s5, a2
+    lw a2, 156(sp)                      /* spill */
+    xor t0, s9, t0
+    srli s9, t1, 8
+    slli a3, t1, 24
+    or a3, s9, a3
+    sw t0, 192(s4)                      /* memory sliced.duo:52 */
+    srli t0, s1, 8                      /* words.duo:4 */
+    slli s1, s1, 24
+    or t0, t0, s1
+    and s9, s3, a6
+    srli t4, s9, 24
+    slli s1, s9, 8
+    or s1, t4, s1
+    xor s1, a3, s1
+    sw s1, 224(s4)                      /* memory sliced.duo:52 */
+    sw a7, 196(s4)                      /* memory */
+    and a3, s5, a6                      /* words.duo:4 */
+    srli a7, a3, 24
+    slli a3, a3, 8
+    or a3, a7, a3
+    xor t0, t0, a3
+    sw t0, 228(s4)                      /* memory sliced.duo:52 */
+    addi a6, a2, -64                    /* control sliced.duo:50 */
+    addi a2, s4, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5707,20 +5812,20 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s11, 428(sp)                     /* control */
-    lw s10, 424(sp)                     /* control */
-    lw s9, 420(sp)                      /* control */
-    lw s8, 416(sp)                      /* control */
-    lw s7, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
+    lw ra, 480(sp)                      /* control */
+    lw s11, 476(sp)                     /* control */
+    lw s10, 472(sp)                     /* control */
+    lw s9, 468(sp)                      /* control */
+    lw s8, 464(sp)                      /* control */
+    lw s7, 460(sp)                      /* control */
+    lw s6, 456(sp)                      /* control */
+    lw s5, 452(sp)                      /* control */
+    lw s4, 448(sp)                      /* control */
+    lw s3, 444(sp)                      /* control */
+    lw s2, 440(sp)                      /* control */
+    lw s1, 436(sp)                      /* control */
+    lw s0, 432(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5730,9 +5835,9 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32847 modelled cycles, 448 stack bytes, 6784 code bytes
- * interrupts wait for at most 916 modelled cycles
- * 31939 instructions run: 24032 logic, 2880 memory, 2025 spill, 1601 clear, 1401 control
+ * 35948 modelled cycles, 496 stack bytes, 7116 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
@@ -5740,21 +5845,23 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -448                   /* control duo_sm4.duo:53 */
-    sw s0, 384(sp)                      /* control */
-    sw s1, 388(sp)                      /* control */
-    sw s2, 392(sp)                      /* control */
-    sw s3, 396(sp)                      /* control */
-    sw s4, 400(sp)                      /* control */
-    sw s5, 404(sp)                      /* control */
-    sw s6, 408(sp)                      /* control */
-    sw s7, 412(sp)                      /* control */
-    sw s8, 416(sp)                      /* control */
-    sw s9, 420(sp)                      /* control */
-    sw s10, 424(sp)                     /* control */
-    sw s11, 428(sp)                     /* control */
-    sw ra, 432(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
+    addi sp, sp, -496                   /* control duo_sm4.duo:53 */
+    sw s0, 432(sp)                      /* control */
+    sw s1, 436(sp)                      /* control */
+    sw s2, 440(sp)                      /* control */
+    sw s3, 444(sp)                      /* control */
+    sw s4, 448(sp)                      /* control */
+    sw s5, 452(sp)                      /* control */
+    sw s6, 456(sp)                      /* control */
+    sw s7, 460(sp)                      /* control */
+    sw s8, 464(sp)                      /* control */
+    sw s9, 468(sp)                      /* control */
+    sw s10, 472(sp)                     /* control */
+    sw s11, 476(sp)                     /* control */
+    sw ra, 480(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 8                    /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -5769,7 +5876,8 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -5779,646 +5887,607 @@ duo_sm4_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a1, 108(sp)                      /* spill */
-    sw a0, 112(sp)                      /* spill */
-    addi a1, zero, 4                    /* control */
-    addi a2, sp, 128                    /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a1, 152(sp)                      /* spill */
+    sw a0, 156(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    addi a6, sp, 172                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 3                    /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_1_group:
+    mv s1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_1:
-    lw t0, 32(a0)                       /* memory sliced.duo:47 */
-    lw t1, 0(a0)                        /* memory */
-    lui t2, 4080                        /* control words.duo:4 */
-    addi s1, t2, 255                    /* control */
-    lw t2, 36(a0)                       /* memory sliced.duo:47 */
-    and s0, t1, s1                      /* words.duo:4 */
-    srli a3, s0, 8
-    lw a4, 4(a0)                        /* memory sliced.duo:47 */
-    slli s0, s0, 24                     /* words.duo:4 */
-    or s0, a3, s0
-    lui a3, 0xff010                     /* control */
-    addi s2, a3, -256                   /* control */
-    and a3, a4, s1
-    srli a5, a3, 8
-    slli a3, a3, 24
-    and a4, a4, s2
-    or a3, a5, a3
-    and t1, t1, s2
-    lw a5, 64(a0)                       /* memory sliced.duo:47 */
-    srli a6, t1, 24                     /* words.duo:4 */
-    slli t1, t1, 8
-    or t1, a6, t1
-    and a6, t0, s1
-    srli a7, a4, 24
-    slli a4, a4, 8
+    lw t0, 0(a0)                        /* memory sliced.duo:47 */
+    lw t2, 32(a0)                       /* memory */
+    lw s1, 4(a0)                        /* memory */
+    lw a3, 36(a0)                       /* memory */
+    and a4, t0, a1                      /* words.duo:4 */
+    srli a7, a4, 8
+    slli a4, a4, 24
     or a4, a7, a4
-    and a7, t2, s1
-    xor t1, s0, t1
-    srli s0, a6, 8
-    slli a6, a6, 24
-    or s0, s0, a6
-    and t0, s2, t0
-    srli a6, a7, 8
-    slli a7, a7, 24
-    and t2, t2, s2
-    or a6, a6, a7
-    srli a7, t0, 24
-    slli t0, t0, 8
-    lw s3, 96(a0)                       /* memory sliced.duo:47 */
-    lw s4, 68(a0)                       /* memory */
-    or t0, a7, t0                       /* words.duo:4 */
-    xor a3, a3, a4
-    lw a7, 100(a0)                      /* memory sliced.duo:47 */
-    srli a4, t2, 24                     /* words.duo:4 */
-    slli t2, t2, 8
-    and s5, s4, s1
-    or a4, a4, t2
-    and s6, a5, s1
-    srli s7, s6, 8
-    slli s6, s6, 24
-    or s6, s7, s6
-    and a5, s2, a5
-    srli s8, s5, 8
-    slli s5, s5, 24
-    and s4, s4, s2
-    or s5, s8, s5
-    srli s7, a5, 24
-    slli a5, a5, 8
-    lw s8, 128(a0)                      /* memory sliced.duo:47 */
-    mv t2, zero                         /* clear words.duo:4 */
-    xor t2, s0, t0
-    or t0, s7, a5
-    xor a4, a6, a4
-    srli s0, s4, 24
-    slli a6, s4, 8
-    and a5, a7, s1
-    or s0, s0, a6
-    and a6, s3, s1
-    srli s4, a6, 8
-    slli a6, a6, 24
-    or a6, s4, a6
-    and s3, s2, s3
-    srli s7, a5, 8
-    slli a5, a5, 24
-    and a7, a7, s2
-    or a5, s7, a5
-    srli s4, s3, 24
-    slli s3, s3, 8
-    lw s7, 160(a0)                      /* memory sliced.duo:47 */
-    lw t3, 132(a0)                      /* memory */
-    xor t0, s6, t0                      /* words.duo:4 */
-    or s3, s4, s3
-    xor s0, s5, s0
-    srli s5, a7, 24
-    lw s4, 164(a0)                      /* memory sliced.duo:47 */
-    slli a7, a7, 8                      /* words.duo:4 */
+    lui t3, 0xff010                     /* control */
+    and s2, s1, a1
+    srli s5, s2, 8
+    slli a7, s2, 24
+    or zero, zero, zero                 /* clear */
     or a7, s5, a7
-    and s5, t3, s1
-    xor a5, a5, a7
-    and a7, s8, s1
-    srli s6, a7, 8
-    slli a7, a7, 24
-    or a7, s6, a7
-    and s6, s2, s8
-    srli s8, s5, 8
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    lw s2, 64(a0)                       /* memory sliced.duo:47 */
+    and s1, s1, t3                      /* words.duo:4 */
+    srli s5, s1, 24
+    slli s1, s1, 8
+    or s1, s5, s1
+    and s5, t2, a1
+    srli s6, t0, 24
+    slli t0, t0, 8
+    or t0, s6, t0
+    xor t1, a4, t0
+    and t0, a3, a1
+    srli a4, t0, 8
+    slli t0, t0, 24
+    or t0, a4, t0
+    and a4, t2, t3
+    srli s6, s5, 8
     slli s5, s5, 24
-    and t3, t3, s2
-    or s5, s8, s5
-    srli s8, s6, 24
-    lw t5, 192(a0)                      /* memory sliced.duo:47 */
-    xor a6, a6, s3                      /* words.duo:4 */
-    slli s3, s6, 8
-    or s3, s8, s3
-    and s6, s7, s1
-    srli t4, t3, 24
-    slli s8, t3, 8
-    or s8, t4, s8
-    and t4, s4, s1
-    xor t3, s5, s8
+    or s5, s6, s5
+    and a3, a3, t3
+    srli s6, a3, 24
+    lw s9, 96(a0)                       /* memory sliced.duo:47 */
+    lw s10, 68(a0)                      /* memory */
+    lw t4, 100(a0)                      /* memory */
+    srli t5, a4, 24                     /* words.duo:4 */
+    xor s1, a7, s1
+    slli a4, a4, 8
+    or a4, t5, a4
+    xor t2, s5, a4
+    and a4, s2, a1
+    slli a3, a3, 8
+    or a3, s6, a3
+    and a7, s10, a1
+    srli s5, a7, 8
+    slli a7, a7, 24
+    or a7, s5, a7
+    and s2, s2, t3
+    srli s6, a4, 8
+    slli a4, a4, 24
+    or a4, s6, a4
+    and s5, s10, t3
+    lw s6, 128(a0)                      /* memory sliced.duo:47 */
+    srli t5, s2, 24                     /* words.duo:4 */
+    slli s2, s2, 8
+    or s2, t5, s2
+    xor t0, t0, a3
+    srli s10, s5, 24
+    slli s5, s5, 8
+    or s10, s10, s5
+    xor a5, a7, s10
+    and s5, s9, a1
+    xor a3, a4, s2
+    srli a7, s5, 8
+    slli s2, s5, 24
+    or a7, a7, s2
+    and s2, s9, t3
+    and s10, a1, t4
+    srli t5, s10, 8
+    slli s10, s10, 24
+    or s9, s10, t5
+    and s5, t4, t3
+    lw s10, 160(a0)                     /* memory sliced.duo:47 */
+    lw t4, 132(a0)                      /* memory */
+    lw s3, 164(a0)                      /* memory */
+    srli a4, s2, 24                     /* words.duo:4 */
+    slli s2, s2, 8
+    or a4, a4, s2
+    xor a4, a7, a4
+    and s2, s6, a1
+    srli t5, s5, 24
+    slli a7, s5, 8
+    or a7, t5, a7
+    xor a7, s9, a7
+    and s5, t4, a1
+    srli s9, s5, 8
+    slli s5, s5, 24
+    or s5, s9, s5
+    and s6, s6, t3
+    srli s7, s2, 8
+    slli s9, s2, 24
+    or s9, s7, s9
+    lw s2, 192(a0)                      /* memory sliced.duo:47 */
+    and t4, t4, t3                      /* words.duo:4 */
+    srli s7, t4, 24
+    slli t4, t4, 8
+    or t5, s7, t4
+    and s7, s10, a1
+    srli t4, s6, 24
+    slli s11, s6, 8
+    or t4, s11, t4
+    xor t4, s9, t4
+    and s9, s3, a1
+    xor t6, s5, t5
+    srli s6, s7, 8
+    slli s5, s7, 24
+    or s5, s6, s5
+    and s6, t3, s10
+    srli s11, s9, 8
+    slli s10, s9, 24
+    or s9, s11, s10
+    and s3, s3, t3
+    lw s7, 224(a0)                      /* memory sliced.duo:47 */
+    lw s10, 196(a0)                     /* memory */
+    lw s11, 228(a0)                     /* memory */
+    srli t5, s6, 24                     /* words.duo:4 */
+    slli s6, s6, 8
+    or s6, t5, s6
+    xor t5, s5, s6
+    and s6, s2, a1
+    srli s5, s3, 24
+    slli s3, s3, 8
+    or s3, s5, s3
     srli s5, s6, 8
     slli s6, s6, 24
     or s5, s5, s6
-    and s6, s2, s7
-    srli s7, t4, 8
-    slli s8, t4, 24
-    or s7, s7, s8
-    srli s8, s6, 24
-    slli s6, s6, 8
-    or s6, s8, s6
-    lw s8, 224(a0)                      /* memory sliced.duo:47 */
-    lw t6, 196(a0)                      /* memory */
-    xor a7, a7, s3                      /* words.duo:4 */
-    and s3, s4, s2
-    srli s4, s3, 24
-    slli s3, s3, 8
-    or s3, s4, s3
-    xor t4, s7, s3
-    lw s4, 228(a0)                      /* memory sliced.duo:47 */
-    and s3, t5, s1                      /* words.duo:4 */
-    srli s7, s3, 8
-    slli s3, s3, 24
-    or s3, s7, s3
+    and s2, s2, t3
+    xor s3, s9, s3
+    and s9, s10, a1
+    srli s6, s9, 8
+    slli s9, s9, 24
+    or s6, s9, s6
+    srli s9, s2, 24
+    slli s2, s2, 8
+    or s2, s9, s2
+    xor s2, s2, s5
+    and s10, t3, s10
+    srli s5, s10, 24
+    slli s10, s10, 8
+    or s5, s5, s10
+    and s9, s7, a1
     xor s5, s5, s6
-    and s6, t6, s1
-    and s7, s2, t5
-    srli t5, s6, 8
-    slli s6, s6, 24
-    or s6, t5, s6
-    srli t5, s7, 24
-    slli s7, s7, 8
-    or s7, t5, s7
-    xor t5, s3, s7
-    and s3, t6, s2
-    srli t6, s3, 24
-    slli s3, s3, 8
-    and s7, s4, s1
-    or s3, t6, s3
-    and t6, s8, s1
-    srli s1, t6, 8
-    slli t6, t6, 24
-    or s1, s1, t6
-    and s8, s2, s8
-    srli t6, s7, 8
-    slli s7, s7, 24
-    and s4, s4, s2
-    or s7, t6, s7
-    srli t6, s8, 24
-    slli s8, s8, 8
-    or s8, t6, s8
-    xor t6, s1, s8
-    xor s1, s6, s3
-    srli s3, s4, 24
-    slli s4, s4, 8
-    or s3, s3, s4
-    xor s3, s7, s3
-    sw a1, 116(sp)                      /* spill */
-    sw a2, 120(sp)                      /* spill */
-    sw a0, 124(sp)                      /* spill */
-    mv a0, a3                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a2, t0                           /* spill */
-    mv a3, a6                           /* spill */
-    mv a4, s0                           /* spill */
-    mv a6, a7                           /* spill */
-    mv a7, s5                           /* spill */
-    mv s0, s1                           /* spill */
+    and s10, s11, a1
+    srli s6, s10, 8
+    slli s10, s10, 24
+    or s10, s10, s6
+    and s6, t3, s7
+    srli s7, s9, 8
+    slli s9, s9, 24
+    or s7, s7, s9
+    srli s9, s6, 24
+    slli s6, s6, 8
+    or s9, s9, s6
+    or s6, zero, zero                   /* clear */
+    and s6, s11, t3
+    srli s11, s6, 24
+    slli s6, s6, 8
+    or s6, s11, s6
+    xor s6, s10, s6
+    or zero, zero, zero                 /* clear */
+    xor a1, s7, s9
+    sw a2, 160(sp)                      /* spill */
+    sw a6, 164(sp)                      /* spill */
+    sw a0, 168(sp)                      /* spill */
+    mv a0, s1                           /* spill */
     mv s1, s3                           /* spill */
+    mv s3, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    sw t1, 0(t0)                        /* memory sliced.duo:47 */
-    sw t2, 8(t0)                        /* memory */
-    sw a0, 4(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
-    sw a2, 16(t0)                       /* memory */
-    sw a3, 24(t0)                       /* memory */
-    sw a4, 20(t0)                       /* memory */
-    sw a5, 28(t0)                       /* memory */
-    sw a6, 32(t0)                       /* memory */
-    sw a7, 40(t0)                       /* memory */
-    sw s3, 36(t0)                       /* memory */
-    lw t1, 124(sp)                      /* spill */
-    sw s2, 44(t0)                       /* memory */
-    sw s4, 48(t0)                       /* memory */
-    lw t2, 116(sp)                      /* spill */
-    sw s5, 56(t0)                       /* memory */
-    sw s0, 52(t0)                       /* memory */
-    sw s1, 60(t0)                       /* memory */
-    addi a0, t1, 8                      /* control sliced.duo:46 */
-    addi a2, t0, 64                     /* control */
-    addi a1, t2, -1                     /* control */
-    bnez a1, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    lw a2, 164(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory sliced.duo:47 */
+    sw s9, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 4(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a5, 20(a2)                       /* memory */
+    sw a4, 28(a2)                       /* memory */
+    sw s6, 32(a2)                       /* memory */
+    sw t4, 40(a2)                       /* memory */
+    sw s7, 36(a2)                       /* memory */
+    lw a6, 168(sp)                      /* spill */
+    sw s1, 44(a2)                       /* memory */
+    sw s2, 48(a2)                       /* memory */
+    lw t0, 160(sp)                      /* spill */
+    sw s3, 56(a2)                       /* memory */
+    sw a7, 52(a2)                       /* memory */
+    sw s5, 60(a2)                       /* memory */
+    addi a0, a6, 8                      /* control sliced.duo:46 */
+    addi a6, a2, 64                     /* control */
+    addi a2, t0, -1                     /* control */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a1, zero, 2                    /* control */
+    addi a2, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 32                   /* control */
-    lw t1, 108(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi a2, zero, 32                   /* control */
+    lw a6, 152(sp)                      /* spill */
+    mv t3, zero                         /* spill */
 .Lduo_sm4_decrypt_batch_shares_2:
-    andi s0, t2, 3                      /* control sliced.duo:49 */
+    andi s0, t3, 3                      /* control sliced.duo:49 */
+    or zero, zero, zero                 /* clear */
     slli s0, s0, 6                      /* control */
-    addi s1, sp, 128                    /* control */
-    add a3, s1, s0                      /* control */
-    addi s0, t2, 1                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a0, s1, s0                      /* control */
-    addi s0, t2, 2                      /* control */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add a1, s1, s0                      /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw a2, 248(t1)                      /* memory */
-    addi s0, t2, 3                      /* control */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 252(t1)                      /* memory */
-    andi s0, s0, 3                      /* control */
-    slli s0, s0, 6                      /* control */
-    add s0, s1, s0                      /* control */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    sw t2, 120(sp)                      /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv t2, a4                           /* spill */
+    lw t1, 248(a6)                      /* memory */
+    addi s4, sp, 172                    /* control */
+    add s0, s4, s0                      /* control */
+    addi s8, t3, 1                      /* control */
+    andi s8, s8, 3                      /* control */
+    slli s8, s8, 6                      /* control */
+    add s8, s4, s8                      /* control */
+    addi t0, t3, 2                      /* control */
+    andi t0, t0, 3                      /* control */
+    slli t0, t0, 6                      /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 252(a6)                      /* memory */
+    addi s1, t3, 3                      /* control */
+    add t0, s4, t0                      /* control */
+    andi s1, s1, 3                      /* control */
+    slli s1, s1, 6                      /* control */
+    add s4, s4, s1                      /* control */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 160(sp)                      /* spill */
+    sw t3, 164(sp)                      /* spill */
+    mv a2, s8                           /* spill */
+    mv a6, t0                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 120(sp)                      /* spill */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_decrypt_batch_shares_2 /* control */
+    lw s0, 164(sp)                      /* spill */
+    lw a2, 160(sp)                      /* spill */
+    lw a6, 152(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    addi s0, a2, -8                     /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 4                    /* control */
-    lw t1, 112(sp)                      /* spill */
-    addi t2, sp, 128                    /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 156(sp)                      /* spill */
+    addi a6, sp, 172                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
 .Lduo_sm4_decrypt_batch_shares_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_3:
-    lw s0, 192(t2)                      /* memory boundary.duo:10 */
-    lw s1, 200(t2)                      /* memory */
-    lw a6, 224(t2)                      /* memory */
-    lw a7, 232(t2)                      /* memory */
-    lw t5, 240(t2)                      /* memory */
-    lw t6, 248(t2)                      /* memory */
-    lw a2, 208(t2)                      /* memory */
-    lw a3, 216(t2)                      /* memory */
-    nop                                 /* clear */
-    lw a0, 196(t2)                      /* memory */
-    lw a1, 204(t2)                      /* memory */
-    lw a4, 212(t2)                      /* memory */
-    lw a5, 220(t2)                      /* memory */
-    lw t3, 228(t2)                      /* memory */
-    lw t4, 236(t2)                      /* memory */
-    lw s2, 244(t2)                      /* memory */
-    lw s3, 252(t2)                      /* memory */
-    sw t0, 108(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    sw t2, 116(sp)                      /* spill */
-    nop                                 /* clear */
-    mv t1, s0                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s0, s2                           /* spill */
-    mv s1, s3                           /* spill */
+    or zero, zero, zero                 /* clear boundary.duo:10 */
+    lw t1, 192(a6)                      /* memory */
+    lw t2, 200(a6)                      /* memory */
+    lw a0, 196(a6)                      /* memory */
+    lw a1, 204(a6)                      /* memory */
+    lw a3, 208(a6)                      /* memory */
+    lw a4, 216(a6)                      /* memory */
+    lw a5, 212(a6)                      /* memory */
+    lw a7, 220(a6)                      /* memory */
+    lw t4, 224(a6)                      /* memory */
+    lw t5, 232(a6)                      /* memory */
+    lw t6, 228(a6)                      /* memory */
+    lw s1, 236(a6)                      /* memory */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 248(a6)                      /* memory */
+    lw s5, 244(a6)                      /* memory */
+    lw s6, 252(a6)                      /* memory */
+    sw a2, 152(sp)                      /* spill */
+    sw a6, 156(sp)                      /* spill */
     jal t0, duo_transpose.12            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui t0, 4080                        /* control words.duo:4 */
-    addi t0, t0, 255                    /* control */
-    and s6, t1, t0
-    lw s7, 112(sp)                      /* spill */
-    srli s8, s6, 8
-    slli s6, s6, 24
-    or s6, s8, s6
-    lui s8, 0xff010                     /* control */
-    addi s8, s8, -256                   /* control */
-    and s9, a0, t0
-    srli s10, s9, 8
-    slli s9, s9, 24
-    or s9, s10, s9
-    and t1, t1, s8
-    srli s10, t1, 24
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and t0, a0, a2
+    lw s4, 152(sp)                      /* spill */
+    and s10, t1, a2
+    srli t5, s10, 8
+    slli s10, s10, 24
+    or t5, t5, s10
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    srli s10, t0, 8
+    slli s11, t0, 24
+    or t0, s11, s10
+    and t1, t1, a6
+    srli s11, t1, 24
     slli t1, t1, 8
-    or t1, s10, t1
-    xor t1, s6, t1
-    and a0, a0, s8
-    srli s6, a0, 24
+    or s10, s11, t1
+    xor t1, s10, t5
+    and a0, a0, a6
+    srli t6, a0, 24
     slli a0, a0, 8
-    or a0, s6, a0
-    xor a0, s9, a0
-    sw t1, 0(s7)                        /* memory sliced.duo:52 */
-    and t1, t2, t0                      /* words.duo:4 */
-    srli s6, t1, 8
-    slli t1, t1, 24
-    or t1, s6, t1
-    and t2, s8, t2
-    and s9, a1, t0
-    srli s10, s9, 8
-    and a1, a1, s8
-    slli s6, s9, 24
-    srli s9, t2, 24
-    slli t2, t2, 8
-    or t2, s9, t2
-    or s6, s10, s6
-    srli s10, a1, 24
-    slli a1, a1, 8
-    or a1, s10, a1
+    or a0, t6, a0
+    xor t0, t0, a0
+    and s10, s9, a2
+    srli s11, s10, 8
+    slli s10, s10, 24
+    or s10, s11, s10
+    sw t1, 0(s4)                        /* memory sliced.duo:52 */
+    and a0, a1, a2                      /* words.duo:4 */
+    srli t5, a0, 8
+    slli t1, a0, 24
+    or t1, t5, t1
+    and s9, s9, a6
+    srli s11, s9, 24
+    slli s9, s9, 8
+    or s9, s11, s9
+    xor s9, s10, s9
+    and s10, a3, a2
+    and a0, a1, a6
+    srli a1, a0, 24
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 4(s7)                        /* memory */
-    xor a0, s6, a1                      /* words.duo:4 */
-    and a1, a4, t0
-    xor t1, t1, t2
-    and t2, a2, t0
-    sw t1, 32(s7)                       /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a2
-    srli a2, a1, 8
-    and a4, a4, s8
-    slli a1, a1, 24
-    srli s6, t2, 24
-    slli t2, t2, 8
-    or t2, s6, t2
-    or a1, a2, a1
-    srli a2, a4, 24
-    slli a4, a4, 8
-    or a2, a2, a4
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 36(s7)                       /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, a5, t0
-    xor t1, t1, t2
-    and t2, a3, t0
-    sw t1, 64(s7)                       /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a3
-    srli a2, a1, 8
-    and a4, a5, s8
-    slli a1, a1, 24
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    or a1, a2, a1
-    srli a2, a4, 24
-    slli a3, a4, 8
-    or a2, a2, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 68(s7)                       /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, s3, t0
-    xor t1, t1, t2
-    and t2, a6, t0
-    sw t1, 96(s7)                       /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a6
-    srli a2, a1, 8
-    and a3, s3, s8
-    slli a1, a1, 24
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    or a1, a2, a1
-    srli a2, a3, 24
-    slli a3, a3, 8
-    or a2, a2, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 100(s7)                      /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, s2, t0
-    xor t1, t1, t2
-    and t2, a7, t0
-    sw t1, 128(s7)                      /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, a7
-    srli a2, a1, 8
-    and a3, s2, s8
-    slli a1, a1, 24
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    or a1, a2, a1
-    srli a2, a3, 24
-    slli a3, a3, 8
-    or a2, a2, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 132(s7)                      /* memory */
-    xor a0, a1, a2                      /* words.duo:4 */
-    and a1, s0, t0
-    xor t1, t1, t2
-    and t2, s4, t0
-    sw t1, 160(s7)                      /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, s4
-    srli a2, a1, 8
-    and s0, s0, s8
-    slli a1, a1, 24
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    or a1, a2, a1
-    lw a2, 116(sp)                      /* spill */
-    srli a4, s0, 24
-    slli s0, s0, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 164(s7)                      /* memory */
-    lw a3, 108(sp)                      /* spill words.duo:4 */
-    or s0, a4, s0
-    xor s0, a1, s0
-    and a0, s1, t0
-    xor t1, t1, t2
-    and t2, s5, t0
-    sw t1, 192(s7)                      /* memory sliced.duo:52 */
-    srli t1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or t1, t1, t2
-    and t2, s8, s5
+    sw t0, 4(s4)                        /* memory */
+    slli t0, a0, 8                      /* words.duo:4 */
+    or t0, a1, t0
+    xor t0, t1, t0
+    and a0, a5, a2
+    sw s9, 32(s4)                       /* memory sliced.duo:52 */
+    srli t1, s10, 8                     /* words.duo:4 */
+    slli s9, s10, 24
+    or t1, t1, s9
+    and a3, a6, a3
     srli a1, a0, 8
-    slli a0, a0, 24
-    or a0, a1, a0
-    srli a1, t2, 24
+    slli s11, a0, 24
+    or a0, a1, s11
+    and s9, a5, a6
+    srli a5, s9, 24
+    slli s9, s9, 8
+    or s9, a5, s9
+    xor a0, a0, s9
+    and a1, a2, t2
+    srli s10, a3, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t0, 36(s4)                       /* memory */
+    slli t0, a3, 8                      /* words.duo:4 */
+    or t0, s10, t0
+    xor t0, t1, t0
+    and a3, a4, a2
+    sw t0, 64(s4)                       /* memory sliced.duo:52 */
+    srli t0, a1, 8                      /* words.duo:4 */
+    slli t1, a1, 24
+    or t0, t0, t1
+    and s9, t2, a6
+    srli t1, s9, 24
+    srli a5, a3, 8
+    slli t2, a3, 24
+    or t2, a5, t2
+    and a3, a4, a6
+    srli a4, a3, 24
+    slli a1, a3, 8
+    or a1, a4, a1
+    and a3, s6, a2
+    slli s9, s9, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw a0, 68(s4)                       /* memory */
+    or t1, s9, t1                       /* words.duo:4 */
+    xor t0, t0, t1
+    and s9, s7, a2
+    xor t2, t2, a1
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or a3, t1, a3
+    sw t0, 96(s4)                       /* memory sliced.duo:52 */
+    srli a0, s9, 8                      /* words.duo:4 */
+    slli t0, s9, 24
+    or s9, a0, t0
+    and t1, s6, a6
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor a3, t0, a3
+    and a1, s7, a6
+    srli t1, a1, 24
+    slli a1, a1, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t2, 100(s4)                      /* memory */
+    or t1, t1, a1                       /* words.duo:4 */
+    xor t1, s9, t1
+    and t0, t4, a2
+    srli t2, t0, 8
+    slli t0, t0, 24
+    or t0, t2, t0
+    sw a3, 128(s4)                      /* memory sliced.duo:52 */
+    and s9, s1, a2                      /* words.duo:4 */
+    srli a0, s9, 8
+    slli a3, s9, 24
+    or a3, a0, a3
+    and t4, t4, a6
+    srli t2, t4, 24
+    slli s9, t4, 8
+    or s9, t2, s9
+    xor t0, t0, s9
+    and s9, s2, a2
+    and s1, s1, a6
+    srli a0, s1, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:52 */
+    sw t1, 132(s4)                      /* memory */
+    slli t1, s1, 8                      /* words.duo:4 */
+    or t1, a0, t1
+    xor s1, a3, t1
+    and a3, a7, a2
+    srli t1, a3, 8
+    slli t4, a3, 24
+    or t4, t1, t4
+    sw t0, 160(s4)                      /* memory sliced.duo:52 */
+    srli t2, s9, 8                      /* words.duo:4 */
+    slli t0, s9, 24
+    or s9, t2, t0
+    and t0, s2, a6
+    srli t1, t0, 24
+    slli a3, t0, 8
+    or t0, t1, a3
+    and t1, s3, a2
+    and t2, a7, a6
+    srli a7, t2, 24
     slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    and s1, s1, s8
     sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s0, 196(s7)                      /* memory */
-    srli s0, s1, 24                     /* words.duo:4 */
-    slli s1, s1, 8
-    or s0, s0, s1
-    xor s0, a0, s0
-    sw t1, 224(s7)                      /* memory sliced.duo:52 */
-    addi t2, a2, -64                    /* control sliced.duo:50 */
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s0, 228(s7)                      /* memory */
-    addi t1, s7, 8                      /* control sliced.duo:50 */
-    addi t0, a3, -1                     /* control */
-    bnez t0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    sw s1, 164(s4)                      /* memory */
+    or a7, a7, t2                       /* words.duo:4 */
+    xor a7, a7, t4
+    and s1, s5, a2
+    lw a2, 156(sp)                      /* spill */
+    xor t0, s9, t0
+    srli s9, t1, 8
+    slli a3, t1, 24
+    or a3, s9, a3
+    sw t0, 192(s4)                      /* memory sliced.duo:52 */
+    srli t0, s1, 8                      /* words.duo:4 */
+    slli s1, s1, 24
+    or t0, t0, s1
+    and s9, s3, a6
+    srli t4, s9, 24
+    slli s1, s9, 8
+    or s1, t4, s1
+    xor s1, a3, s1
+    sw s1, 224(s4)                      /* memory sliced.duo:52 */
+    sw a7, 196(s4)                      /* memory */
+    and a3, s5, a6                      /* words.duo:4 */
+    srli a7, a3, 24
+    slli a3, a3, 8
+    or a3, a7, a3
+    xor t0, t0, a3
+    sw t0, 228(s4)                      /* memory sliced.duo:52 */
+    addi a6, a2, -64                    /* control sliced.duo:50 */
+    addi a2, s4, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_sm4.duo:53 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 7                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6439,20 +6508,20 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s11, 428(sp)                     /* control */
-    lw s10, 424(sp)                     /* control */
-    lw s9, 420(sp)                      /* control */
-    lw s8, 416(sp)                      /* control */
-    lw s7, 412(sp)                      /* control */
-    lw s6, 408(sp)                      /* control */
-    lw s5, 404(sp)                      /* control */
-    lw s4, 400(sp)                      /* control */
-    lw s3, 396(sp)                      /* control */
-    lw s2, 392(sp)                      /* control */
-    lw s1, 388(sp)                      /* control */
-    lw s0, 384(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
+    lw ra, 480(sp)                      /* control */
+    lw s11, 476(sp)                     /* control */
+    lw s10, 472(sp)                     /* control */
+    lw s9, 468(sp)                      /* control */
+    lw s8, 464(sp)                      /* control */
+    lw s7, 460(sp)                      /* control */
+    lw s6, 456(sp)                      /* control */
+    lw s5, 452(sp)                      /* control */
+    lw s4, 448(sp)                      /* control */
+    lw s3, 444(sp)                      /* control */
+    lw s2, 440(sp)                      /* control */
+    lw s1, 436(sp)                      /* control */
+    lw s0, 432(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

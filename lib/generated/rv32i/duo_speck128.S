@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -92,9 +93,9 @@ duo_call.leave:
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7949 modelled cycles, 96 stack bytes, 1668 code bytes
- * interrupts wait for at most 757 modelled cycles
- * 7736 instructions run: 6483 logic, 624 clear, 268 control, 200 memory, 161 spill
+ * 8154 modelled cycles, 112 stack bytes, 1688 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 7894 instructions run: 6483 logic, 780 clear, 270 control, 200 memory, 161 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -102,7 +103,7 @@ duo_call.leave:
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    addi sp, sp, -96                    /* control duo_speck128.duo:7 */
+    addi sp, sp, -112                   /* control duo_speck128.duo:7 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -114,7 +115,8 @@ duo_speck128_128_expand:
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
     sw s10, 88(sp)                      /* control */
-    sw ra, 92(sp)                       /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -128,54 +130,56 @@ duo_speck128_128_expand:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t5, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 0(a2)                        /* memory speck.duo:25 */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 16(a1)                       /* memory speck.duo:18 */
-    addi a2, a2, 8                      /* control speck.duo:25 */
-    lw a5, 4(a1)                        /* memory speck.duo:18 */
-    lw a6, 12(a1)                       /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
-    lw t3, 24(a1)                       /* memory */
-    xor t4, t0, t2                      /* stored.duo:11 */
-    xor t5, t1, a3
-    xor t2, a5, t2
-    xor a3, a6, a3
+    lw t4, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw t5, 4(a2)                        /* memory */
+    addi a2, a2, 8                      /* control */
+    xor t6, t0, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
-    sw t4, 0(a0)                        /* memory */
-    sw zero, 8(a0)                      /* clear */
-    sw t5, 8(a0)                        /* memory */
+    sw t6, 0(a0)                        /* memory */
+    xor t6, t1, t5                      /* stored.duo:11 */
+    xor a1, t2, a1
+    or zero, zero, zero                 /* clear */
+    xor t5, a3, t5
+    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw t5, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
-    sw zero, 12(a0)                     /* clear */
-    sw a3, 12(a0)                       /* memory */
-    lw t2, 0(sp)                        /* clear speck.duo:18 */
-    lw t2, 28(a1)                       /* memory */
+    sw a1, 4(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw t6, 8(a0)                        /* memory */
     addi a1, zero, 31                   /* control */
-    mv a3, zero                         /* spill */
+    mv t5, zero                         /* spill */
     addi ra, zero, 11                   /* control */
     sw ra, 40(sp)                       /* control */
     addi a1, zero, 2                    /* control */
@@ -186,278 +190,281 @@ duo_speck128_128_expand:
     nop                                 /* clear */
 .Lduo_speck128_128_expand_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw a4, 20(sp)                       /* spill */
-    sw a5, 24(sp)                       /* spill */
-    sw a6, 28(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
     sw a7, 32(sp)                       /* spill */
-    sw t3, 36(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw a4, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a5, 24(sp)                       /* spill */
-    lw a6, 28(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     lw a7, 32(sp)                       /* spill */
-    lw t3, 36(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_expand_1:
-    srli s0, a4, 8                      /* speck.duo:7 */
-    slli s1, t3, 24
-    xor s0, s0, s1
-    srli s1, t3, 8
-    slli a4, a4, 24
-    xor s1, s1, a4
-    srli a4, a7, 8
-    slli t3, t2, 24
-    xor a4, a4, t3
-    srli t2, t2, 8
-    xor s0, s0, t0
-    xor t3, s0, a4
-    xor a4, a4, a5
-    or s2, t0, a4
-    and s3, s0, t0
-    xor s2, s3, s2
+    srli s1, a4, 8                      /* speck.duo:7 */
+    slli s2, a5, 24
+    xor s1, s1, s2
+    srli s2, a5, 8
+    slli s5, a4, 24
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    srli s5, a7, 8
+    slli s6, t4, 24
+    xor s5, s5, s6
+    srli t4, t4, 8
     slli a7, a7, 24
-    not s3, s0
-    mv s4, zero                         /* clear */
-    and s4, s3, a5
-    or s5, a5, a4
-    xor s4, s4, s5
-    xor t2, t2, a7
-    xor a7, s2, s4
-    slli s2, a5, 1
-    and s6, s3, s2
-    or s5, s2, a4
-    xor s5, s6, s5
-    xor s6, a7, s5
+    xor s6, t4, a7
+    xor s1, s1, t0
+    xor a7, s1, s5
+    xor s5, t2, s5
+    or s9, s5, t0
+    and s10, t0, s1
+    not t4, s1
+    and a4, t4, t2
+    or a5, t2, s5
+    xor a4, a4, a5
+    slli t6, t2, 1
+    or a5, t6, s5
+    and s3, t4, t6
+    xor s3, s3, a5
     slli a7, a7, 1
-    and s7, s3, a7
-    or a7, a7, a4
+    or s7, a7, s5
+    and a7, t4, a7
+    xor a7, a7, s7
+    xor s7, a7, t2
+    xor a5, s7, s3
+    not a7, a7
+    slli s7, t2, 2
+    or zero, zero, zero                 /* clear */
+    xor s9, s10, s9
+    or zero, zero, zero                 /* clear */
+    xor s9, a4, s9
+    slli a4, a5, 2
+    xor a5, s3, s9
+    or s10, zero, zero                  /* clear */
+    and s10, s7, a7
+    slli s11, s9, 1
+    and t4, t4, s11
+    or s9, s11, s5
+    xor t4, t4, s9
+    xor s9, t4, a5
+    slli t4, t2, 4
+    or a5, s7, s3
+    xor s7, s10, a5
+    xor a5, s7, s9
+    slli s9, s9, 2
+    and s11, s9, a7
+    or s9, s3, s9
+    xor s9, s9, s11
+    xor a5, a5, s9
+    slli s9, a5, 4
+    or zero, zero, zero                 /* clear */
+    and a7, a7, a4
+    or s3, a4, s3
+    xor a7, a7, s3
+    xor s3, a7, t2
+    not a7, a7
+    and a4, a7, s9
+    xor s10, s3, s7
+    and s3, a7, t4
+    or t4, t4, s7
+    xor s3, s3, t4
+    xor a5, s3, a5
+    or zero, zero, zero                 /* clear */
+    or s9, s9, s7
+    xor a4, a4, s9
+    xor s9, a4, a5
+    slli a5, s10, 4
+    or zero, zero, zero                 /* clear */
+    and a7, a5, a7
+    or s7, s7, a5
     xor a7, s7, a7
-    xor a7, s6, a7
-    slli s4, t3, 1
-    and s3, s3, s4
-    or s4, s4, a4
-    xor s3, s3, s4
-    xor s4, s3, a5
-    xor s4, s4, s5
-    not s3, s3
-    slli s6, a5, 2
-    and t3, s3, s6
-    or s6, s6, s5
-    xor s6, t3, s6
-    xor s7, a7, s6
-    slli a7, a7, 2
-    and s8, s3, a7
-    or a7, a7, s5
-    xor a7, s8, a7
-    xor a7, s7, a7
-    slli s4, s4, 2
-    and s3, s3, s4
-    or s4, s4, s5
-    xor s3, s3, s4
-    xor s4, s3, a5
-    xor s4, s4, s6
-    not s3, s3
-    slli s5, a5, 4
-    and s7, s3, s5
-    or s5, s5, s6
-    xor s5, s7, s5
-    xor s7, a7, s5
-    slli a7, a7, 4
-    and s9, s3, a7
-    or a7, a7, s6
-    xor a7, s9, a7
-    xor a7, s7, a7
-    slli s4, s4, 4
-    and s3, s3, s4
-    or s4, s4, s6
-    xor s3, s3, s4
-    slli s6, a5, 8
-    and s7, s3, s6
-    xor s4, a7, s7
-    and s6, s5, s6
-    xor s4, s4, s6
-    slli a7, a7, 8
-    and s10, s3, a7
-    xor s6, s4, s10
-    and a7, s5, a7
-    xor a7, s6, a7
-    slli a7, a7, 8
-    and s6, s3, a7
-    xor s6, s4, s6
-    and a7, s5, a7
-    xor a7, s6, a7
-    slli a7, a7, 8
-    and s3, s3, a7
-    xor s3, s4, s3
-    and a7, s5, a7
-    xor s3, s3, a7
-    slli a7, s3, 1
-    xor s0, s0, a7
-    srli s3, s3, 31
-    xor a7, a4, s2
-    xor s1, s1, t1
-    xor a4, s1, t2
-    xor t2, t2, a6
-    or s2, t1, t2
-    and s4, s1, t1
-    xor s2, s4, s2
-    srli s4, a5, 31
-    not s5, s1
-    and s6, s5, a6
-    or s7, a6, t2
-    xor s6, s6, s7
-    slli s7, a6, 1
-    xor s2, s2, s6
-    slli a4, a4, 1
-    and s8, s1, s3
-    xor s2, s2, s8
-    and s9, t2, s3
-    xor s2, s2, s9
-    and s8, s5, s7
-    and s10, s1, s4
-    xor s2, s2, s10
-    and t3, t2, s4
-    xor s2, s2, t3
-    or s9, s7, t2
-    xor s8, s8, s9
-    xor s9, s2, s8
-    slli s2, s2, 1
-    and s10, s5, s2
-    or s2, s2, t2
-    xor s2, s10, s2
-    xor s2, s9, s2
-    and s5, s5, a4
-    or a4, a4, t2
-    xor a4, s5, a4
-    xor s5, a4, a6
-    xor s5, s5, s8
-    not a4, a4
-    slli s6, a6, 2
-    and s9, a4, s6
-    or s6, s6, s8
-    xor s6, s9, s6
-    xor s9, s2, s6
-    slli s2, s2, 2
-    and t3, a4, s2
-    or s2, s2, s8
-    xor s2, t3, s2
-    xor s2, s9, s2
-    slli s5, s5, 2
-    and a4, a4, s5
-    or s5, s5, s8
-    xor a4, a4, s5
-    xor s5, a4, a6
-    xor s5, s5, s6
-    not a4, a4
-    slli s8, a6, 4
-    and s9, a4, s8
-    or s8, s8, s6
-    xor s8, s9, s8
-    xor s9, s2, s8
-    slli s2, s2, 4
-    mv t4, zero                         /* clear */
-    and t4, a4, s2
-    or s2, s2, s6
-    xor s2, t4, s2
-    xor s2, s9, s2
-    slli s5, s5, 4
-    and a4, a4, s5
-    or s5, s5, s6
-    xor a4, a4, s5
-    slli s6, a6, 8
-    and s9, a4, s6
-    xor s5, s2, s9
-    and s6, s8, s6
-    xor s5, s5, s6
-    slli s2, s2, 8
-    mv t5, zero                         /* clear */
-    and t5, a4, s2
-    xor s6, s5, t5
-    and s2, s8, s2
-    xor s2, s6, s2
-    slli s2, s2, 8
-    and s6, a4, s2
+    slli t4, t2, 8
+    and a5, t4, a7
+    xor a4, s2, t1
+    xor a5, s9, a5
+    and s2, s3, t4
+    xor t4, s2, a5
+    slli a5, s9, 8
+    and s9, a5, a7
+    xor s2, s9, t4
+    and a5, a5, s3
+    xor a5, a5, s2
+    slli s2, a5, 8
+    and s10, s3, s2
+    srli s7, t2, 31
+    and a5, a7, s2
+    xor a5, a5, t4
+    xor a5, a5, s10
+    slli a5, a5, 8
+    xor s9, s6, a3
+    and a7, a5, a7
+    xor t4, a7, t4
+    and s3, a5, s3
+    xor a5, s3, t4
+    slli a7, a5, 1
+    xor s1, a7, s1
+    srli a5, a5, 31
+    xor s2, a4, s6
+    xor a7, s5, t6
+    or s5, t1, s9
+    and t4, a4, t1
+    not s3, a4
+    and t6, a4, a5
+    and s10, s3, a3
+    or s11, a3, s9
+    xor s11, s10, s11
+    slli s10, a3, 1
+    and s6, s9, a5
+    or zero, zero, zero                 /* clear */
+    xor s5, t4, s5
+    or zero, zero, zero                 /* clear */
+    xor s5, s11, s5
+    slli s11, a3, 2
+    xor s5, t6, s5
+    and t4, a4, s7
+    and t6, s3, s10
     xor s6, s5, s6
-    and s2, s8, s2
-    xor s2, s6, s2
-    slli s2, s2, 8
-    and a4, a4, s2
-    xor a4, s5, a4
-    lw s5, 0(a2)                        /* memory speck.duo:29 */
-    and s2, s8, s2                      /* speck.duo:7 */
-    lw s6, 4(a2)                        /* memory speck.duo:29 */
-    xor a4, a4, s2                      /* speck.duo:7 */
-    slli a4, a4, 1
-    xor s1, s1, a4
-    xor a4, s0, a3
-    xor t2, t2, s7
-    xor t2, t2, s4
-    srli s0, t1, 29                     /* speck.duo:8 */
-    slli s2, t0, 3
-    srli t0, t0, 29
-    slli t1, t1, 3
-    xor s0, s0, s2
-    xor t1, t0, t1
-    srli t0, a6, 29
-    slli s4, a5, 3
-    srli a5, a5, 29
-    slli a6, a6, 3
-    xor a6, a5, a6
-    mv t3, zero                         /* clear speck.duo:7 */
-    xor t3, s1, s3
-    xor s1, t0, s4                      /* speck.duo:8 */
-    xor a5, s1, a7
-    xor t1, t1, t3
-    xor t0, s0, a4
-    xor a6, a6, t2
-    xor s0, t0, s5                      /* stored.duo:11 */
-    xor s1, t1, s6
-    xor s2, a5, s5
-    xor s3, a6, s6
-    addi a3, a3, 1                      /* control speck.duo:26 */
+    or s5, s10, s9
+    xor t4, t4, s6
+    and s6, s7, s9
+    xor t4, t4, s6
+    xor s5, t6, s5
+    xor t6, s5, t4
+    slli t4, t4, 1
+    and s6, s3, t4
+    or t4, t4, s9
+    xor s6, s6, t4
+    xor t4, s6, t6
+    slli t6, s2, 1
+    and s3, t6, s3
+    or s2, s9, t6
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s3
+    xor s3, s2, a3
+    not t6, s2
+    and s2, t6, s11
+    or s11, s11, s5
+    xor s6, s3, s5
+    xor s2, s2, s11
+    xor s11, s2, t4
+    slli t4, t4, 2
+    and s3, t6, t4
+    or t4, t4, s5
+    xor s3, s3, t4
+    xor t4, s3, s11
+    slli s6, s6, 2
+    and t6, t6, s6
+    or s5, s6, s5
+    xor t6, t6, s5
+    xor s3, t6, a3
+    not s5, t6
+    slli s6, a3, 4
+    and s11, s5, s6
+    xor t6, s3, s2
+    or s6, s6, s2
+    xor s6, s11, s6
+    xor s11, s6, t4
+    slli s3, t4, 4
+    and t4, s3, s5
+    or s3, s2, s3
+    xor s3, s3, t4
+    xor t4, s3, s11
+    slli t6, t6, 4
+    and s5, t6, s5
+    or s2, s2, t6
+    xor s5, s2, s5
+    slli t6, a3, 8
+    and s11, t6, s5
+    xor s2, s11, t4
+    and t6, t6, s6
+    slli s3, t0, 3                      /* speck.duo:8 */
+    xor t6, s2, t6                      /* speck.duo:7 */
+    slli s2, t4, 8
+    and t4, s2, s6
+    srli s11, t0, 29                    /* speck.duo:8 */
+    and s2, s5, s2                      /* speck.duo:7 */
+    xor t0, s2, t6
+    xor t0, t0, t4
+    xor s9, s9, s10
+    slli t0, t0, 8
+    and s10, t0, s5
+    xor t4, s10, t6
+    lw s2, 0(a2)                        /* memory speck.duo:29 */
+    and t0, s6, t0                      /* speck.duo:7 */
+    lw s10, 4(a2)                       /* memory speck.duo:29 */
+    xor t4, t0, t4                      /* speck.duo:7 */
+    slli t4, t4, 8
+    and s5, t4, s5
+    xor t0, s5, t6
+    srli s5, t1, 29                     /* speck.duo:8 */
+    and t4, s6, t4                      /* speck.duo:7 */
+    xor t0, t0, t4
+    slli t4, t0, 1
+    xor t0, a4, t4
+    xor a5, t0, a5
+    xor a4, s1, t5
+    xor t4, s9, s7
+    slli s1, t1, 3                      /* speck.duo:8 */
+    xor t0, s5, s3
+    xor s1, s11, s1
+    srli s9, a3, 29
+    slli s5, t2, 3
+    srli t1, t2, 29
+    slli a3, a3, 3
+    xor s5, s9, s5
+    xor a3, t1, a3
+    xor t0, t0, a4
+    xor t1, s1, a5
+    xor t2, s5, a7
+    xor a3, a3, t4
+    xor s1, s2, t0                      /* stored.duo:11 */
+    xor s5, t1, s10
+    xor s9, t2, s2
+    xor s2, a3, s10
+    addi t5, t5, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s0, 16(a0)                       /* memory */
+    sw s1, 16(a0)                       /* memory */
     addi a2, a2, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw s2, 20(a0)                       /* memory */
-    addi a1, a1, -1                     /* control */
+    sw s9, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw s1, 24(a0)                       /* memory */
+    sw s5, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw s3, 28(a0)                       /* memory */
+    sw s2, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a1, a1, -1                     /* control */
     bnez a1, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -472,28 +479,26 @@ duo_speck128_128_expand:
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck128.duo:7 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -504,7 +509,8 @@ duo_speck128_128_expand:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 92(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
     lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
@@ -516,7 +522,7 @@ duo_speck128_128_expand:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -528,221 +534,235 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
-    lw s0, 0(t1)                        /* memory speck.duo:36 */
-    lw s1, 8(t1)                        /* memory */
-    srli a7, t2, 8                      /* speck.duo:7 */
-    lw s2, 4(t1)                        /* memory speck.duo:36 */
-    lw s3, 12(t1)                       /* memory */
-    slli t1, a0, 24                     /* speck.duo:7 */
-    xor t1, a7, t1
-    srli a0, a0, 8
-    slli t2, t2, 24
+    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s2, 8(a2)                        /* memory */
+    lw s5, 4(a2)                        /* memory */
+    lw s6, 12(a2)                       /* memory */
+    srli s9, t1, 8                      /* speck.duo:7 */
+    slli s10, t2, 24
+    xor s9, s9, s10
+    srli s10, t2, 8
+    slli t4, t1, 24
+    xor s10, s10, t4
+    srli t5, a0, 8
+    slli t1, a1, 24
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t1
+    srli t4, a1, 8
+    slli t1, a0, 24
+    xor t1, t4, t1
+    xor s9, s9, a3
+    xor t2, s9, t5
+    xor t4, a4, t5
+    or a0, t4, a3
+    and a1, a3, s9
+    not t5, s9
+    and s3, t5, a4
+    or s7, a4, t4
+    xor s3, s3, s7
+    slli s11, a4, 1
+    and t6, t5, s11
+    or s7, s11, t4
+    xor s7, t6, s7
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a0
+    or zero, zero, zero                 /* clear */
+    xor a1, s3, a1
+    slli s3, t2, 1
+    xor t6, s7, a1
+    or zero, zero, zero                 /* clear */
+    slli t2, a1, 1
+    or a0, t4, t2
+    and t2, t2, t5
+    or zero, zero, zero                 /* clear */
+    and a1, t5, s3
+    or s3, s3, t4
+    xor a1, a1, s3
+    xor t5, a1, a4
+    not s3, a1
+    slli a1, a4, 2
+    xor t2, t2, a0
+    xor a0, t2, t6
+    or t2, zero, zero                   /* clear */
+    and t2, a1, s3
+    or a1, s7, a1
+    xor t6, s7, t5
+    xor t2, a1, t2
+    xor a1, a0, t2
+    slli a0, a0, 2
+    or zero, zero, zero                 /* clear */
+    and t5, s3, a0
+    or a0, a0, s7
+    xor t5, t5, a0
+    xor a0, t5, a1
+    slli a1, t6, 2
+    and s3, a1, s3
+    or s7, s7, a1
+    xor s3, s7, s3
+    xor a1, a4, s3
+    not s3, s3
+    slli t6, a4, 4
+    xor s7, t2, a1
+    and a1, t6, s3
+    or t6, t2, t6
+    xor t6, t6, a1
+    xor a1, t6, a0
+    slli t5, a0, 4
+    and a0, s3, t5
+    or zero, zero, zero                 /* clear */
+    or t5, t5, t2
+    or zero, zero, zero                 /* clear */
+    xor t5, a0, t5
+    xor a0, t5, a1
+    slli a1, s7, 4
+    or s7, a1, t2
+    and s3, s3, a1
+    xor s3, s3, s7
+    slli t2, a0, 8
+    xor a1, t4, s11
+    slli t4, a4, 8
+    and s11, s3, t4
+    xor s7, s11, a0
+    and a0, s3, t2
+    srli s11, a4, 31
+    and t4, t4, t6
+    xor t4, t4, s7
+    xor a0, t4, a0
+    and s7, t6, t2
+    xor t2, s7, a0
+    xor s7, a5, s10
+    slli a0, t2, 8
+    and s10, s3, a0
+    or t2, zero, zero                   /* clear */
+    xor t2, s10, t4
+    and a0, a0, t6
     xor t2, a0, t2
-    srli a0, a1, 8
-    slli a7, a2, 24
-    xor a0, a0, a7
-    srli a2, a2, 8
-    slli a1, a1, 24
-    xor t1, t1, a3
-    xor a7, t1, a0
-    xor a0, a0, a4
-    or s4, a3, a0
-    and s5, t1, a3
-    xor s4, s5, s4
-    xor a1, a2, a1
-    not a2, t1
-    and s5, a2, a4
-    or s6, a4, a0
-    xor s5, s5, s6
-    slli s6, a4, 1
-    and s7, a2, s6
-    or s8, s6, a0
-    xor s7, s7, s8
-    slli a7, a7, 1
-    xor s4, s4, s5
-    slli s5, s4, 1
-    xor s4, s4, s7
-    and s9, a2, s5
-    or s5, s5, a0
-    xor s5, s9, s5
-    xor s4, s4, s5
-    and a2, a2, a7
-    or a7, a7, a0
-    xor a2, a2, a7
-    xor a7, a2, a4
-    xor a7, a7, s7
-    not a2, a2
-    slli s5, a4, 2
-    and s10, a2, s5
-    or s5, s5, s7
-    xor s5, s10, s5
-    xor s8, s4, s5
-    slli s4, s4, 2
-    and s11, a2, s4
-    or s4, s4, s7
-    xor s4, s11, s4
-    xor s4, s8, s4
-    slli a7, a7, 2
-    and a2, a2, a7
-    or a7, a7, s7
-    xor a2, a2, a7
-    xor a7, a2, a4
-    xor a7, a7, s5
-    not a2, a2
-    slli s7, a4, 4
-    and s8, a2, s7
-    or s7, s7, s5
-    xor s7, s8, s7
-    xor s8, s4, s7
-    slli s4, s4, 4
-    and t3, a2, s4
-    or s4, s4, s5
-    xor s4, t3, s4
-    xor s4, s8, s4
-    slli a7, a7, 4
-    and a2, a2, a7
-    or a7, a7, s5
-    xor a2, a2, a7
-    slli s5, a4, 8
-    and s8, a2, s5
-    xor a7, s4, s8
-    and s5, s7, s5
-    xor a7, a7, s5
-    slli s4, s4, 8
-    and t4, a2, s4
-    xor s5, a7, t4
-    and s4, s7, s4
-    xor s4, s5, s4
-    slli s4, s4, 8
-    and s5, a2, s4
-    xor s5, a7, s5
-    and s4, s7, s4
-    xor s4, s5, s4
-    slli s4, s4, 8
-    and a2, a2, s4
-    xor a2, a7, a2
-    and a7, s7, s4
-    xor a2, a2, a7
-    slli a7, a2, 1
-    xor t1, t1, a7
-    srli a2, a2, 31
-    xor a0, a0, s6
-    xor t2, t2, a5
-    xor a7, t2, a1
-    xor a1, a1, a6
-    or s4, a5, a1
-    and s5, t2, a5
-    xor s4, s5, s4
-    srli s5, a4, 31
-    not s6, t2
-    and s7, t2, a2
-    and s8, s6, a6
-    or s9, a6, a1
-    xor s8, s8, s9
-    slli s9, a6, 1
-    xor s4, s4, s8
-    slli a7, a7, 1
-    and s10, s5, t2
-    xor s4, s4, s7
-    and s11, a1, a2
-    xor s4, s11, s4
-    xor s4, s4, s10
-    and t3, a1, s5
-    xor s4, s4, t3
-    and s7, s6, s9
-    or s11, s9, a1
-    xor s7, s7, s11
-    xor s10, s4, s7
-    slli s4, s4, 1
-    and t3, s6, s4
-    or s4, s4, a1
-    xor s4, t3, s4
-    xor s4, s10, s4
-    and s6, s6, a7
-    or a7, a7, a1
-    xor a7, s6, a7
-    xor s6, a7, a6
-    xor s6, s6, s7
-    not a7, a7
-    slli s8, a6, 2
-    and s10, a7, s8
-    or s8, s8, s7
-    xor s8, s10, s8
-    xor s10, s4, s8
-    slli s4, s4, 2
-    and t4, a7, s4
-    or s4, s4, s7
-    xor s4, t4, s4
-    xor s4, s10, s4
-    slli s6, s6, 2
-    and a7, a7, s6
-    or s6, s6, s7
-    xor a7, a7, s6
-    xor s6, a7, a6
-    xor s6, s6, s8
-    not a7, a7
-    slli s7, a6, 4
-    and s10, a7, s7
-    or s7, s7, s8
-    xor s7, s10, s7
-    xor s10, s4, s7
-    slli s4, s4, 4
-    mv t5, zero                         /* clear */
-    and t5, a7, s4
-    or s4, s4, s8
-    xor s4, t5, s4
-    xor s4, s10, s4
-    slli s6, s6, 4
-    and a7, a7, s6
-    or s6, s6, s8
-    xor a7, a7, s6
-    slli s8, a6, 8
-    and s10, a7, s8
-    xor s6, s4, s10
-    and s8, s7, s8
-    xor s6, s6, s8
-    slli s4, s4, 8
-    mv t6, zero                         /* clear */
-    and t6, a7, s4
-    xor s8, s6, t6
-    and s4, s7, s4
-    xor s4, s8, s4
-    slli s4, s4, 8
-    and s8, a7, s4
-    xor s8, s6, s8
-    and s4, s7, s4
-    xor s4, s8, s4
-    slli s4, s4, 8
-    and a7, a7, s4
-    xor a7, s6, a7
-    and s4, s7, s4
-    xor a7, a7, s4
-    xor a1, a1, s9
-    slli a7, a7, 1
-    xor t2, t2, a7
-    xor t2, t2, a2
-    xor t1, t1, s0
-    xor s0, a1, s5
-    xor a0, a0, s2
-    xor t2, t2, s1
-    srli s1, a5, 29                     /* speck.duo:8 */
-    xor s0, s0, s3                      /* speck.duo:7 */
-    slli a1, a3, 3                      /* speck.duo:8 */
-    srli a2, a3, 29
-    slli a3, a5, 3
-    xor s1, s1, a1
-    xor a1, a2, a3
-    srli a2, a6, 29
-    slli a3, a4, 3
-    srli a4, a4, 29
-    slli a5, a6, 3
-    xor a4, a4, a5
-    xor a2, a2, a3
-    xor a2, a2, a0
-    xor a1, a1, t2
-    xor s1, s1, t1
-    xor a3, a4, s0
-    jr t0                               /* control */
+    slli t2, t2, 8
+    and s3, t2, s3
+    xor t4, s3, t4
+    and t6, t2, t6
+    xor t2, t6, t4
+    slli t4, t2, 1
+    xor s9, s9, t4
+    srli t2, t2, 31
+    xor a0, s7, t1
+    xor t1, a7, t1
+    or s3, t1, a5
+    and t4, a5, s7
+    not s10, s7
+    and t6, s10, a7
+    or t5, a7, t1
+    xor t6, t6, t5
+    sw t0, 44(sp)                       /* spill */
+    xor t0, t4, s3
+    or t4, zero, zero                   /* clear */
+    xor t4, t0, t6
+    slli t0, a7, 1
+    and s3, t1, t2
+    slli t6, a0, 1
+    and a0, s7, t2
+    xor a0, a0, t4
+    xor a0, a0, s3
+    and s3, s10, t0
+    and t4, s7, s11
+    xor t4, t4, a0
+    or t5, t0, t1
+    xor s3, s3, t5
+    and a0, s11, t1
+    xor t4, t4, a0
+    xor t5, t4, s3
+    slli t4, t4, 1
+    and a0, s10, t4
+    or t4, t4, t1
+    xor a0, a0, t4
+    xor a0, t5, a0
+    sw a4, 48(sp)                       /* spill */
+    and s10, t6, s10
+    or a4, t1, t6
+    xor a4, a4, s10
+    xor s10, a4, a7
+    not a4, a4
+    xor t4, s10, s3
+    slli t5, a7, 2
+    or t6, t5, s3
+    and t5, a4, t5
+    xor t5, t5, t6
+    xor t6, t5, a0
+    slli s10, a0, 2
+    and a0, s10, a4
+    or s10, s3, s10
+    xor s10, s10, a0
+    slli t4, t4, 2
+    xor a0, t6, s10
+    or s10, zero, zero                  /* clear */
+    and s10, t4, a4
+    or s3, s3, t4
+    xor s3, s3, s10
+    xor a4, s3, a7
+    not s3, s3
+    slli t6, a7, 4
+    and t4, t6, s3
+    or t6, t5, t6
+    xor s10, a4, t5
+    xor t4, t4, t6
+    xor t6, t4, a0
+    slli a0, a0, 4
+    and a4, s3, a0
+    or a0, a0, t5
+    xor a4, a4, a0
+    xor a0, a4, t6
+    slli s10, s10, 4
+    and s3, s10, s3
+    or t5, t5, s10
+    xor s3, t5, s3
+    slli a4, a0, 8
+    xor t1, t1, t0
+    slli t0, a7, 8
+    and s10, s3, t0
+    xor a0, s10, a0
+    and t0, t0, t4
+    xor a0, t0, a0
+    and t6, t4, a4
+    lw s10, 48(sp)                      /* spill speck.duo:8 */
+    and a4, s3, a4                      /* speck.duo:7 */
+    xor a4, a4, a0
+    xor a4, a4, t6
+    xor t0, s9, s1
+    slli s1, a4, 8
+    and a4, s3, s1
+    xor s9, a4, a0
+    and s1, s1, t4
+    xor s9, s1, s9
+    slli s9, s9, 8
+    and s3, s9, s3
+    xor a0, s3, a0
+    and t4, s9, t4
+    xor s9, t4, a0
+    slli s1, s9, 1
+    xor s9, s7, s1
+    xor s1, s9, t2
+    xor s5, a1, s5
+    xor t1, s11, t1
+    xor s1, s1, s2
+    srli t4, a5, 29                     /* speck.duo:8 */
+    slli t2, a3, 3
+    xor t1, s6, t1                      /* speck.duo:7 */
+    srli a3, a3, 29                     /* speck.duo:8 */
+    slli a0, a5, 3
+    xor s9, t4, t2
+    xor a3, a3, a0
+    srli t2, a7, 29
+    slli a0, s10, 3
+    srli a1, s10, 29
+    slli a7, a7, 3
+    xor a7, a7, a1
+    xor t2, t2, a0
+    xor t2, t2, s5
+    xor a3, a3, s1
+    xor s9, s9, t0
+    xor a7, a7, t1
+    lw a2, 44(sp)                       /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -751,9 +771,9 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9173 modelled cycles, 128 stack bytes, 1812 code bytes
- * interrupts wait for at most 850 modelled cycles
- * 8591 instructions run: 6664 logic, 930 spill, 583 clear, 274 control, 140 memory
+ * 9701 modelled cycles, 128 stack bytes, 1940 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 8941 instructions run: 6664 logic, 931 clear, 930 spill, 276 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -788,45 +808,47 @@ duo_speck128_128_encrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 4(a3)                        /* memory */
     lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
     lw a1, 12(a3)                       /* memory */
     xor t0, t0, t1
     xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 44(sp)                       /* spill */
+    xor a3, a5, a7
+    xor a5, t4, a1
+    sw a0, 52(sp)                       /* spill */
     addi a0, zero, 32                   /* control */
     addi ra, zero, 11                   /* control */
     sw ra, 40(sp)                       /* control */
@@ -844,79 +866,71 @@ duo_speck128_128_encrypt:
     sw a3, 24(sp)                       /* spill */
     sw a4, 28(sp)                       /* spill */
     sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
     lw a1, 20(sp)                       /* spill */
     lw a3, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
     lw a4, 28(sp)                       /* spill */
     lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_1:
-    sw a0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, a4                           /* spill */
+    sw a0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a4                           /* spill */
     mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a6, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, s1                           /* spill */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 56(sp)                       /* spill */
+    addi a2, a2, 16                     /* control speck.duo:41 */
+    or zero, zero, zero                 /* clear */
+    addi a0, a6, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv a4, a7                           /* spill */
+    mv a7, s5                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, s9                           /* spill */
     bnez a0, .Lduo_speck128_128_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -929,48 +943,588 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
+    lw a2, 52(sp)                       /* spill */
 duo_reveal.0:
     xor t0, t0, t1                      /* duo_speck128.duo:12 */
 duo_reveal.1:
     xor t1, t2, a4
 duo_reveal.2:
-    xor t2, a3, a6
+    xor t2, a3, a7
 duo_reveal.3:
     xor s1, a5, a1
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-    sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:11 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sw t2, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:11 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
+    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
+    .balign 4
+    .type duo_called.3, %function
+duo_called.3:
+    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s2, 8(a2)                        /* memory */
+    lw s5, 4(a2)                        /* memory */
+    lw s6, 12(a2)                       /* memory */
+    xor s9, t2, t1                      /* speck.duo:12 */
+    xor s10, a4, a3
+    xor t4, a1, a0
+    xor a7, a7, a5
+    srli t5, s9, 3
+    slli t2, s10, 29
+    xor t2, t5, t2
+    srli s10, s10, 3
+    slli t5, s9, 29
+    xor s9, s10, t5
+    srli s10, t4, 3
+    slli a1, a7, 29
+    xor s10, s10, a1
+    srli a7, a7, 3
+    slli a1, t4, 29
+    xor a7, a7, a1
+    xor s1, t1, s1                      /* speck.duo:13 */
+    xor a3, a3, s2
+    xor s2, a0, s5
+    xor s5, a5, s6
+    not s1, s1
+    xor s1, s1, t2
+    xor s6, s1, s2
+    xor s2, s10, s2
+    or t4, s2, t2
+    and t1, t2, s1
+    not t5, s1
+    and a1, t5, s10
+    or a0, s10, s2
+    xor a1, a1, a0
+    slli a4, s10, 1
+    or zero, zero, zero                 /* clear */
+    or a5, a4, s2
+    and s7, t5, a4
+    xor s7, s7, a5
+    slli s6, s6, 1
+    or a0, s6, s2
+    and s3, t5, s6
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    xor a5, a0, s10
+    not a0, a0
+    slli s6, s10, 2
+    xor a5, a5, s7
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, t4
+    or zero, zero, zero                 /* clear */
+    xor t1, a1, t1
+    slli a1, a5, 2
+    xor s3, s7, t1
+    or a5, s7, s6
+    slli s11, t1, 1
+    and t5, t5, s11
+    or t1, s11, s2
+    xor t5, t5, t1
+    xor t1, t5, s3
+    slli t5, s10, 4
+    and s6, a0, s6
+    xor s3, s6, a5
+    slli t6, t1, 2
+    or s11, t6, s7
+    xor a5, s3, t1
+    and t1, t6, a0
+    xor s11, s11, t1
+    or t1, zero, zero                   /* clear */
+    or t1, s7, a1
+    and a0, a1, a0
+    xor a1, s11, a5
+    slli s7, a1, 4
+    xor a0, a0, t1
+    xor t1, a0, s10
+    not a0, a0
+    and a5, a0, t5
+    slli s6, s10, 8
+    or t6, t5, s3
+    xor s11, t1, s3
+    xor t1, a5, t6
+    xor a5, t1, a1
+    and a1, s7, a0
+    or s7, s3, s7
+    xor s7, s7, a1
+    xor a5, s7, a5
+    slli s11, s11, 4
+    or s3, s11, s3
+    or zero, zero, zero                 /* clear */
+    and a0, a0, s11
+    xor s3, a0, s3
+    slli s7, a5, 8
+    xor s2, s2, a4
+    srli a1, s10, 31
+    and s11, s3, s6
+    xor a0, s11, a5
+    and a5, s3, s7
+    xor t4, s5, a7
+    and a4, t1, s6
+    xor a0, a0, a4
+    xor a4, a5, a0
+    not a5, a3
+    and s7, s7, t1
+    xor a3, s7, a4
+    slli a4, a3, 8
+    and a3, s3, a4
+    xor s6, a3, a0
+    and t5, a4, t1
+    xor a4, t5, s6
+    slli s6, a4, 8
+    and s3, s3, s6
+    xor a0, s3, a0
+    xor a3, a5, s9
+    and a4, t1, s6
+    xor a0, a0, a4
+    slli t1, a0, 1
+    xor s1, s1, t1
+    srli t1, a0, 31
+    xor a0, a3, s5
+    not s1, s1
+    and a4, a3, s9
+    or s3, s9, t4
+    xor a4, a4, s3
+    or zero, zero, zero                 /* clear */
+    not a5, a3
+    and s6, a5, a7
+    or s5, a7, t4
+    xor s6, s6, s5
+    slli s7, a7, 1
+    and s11, a3, t1
+    and t5, s7, a5
+    and s5, t4, t1
+    or s3, s7, t4
+    and t6, a1, t4
+    xor s3, t5, s3
+    slli a0, a0, 1
+    or zero, zero, zero                 /* clear */
+    xor s6, a4, s6
+    slli a4, a7, 2
+    xor s11, s11, s6
+    and t5, a3, a1
+    and s6, a0, a5
+    or a0, t4, a0
+    xor s11, s5, s11
+    xor s11, s11, t5
+    xor s5, t6, s11
+    xor s6, s6, a0
+    slli s11, s5, 1
+    or t6, s11, t4
+    xor s5, s3, s5
+    and s11, s11, a5
+    xor t6, t6, s11
+    xor a0, s5, t6
+    xor a5, s6, a7
+    or s5, a4, s3
+    xor s11, a5, s3
+    slli t5, a0, 2
+    not s6, s6
+    and a4, s6, a4
+    xor s5, a4, s5
+    slli a4, a7, 4
+    xor t6, s5, a0
+    slli a5, s11, 2
+    and s11, s6, a5
+    or a5, a5, s3
+    xor a5, s11, a5
+    xor a0, a5, a7
+    xor s11, a0, s5
+    and a0, s6, t5
+    or s3, t5, s3
+    xor a0, a0, s3
+    xor s3, a0, t6
+    slli a0, s11, 4
+    not s11, a5
+    and a5, a4, s11
+    slli s6, a7, 8
+    or t5, s5, a4
+    xor a4, t5, a5
+    xor a5, a4, s3
+    slli t6, s3, 4
+    and s3, t6, s11
+    or t6, s5, t6
+    xor s3, t6, s3
+    xor s3, s3, a5
+    or zero, zero, zero                 /* clear */
+    or a5, a0, s5
+    and s11, s11, a0
+    xor a5, s11, a5
+    slli s5, s3, 8
+    and a0, s5, a5
+    or t5, zero, zero                   /* clear */
+    and t5, s6, a5
+    xor s3, t5, s3
+    and s6, s6, a4
+    xor s6, s6, s3
+    xor a0, s6, a0
+    and s3, a4, s5
+    slli s5, s1, 8
+    xor s3, s3, a0
+    slli s3, s3, 8
+    and a0, s3, a5
+    srli s11, s1, 24
+    xor s1, a0, s6
+    and s3, s3, a4
+    xor s1, s3, s1
+    slli s1, s1, 8
+    and a5, s1, a5
+    xor a5, a5, s6
+    or zero, zero, zero                 /* clear */
+    and a4, s1, a4
+    or zero, zero, zero                 /* clear */
+    xor s1, a5, a4
+    slli s1, s1, 1
+    xor a3, a3, s1
+    xor s1, a3, t1
+    not s1, s1
+    srli a3, s1, 24
+    xor t1, t4, s7
+    xor t1, a1, t1
+    slli t4, s1, 8
+    xor s1, s11, t4
+    xor s5, s5, a3
+    srli t4, s2, 24
+    srli a1, t1, 24
+    slli a3, s2, 8
+    slli t1, t1, 8
+    xor t1, t4, t1
+    xor a3, a1, a3
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_called.3, . - duo_called.3
+    duo_record duo_called.3, "routine"
+
+/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9815 modelled cycles, 128 stack bytes, 1952 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 9161 instructions run: 6792 logic, 1055 clear, 866 spill, 308 control, 140 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits
+    .balign 4
+    .globl duo_speck128_128_decrypt
+    .type duo_speck128_128_decrypt, %function
+duo_speck128_128_decrypt:
+    addi sp, sp, -128                   /* control duo_speck128.duo:15 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:16 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a4, 4(a3)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
+    lw a1, 12(a3)                       /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a4
+    xor a3, a5, a7
+    xor a5, t4, a1
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+.Lduo_speck128_128_decrypt_1:
+    addi a6, a2, 496                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a4                           /* spill */
+    mv a2, a6                           /* spill */
+    or a4, zero, zero                   /* clear */
+    mv a4, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    or a5, zero, zero                   /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    addi a2, a2, -16                    /* control */
+    addi a0, a6, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv t0, t2                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, s10                          /* spill */
+    mv t2, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a4, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    or a3, zero, zero                   /* clear */
+    mv a3, s5                           /* spill */
+    bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 44(sp)                       /* spill */
+duo_reveal.4:
+    xor t0, t0, t1                      /* duo_speck128.duo:16 */
+duo_reveal.5:
+    xor t1, t2, a4
+duo_reveal.6:
+    xor t2, a3, a7
+duo_reveal.7:
+    xor s1, a5, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sw t2, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:15 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1002,483 +1556,14 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
-    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
-
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_called.3, %function
-duo_called.3:
-    lw s0, 0(t1)                        /* memory speck.duo:36 */
-    lw s1, 8(t1)                        /* memory */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw a7, 4(t1)                        /* memory speck.duo:36 */
-    lw s2, 12(t1)                       /* memory */
-    xor a4, a4, a3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    xor a6, a6, a5
-    srli t1, a0, 3
-    slli s3, a4, 29
-    xor t1, t1, s3
-    srli a4, a4, 3
-    slli a0, a0, 29
-    xor a0, a4, a0
-    srli a4, a2, 3
-    slli s4, a6, 29
-    xor a4, a4, s4
-    srli a6, a6, 3
-    slli a2, a2, 29
-    xor t2, t2, s0                      /* speck.duo:13 */
-    xor s0, a6, a2                      /* speck.duo:12 */
-    xor a1, a1, a7                      /* speck.duo:13 */
-    xor s1, a3, s1
-    not t2, t2
-    xor t2, t2, t1
-    xor a2, t2, a1
-    xor a1, a1, a4
-    or a3, t1, a1
-    and a6, t2, t1
-    xor a3, a6, a3
-    xor a5, a5, s2
-    not a6, t2
-    and a7, a6, a4
-    or s2, a4, a1
-    xor a7, a7, s2
-    slli s2, a4, 1
-    and s3, a6, s2
-    or s4, s2, a1
-    xor s3, s3, s4
-    slli a2, a2, 1
-    xor a3, a3, a7
-    slli a7, a3, 1
-    xor a3, a3, s3
-    and s5, a6, a7
-    or a7, a7, a1
-    xor a7, s5, a7
-    xor a3, a3, a7
-    and a6, a6, a2
-    or a2, a2, a1
-    xor a2, a6, a2
-    xor a6, a2, a4
-    xor a6, a6, s3
-    not a2, a2
-    slli a7, a4, 2
-    and s6, a2, a7
-    or a7, a7, s3
-    xor a7, s6, a7
-    xor s4, a3, a7
-    slli a3, a3, 2
-    and s7, a2, a3
-    or a3, a3, s3
-    xor a3, s7, a3
-    xor a3, s4, a3
-    slli a6, a6, 2
-    and a2, a2, a6
-    or a6, a6, s3
-    xor a2, a2, a6
-    xor a6, a2, a4
-    xor a6, a6, a7
-    not a2, a2
-    slli s3, a4, 4
-    and s4, a2, s3
-    or s3, s3, a7
-    xor s3, s4, s3
-    xor s4, a3, s3
-    slli a3, a3, 4
-    and t3, a2, a3
-    or a3, a3, a7
-    xor a3, t3, a3
-    xor a3, s4, a3
-    slli a6, a6, 4
-    and a2, a2, a6
-    or a6, a6, a7
-    xor a2, a2, a6
-    slli a7, a4, 8
-    and s4, a2, a7
-    xor a6, a3, s4
-    and a7, s3, a7
-    xor a6, a6, a7
-    slli a3, a3, 8
-    and t4, a2, a3
-    xor a7, a6, t4
-    and a3, s3, a3
-    xor a3, a7, a3
-    slli a3, a3, 8
-    and a7, a2, a3
-    xor a7, a6, a7
-    and a3, s3, a3
-    xor a3, a7, a3
-    slli a3, a3, 8
-    and a2, a2, a3
-    xor a2, a6, a2
-    and a3, s3, a3
-    xor a2, a2, a3
-    slli a3, a2, 1
-    xor t2, t2, a3
-    srli a2, a2, 31
-    xor a1, a1, s2
-    srli a3, a4, 31
-    not s1, s1
-    xor s1, s1, a0
-    xor a6, s1, a5
-    xor a5, a5, s0
-    or a7, a0, a5
-    and s2, s1, a0
-    xor a7, s2, a7
-    not t2, t2
-    not s2, s1
-    and s3, s1, a2
-    and s4, s2, s0
-    or s5, s0, a5
-    xor s4, s4, s5
-    slli s5, s0, 1
-    xor a7, a7, s4
-    slli a6, a6, 1
-    and s6, a3, s1
-    xor a7, a7, s3
-    and s7, a5, a2
-    xor a7, s7, a7
-    xor a7, a7, s6
-    and t3, a5, a3
-    xor a7, a7, t3
-    and s3, s2, s5
-    or s7, s5, a5
-    xor s3, s3, s7
-    xor s6, a7, s3
-    slli a7, a7, 1
-    and t3, s2, a7
-    or a7, a7, a5
-    xor a7, t3, a7
-    xor a7, s6, a7
-    and s2, s2, a6
-    or a6, a6, a5
-    xor a6, s2, a6
-    xor s2, a6, s0
-    xor s2, s2, s3
-    not a6, a6
-    slli s4, s0, 2
-    and s6, a6, s4
-    or s4, s4, s3
-    xor s4, s6, s4
-    xor s6, a7, s4
-    slli a7, a7, 2
-    and t4, a6, a7
-    or a7, a7, s3
-    xor a7, t4, a7
-    xor a7, s6, a7
-    slli s2, s2, 2
-    and a6, a6, s2
-    or s2, s2, s3
-    xor a6, a6, s2
-    xor s2, a6, s0
-    xor s2, s2, s4
-    not a6, a6
-    slli s3, s0, 4
-    and s6, a6, s3
-    or s3, s3, s4
-    xor s3, s6, s3
-    xor s6, a7, s3
-    slli a7, a7, 4
-    mv t5, zero                         /* clear */
-    and t5, a6, a7
-    or a7, a7, s4
-    xor a7, t5, a7
-    xor a7, s6, a7
-    slli s2, s2, 4
-    and a6, a6, s2
-    or s2, s2, s4
-    xor a6, a6, s2
-    slli s4, s0, 8
-    and s6, a6, s4
-    xor s2, a7, s6
-    and s4, s3, s4
-    xor s2, s2, s4
-    slli a7, a7, 8
-    mv t6, zero                         /* clear */
-    and t6, a6, a7
-    xor s4, s2, t6
-    and a7, s3, a7
-    xor a7, s4, a7
-    slli a7, a7, 8
-    and s4, a6, a7
-    xor s4, s2, s4
-    and a7, s3, a7
-    xor a7, s4, a7
-    slli a7, a7, 8
-    and a6, a6, a7
-    xor a6, s2, a6
-    and a7, s3, a7
-    xor a6, a6, a7
-    xor a5, a5, s5
-    slli a6, a6, 1
-    xor s1, s1, a6
-    xor s1, s1, a2
-    not s1, s1
-    srli a2, s1, 24
-    xor a3, a3, a5
-    slli a5, t2, 8
-    srli t2, t2, 24
-    slli s1, s1, 8
-    xor a2, a2, a5
-    xor t2, t2, s1
-    srli s1, a3, 24
-    slli a6, a1, 8
-    srli a1, a1, 24
-    slli a3, a3, 8
-    xor a1, a1, a3
-    xor s1, s1, a6
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_called.3, . - duo_called.3
-    duo_record duo_called.3, "routine"
-
-/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9373 modelled cycles, 112 stack bytes, 1764 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 8791 instructions run: 6792 logic, 898 spill, 663 clear, 298 control, 140 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits
-    .balign 4
-    .globl duo_speck128_128_decrypt
-    .type duo_speck128_128_decrypt, %function
-duo_speck128_128_decrypt:
-    addi sp, sp, -112                   /* control duo_speck128.duo:15 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck128.duo:16 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw a1, 12(a3)                       /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 32                   /* control */
-    addi ra, zero, 11                   /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_128_decrypt_1_group:
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
-.Lduo_speck128_128_decrypt_1:
-    addi a7, a2, 496                    /* control speck.duo:47 */
-    sw a0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t0                           /* spill */
-    nop                                 /* clear */
-    mv a2, t1                           /* spill */
-    mv t1, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, zero                         /* clear */
-    mv a5, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a6, s1                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, zero                         /* clear */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-duo_reveal.4:
-    xor t0, t0, t1                      /* duo_speck128.duo:16 */
-duo_reveal.5:
-    xor t1, t2, a4
-duo_reveal.6:
-    xor t2, a3, a6
-duo_reveal.7:
-    xor s1, a5, a1
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-    sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:15 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
     duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9228 modelled cycles, 128 stack bytes, 1808 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 8643 instructions run: 6656 logic, 898 spill, 671 clear, 274 control, 144 memory
+ * 9803 modelled cycles, 128 stack bytes, 1956 code bytes
+ * interrupts wait for at most 965 modelled cycles
+ * 9047 instructions run: 6656 logic, 1007 clear, 964 spill, 276 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -1513,184 +1598,479 @@ duo_speck128_128_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 32                   /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    sw a0, 52(sp)                       /* spill */
+    addi a2, zero, 32                   /* control */
     addi ra, zero, 11                   /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_128_encrypt_shares_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_shares_1:
-    sw a0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
+    sw a2, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a3                           /* spill */
     mv a3, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_encrypt_shares_1 /* control */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 56(sp)                       /* spill */
+    addi a1, a2, 16                     /* control speck.duo:41 */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a4, t0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv t0, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    or a3, zero, zero                   /* clear */
+    mv a3, a7                           /* spill */
+    mv a7, s5                           /* spill */
+    bnez a2, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
+    addi a2, zero, 3                    /* control */
     bnez ra, .Lduo_speck128_128_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:20 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:19 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    lw a2, 52(sp)                       /* spill */
+    sw t0, 0(a2)                        /* memory duo_speck128.duo:20 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t4, 8(sp)                        /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t4, 8(sp)                        /* spill */
+    sw t4, 28(a2)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:19 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
+    duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
+
+/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9826 modelled cycles, 128 stack bytes, 1948 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 9169 instructions run: 6784 logic, 1035 clear, 898 spill, 308 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
+    .balign 4
+    .globl duo_speck128_128_decrypt_shares
+    .type duo_speck128_128_decrypt_shares, %function
+duo_speck128_128_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_speck128.duo:23 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a2, zero, 32                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_128_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
+.Lduo_speck128_128_decrypt_shares_1:
+    addi a6, a1, 496                    /* control speck.duo:47 */
+    sw a2, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a1, t2                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, t0                           /* spill */
+    or a5, zero, zero                   /* clear */
+    mv a5, t4                           /* spill */
+    mv a2, a6                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    addi a1, a2, -16                    /* control */
+    addi a2, a6, -1                     /* control */
+    mv a4, s5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t4, t1                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, s10                          /* spill */
+    mv t1, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s1, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, s1                           /* spill */
+    bnez a2, .Lduo_speck128_128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 44(sp)                       /* spill */
+    sw t0, 0(a2)                        /* memory duo_speck128.duo:24 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t4, 28(a2)                       /* memory */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:23 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1722,247 +2102,14 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck128_128_encrypt_shares, . - duo_speck128_128_encrypt_shares
-    duo_record duo_speck128_128_encrypt_shares, "duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a"
-
-/* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9342 modelled cycles, 112 stack bytes, 1752 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 8757 instructions run: 6784 logic, 898 spill, 633 clear, 298 control, 144 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
-    .balign 4
-    .globl duo_speck128_128_decrypt_shares
-    .type duo_speck128_128_decrypt_shares, %function
-duo_speck128_128_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck128.duo:23 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 32                   /* control */
-    addi ra, zero, 11                   /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_128_decrypt_shares_1_group:
-    sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
-.Lduo_speck128_128_decrypt_shares_1:
-    addi a7, a1, 496                    /* control speck.duo:47 */
-    sw a0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a5, zero                         /* clear */
-    mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    bnez a0, .Lduo_speck128_128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:24 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:23 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_speck128_128_decrypt_shares, . - duo_speck128_128_decrypt_shares
     duo_record duo_speck128_128_decrypt_shares, "duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83"
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8549 modelled cycles, 128 stack bytes, 1812 code bytes
- * interrupts wait for at most 790 modelled cycles
- * 8351 instructions run: 6692 logic, 632 clear, 542 spill, 275 control, 210 memory
+ * 8706 modelled cycles, 128 stack bytes, 1788 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 8441 instructions run: 6692 logic, 843 clear, 421 spill, 275 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -2002,397 +2149,391 @@ duo_speck128_192_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 32(a1)                       /* memory */
-    lw a3, 40(a1)                       /* memory */
-    lw a4, 0(a2)                        /* memory speck.duo:25 */
-    lw a5, 4(a2)                        /* memory */
-    lw a6, 16(a1)                       /* memory speck.duo:18 */
-    lw a7, 24(a1)                       /* memory */
-    xor t3, t0, a4                      /* stored.duo:11 */
-    lw t4, 4(a1)                        /* memory speck.duo:18 */
-    lw t5, 12(a1)                       /* memory */
-    lw t6, 20(a1)                       /* memory */
-    lw s0, 28(a1)                       /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw t5, 32(a1)                       /* memory */
+    lw t6, 40(a1)                       /* memory */
     lw s1, 36(a1)                       /* memory */
     lw s2, 44(a1)                       /* memory */
-    xor a1, t1, a5                      /* stored.duo:11 */
-    xor a4, t4, a4
-    xor a5, t5, a5
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw s3, 4(a2)                        /* memory */
+    addi a2, a2, 8                      /* control */
+    xor s5, t0, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
-    sw t3, 0(a0)                        /* memory */
-    sw zero, 8(a0)                      /* clear */
-    sw a1, 8(a0)                        /* memory */
+    sw s5, 0(a0)                        /* memory */
+    xor s5, t1, s3                      /* stored.duo:11 */
+    xor a1, t2, a1
+    xor s3, a3, s3
+    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw s3, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a4, 4(a0)                        /* memory */
-    sw zero, 12(a0)                     /* clear */
-    sw a5, 12(a0)                       /* memory */
-    addi a1, a2, 8                      /* control */
-    sw s0, 56(sp)                       /* spill */
-    addi s0, zero, 32                   /* control */
-    mv a2, zero                         /* spill */
+    sw a1, 4(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw s5, 8(a0)                        /* memory */
+    sw a4, 44(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw a7, 52(sp)                       /* spill */
+    sw t4, 56(sp)                       /* spill */
+    addi a1, zero, 32                   /* control */
+    mv a4, zero                         /* spill */
     addi ra, zero, 11                   /* control */
-    sw ra, 52(sp)                       /* control */
-    addi s0, zero, 3                    /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_speck128_192_expand_1 /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a1, zero, 3                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_192_expand_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw a6, 28(sp)                       /* spill */
-    sw a7, 32(sp)                       /* spill */
-    sw s2, 36(sp)                       /* spill */
-    sw t4, 40(sp)                       /* spill */
-    sw t5, 44(sp)                       /* spill */
-    sw t6, 48(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t5, 32(sp)                       /* spill */
+    sw t6, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a6, 28(sp)                       /* spill */
-    lw a7, 32(sp)                       /* spill */
-    nop                                 /* clear */
     lw s1, 20(sp)                       /* spill */
-    lw s2, 36(sp)                       /* spill */
-    lw t4, 40(sp)                       /* spill */
-    lw t5, 44(sp)                       /* spill */
-    lw t6, 48(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_192_expand_1:
-    srli a4, a6, 8                      /* speck.duo:7 */
-    slli a5, a7, 24
-    lw s3, 56(sp)                       /* spill */
-    xor a4, a4, a5
-    srli a5, a7, 8
-    slli a6, a6, 24
-    xor a5, a5, a6
-    srli a6, t6, 8
-    slli a7, s3, 24
-    xor a6, a6, a7
-    srli a7, s3, 8
-    xor a4, a4, t0
-    xor s3, a4, a6
-    xor a6, a6, t4
-    or s4, t0, a6
-    and s5, a4, t0
-    xor s4, s5, s4
-    slli s5, t6, 24
-    not t6, a4
-    and s6, t6, t4
-    or s7, t4, a6
-    xor s6, s6, s7
-    xor a7, a7, s5
-    xor s4, s4, s6
-    slli s5, t4, 1
-    and s8, t6, s5
-    or s7, s5, a6
-    xor s7, s8, s7
-    xor s8, s4, s7
-    slli s4, s4, 1
-    and s9, t6, s4
-    or s4, s4, a6
-    xor s4, s9, s4
-    xor s4, s8, s4
-    slli s3, s3, 1
-    and s8, t6, s3
-    or s3, s3, a6
-    xor s3, s8, s3
-    xor s8, s3, t4
-    xor s6, s8, s7
-    not s3, s3
-    slli s8, t4, 2
-    and s10, s3, s8
-    or s8, s8, s7
-    xor s8, s10, s8
-    xor s9, s4, s8
-    slli s4, s4, 2
-    and s11, s3, s4
-    or s4, s4, s7
-    xor s4, s11, s4
-    xor s4, s9, s4
-    slli s6, s6, 2
-    and s3, s3, s6
-    or s6, s6, s7
-    xor s3, s3, s6
-    xor s6, s3, t4
-    xor s6, s6, s8
-    not s3, s3
-    slli s7, t4, 4
-    and s9, s3, s7
-    or s7, s7, s8
-    xor s7, s9, s7
-    xor s9, s4, s7
-    slli s4, s4, 4
-    and t3, s3, s4
-    or s4, s4, s8
-    xor s4, t3, s4
-    xor s4, s9, s4
-    slli s6, s6, 4
-    and s3, s3, s6
-    or s6, s6, s8
-    xor s3, s3, s6
-    slli s8, t4, 8
-    and s9, s3, s8
-    xor s6, s4, s9
-    and s8, s7, s8
-    xor s6, s6, s8
-    slli s4, s4, 8
-    mv s8, zero                         /* clear */
-    and s8, s3, s4
-    xor s8, s6, s8
-    and s4, s7, s4
-    xor s4, s8, s4
-    slli s4, s4, 8
-    and s8, s3, s4
-    xor s8, s6, s8
-    and s4, s7, s4
-    xor s4, s8, s4
-    slli s4, s4, 8
-    and s3, s3, s4
-    xor s3, s6, s3
-    and s4, s7, s4
-    xor s3, s3, s4
-    slli s4, s3, 1
-    xor a4, a4, s4
-    srli s3, s3, 31
-    xor a5, a5, t1
-    xor s4, a5, a7
-    xor a7, a7, t5
-    or s6, t1, a7
-    and s7, a5, t1
-    xor s6, s7, s6
-    srli s7, t4, 31
-    not s8, a5
-    and s9, a5, s3
-    and s10, s8, t5
-    or s11, t5, a7
-    xor s10, s10, s11
-    slli s11, t5, 1
-    xor s6, s6, s10
-    xor a6, a6, s5
-    and s5, s7, a5
-    xor s6, s6, s9
-    and t3, a7, s3
-    xor s6, t3, s6
-    xor s5, s6, s5
-    and s6, a7, s7
-    xor s5, s5, s6
-    and s6, s8, s11
-    or t3, s11, a7
-    xor s6, s6, t3
-    xor s9, s5, s6
-    slli s5, s5, 1
-    and t6, s8, s5
-    or s5, s5, a7
-    xor s5, t6, s5
-    slli s4, s4, 1
-    and s8, s8, s4
-    or s4, s4, a7
-    xor s4, s8, s4
-    xor s8, s4, t5
-    xor s8, s8, s6
-    not s4, s4
-    slli s10, t5, 2
-    xor s5, s9, s5
-    and s9, s4, s10
-    or s10, s10, s6
+    lw a5, 44(sp)                       /* spill */
+    lw a7, 48(sp)                       /* spill */
+    lw s5, 52(sp)                       /* spill speck.duo:7 */
+    lw s6, 56(sp)                       /* spill */
+    srli s9, a5, 8
+    slli s10, a7, 24
     xor s9, s9, s10
-    xor s10, s5, s9
-    slli s5, s5, 2
-    mv t3, zero                         /* clear */
-    and t3, s4, s5
-    or s5, s5, s6
-    xor s5, t3, s5
+    srli a7, a7, 8
+    slli a5, a5, 24
+    xor a5, a7, a5
+    srli a7, s5, 8
+    slli s3, s6, 24
+    xor a7, a7, s3
+    srli s10, s6, 8
+    slli s5, s5, 24
     xor s5, s10, s5
-    slli s8, s8, 2
-    and s4, s4, s8
-    or s6, s8, s6
-    xor s4, s4, s6
-    xor s6, s4, t5
-    xor s6, s6, s9
-    not s4, s4
-    slli s8, t5, 4
-    and s10, s4, s8
-    or s8, s8, s9
-    xor s8, s10, s8
-    xor s10, s5, s8
-    slli s5, s5, 4
-    mv t3, zero                         /* clear */
-    and t3, s4, s5
-    or s5, s5, s9
-    xor s5, t3, s5
-    xor s5, s10, s5
-    slli s6, s6, 4
-    and s4, s4, s6
-    or s6, s6, s9
-    xor s4, s4, s6
-    slli s9, t5, 8
-    and s10, s4, s9
-    xor s6, s5, s10
-    and s9, s8, s9
-    xor s6, s6, s9
-    xor a7, a7, s11
-    slli s5, s5, 8
-    and s11, s4, s5
-    xor s9, s6, s11
-    and s5, s8, s5
-    xor s5, s9, s5
-    slli s5, s5, 8
-    and s9, s4, s5
-    xor s9, s6, s9
-    and s5, s8, s5
-    xor s5, s9, s5
-    slli s5, s5, 8
-    and s4, s4, s5
-    lw s9, 0(a1)                        /* memory speck.duo:29 */
-    xor s4, s6, s4                      /* speck.duo:7 */
-    lw s6, 4(a1)                        /* memory speck.duo:29 */
-    and s5, s8, s5                      /* speck.duo:7 */
-    xor s4, s4, s5
-    slli s4, s4, 1
-    xor a5, a5, s4
-    srli s5, t1, 29                     /* speck.duo:8 */
-    slli s4, t0, 3
-    srli t0, t0, 29
-    slli t1, t1, 3
-    xor s4, s5, s4
-    xor t1, t0, t1
-    srli t0, t5, 29
-    slli s5, t4, 3
-    srli s8, t4, 29
-    slli s10, t5, 3
-    xor s8, s8, s10
-    xor s5, t0, s5
-    xor t4, s5, a6
-    xor t0, a5, s3                      /* speck.duo:7 */
-    xor t1, t1, t0                      /* speck.duo:8 */
-    xor a7, a7, s7                      /* speck.duo:7 */
-    xor a4, a4, a2
-    xor t5, s8, a7                      /* speck.duo:8 */
-    xor a5, t1, s6                      /* stored.duo:11 */
-    xor s3, t4, s9
-    xor s5, t5, s6
-    xor s4, s4, a4                      /* speck.duo:8 */
-    xor s6, s4, s9                      /* stored.duo:11 */
-    addi a2, a2, 1                      /* control speck.duo:26 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s6, 16(a0)                       /* memory */
-    addi a1, a1, 8                      /* control speck.duo:26 */
-    sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw s3, 20(a0)                       /* memory */
-    addi s0, s0, -1                     /* control */
-    sw zero, 24(a0)                     /* clear */
-    sw a5, 24(a0)                       /* memory */
-    sw zero, 28(a0)                     /* clear */
-    sw s5, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    xor s6, s9, t0
+    xor s9, s6, a7
+    xor a7, a7, t2
+    or s10, t0, a7
     sw s2, 56(sp)                       /* spill */
-    mv t6, s1                           /* spill */
-    mv s1, a6                           /* spill */
-    mv a6, t2                           /* spill */
-    mv t2, a4                           /* spill */
-    mv s2, a7                           /* spill */
-    mv a7, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, s4                           /* spill */
-    bnez s0, .Lduo_speck128_192_expand_1 /* control */
+    and s2, t0, s6
+    not s3, s6
+    and s7, s3, t2
+    or s11, t2, a7
+    xor s7, s7, s11
+    slli s11, t2, 1
+    or t4, s11, a7
+    sw s1, 52(sp)                       /* spill */
+    xor s2, s2, s10
+    or zero, zero, zero                 /* clear */
+    and s1, s3, s11
+    xor s1, s1, t4
+    slli s9, s9, 1
+    or s10, s9, a7
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    slli s7, s2, 1
+    or t4, zero, zero                   /* clear */
+    and t4, s3, s9
+    xor s9, s2, s1
+    and s2, s3, s7
+    or s7, s7, a7
+    or s3, zero, zero                   /* clear */
+    xor s3, s2, s7
+    xor s2, s3, s9
+    slli s3, t2, 2
+    xor t4, t4, s10
+    xor s10, t4, t2
+    not s9, t4
+    and t4, s9, s3
+    or s3, s3, s1
+    xor s7, s1, s10
+    xor t4, s3, t4
+    xor s3, s2, t4
+    slli s10, s2, 2
+    or zero, zero, zero                 /* clear */
+    and s2, s10, s9
+    or s10, s1, s10
+    xor s2, s10, s2
+    xor s2, s3, s2
+    or zero, zero, zero                 /* clear */
+    slli s3, s7, 2
+    and s9, s9, s3
+    or s1, s3, s1
+    xor s9, s9, s1
+    xor s3, s9, t2
+    xor s1, s3, t4
+    not s9, s9
+    slli s3, t2, 4
+    and s7, s9, s3
+    or s3, s3, t4
+    xor s7, s7, s3
+    or s3, zero, zero                   /* clear */
+    slli s3, s2, 4
+    xor s10, s2, s7
+    or zero, zero, zero                 /* clear */
+    and s2, s9, s3
+    or s3, s3, t4
+    xor s3, s2, s3
+    xor s2, s3, s10
+    slli s1, s1, 4
+    and s9, s1, s9
+    or t4, t4, s1
+    xor s9, t4, s9
+    slli s3, t2, 8
+    and s1, s3, s9
+    xor t4, a5, t1
+    slli s10, s2, 8
+    xor a5, s2, s1
+    and s3, s7, s3
+    xor s1, s3, a5
+    and a5, s7, s10
+    xor s3, s5, a3
+    and s10, s9, s10
+    xor s10, s10, s1
+    xor s10, s10, a5
+    slli s10, s10, 8
+    and s2, s10, s7
+    xor a5, t4, s5
+    and s5, s10, s9
+    xor s10, s5, s1
+    xor s5, s10, s2
+    slli s10, s5, 8
+    and s2, t4, t1
+    and s9, s9, s10
+    or s5, zero, zero                   /* clear */
+    xor s5, s9, s1
+    and s7, s10, s7
+    xor s5, s7, s5
+    slli s9, s5, 1
+    xor s6, s9, s6
+    srli s5, s5, 31
+    xor s1, a7, s11
+    srli a7, t2, 31
+    or s7, t1, s3
+    xor s2, s2, s7
+    sw t6, 48(sp)                       /* spill */
+    not s10, t4
+    and s11, t4, s5
+    and s9, s10, a3
+    or t6, a3, s3
+    xor s9, s9, t6
+    slli t6, a3, 1
+    xor s9, s2, s9
+    slli s2, a5, 1
+    xor s9, s11, s9
+    and a5, t4, a7
+    and s11, s10, t6
+    and s7, s5, s3
+    xor s7, s7, s9
+    xor s7, s7, a5
+    and s9, s3, a7
+    xor s9, s7, s9
+    or s7, t6, s3
+    xor s7, s11, s7
+    xor s11, s7, s9
+    slli a5, s9, 1
+    and s9, a5, s10
+    sw t5, 44(sp)                       /* spill */
+    and t5, s10, s2
+    or s2, s2, s3
+    xor t5, t5, s2
+    xor s2, t5, a3
+    xor s10, s2, s7
+    or a5, s3, a5
+    xor a5, a5, s9
+    xor s9, a5, s11
+    slli a5, a3, 2
+    not s2, t5
+    and s11, s2, a5
+    or zero, zero, zero                 /* clear */
+    or a5, a5, s7
+    xor s11, s11, a5
+    xor a5, s11, s9
+    slli t5, s9, 2
+    and s9, s2, t5
+    or zero, zero, zero                 /* clear */
+    or t5, t5, s7
+    xor t5, s9, t5
+    xor s9, t5, a5
+    slli a5, s10, 2
+    and s2, a5, s2
+    or s7, s7, a5
+    xor s2, s7, s2
+    xor s7, a3, s2
+    not s2, s2
+    slli a5, a3, 4
+    and s10, a5, s2
+    or a5, s11, a5
+    xor s10, a5, s10
+    xor a5, s9, s10
+    xor t5, s11, s7
+    slli s9, s9, 4
+    and s7, s2, s9
+    or s9, s9, s11
+    xor s7, s7, s9
+    xor s9, s7, a5
+    slli a5, t5, 4
+    and s2, a5, s2
+    or s11, s11, a5
+    xor s2, s11, s2
+    slli a5, a3, 8
+    and t5, a5, s2
+    xor s7, t5, s9
+    xor s3, t6, s3
+    slli t6, s9, 8
+    and s9, s2, t6
+    xor t5, a4, s6
+    and a5, a5, s10
+    xor a5, a5, s7
+    xor s9, a5, s9
+    slli s7, t0, 3                      /* speck.duo:8 */
+    and s6, s10, t6                     /* speck.duo:7 */
+    xor s6, s6, s9
+    slli s6, s6, 8
+    and s9, s10, s6
+    lw s11, 0(a2)                       /* memory speck.duo:29 */
+    and s6, s2, s6                      /* speck.duo:7 */
+    xor s6, a5, s6
+    xor s6, s9, s6
+    lw s9, 4(a2)                        /* memory speck.duo:29 */
+    slli s6, s6, 8                      /* speck.duo:7 */
+    and s2, s6, s2
+    xor a5, s2, a5
+    and s6, s6, s10
+    xor a5, s6, a5
+    slli s2, a5, 1
+    xor a5, s2, t4
+    xor t6, s5, a5
+    srli t0, t0, 29                     /* speck.duo:8 */
+    xor s2, s3, a7                      /* speck.duo:7 */
+    srli a5, t1, 29                     /* speck.duo:8 */
+    slli a7, t1, 3
+    xor a5, a5, s7
+    xor s5, t0, a7
+    srli t0, a3, 29
+    slli a7, t2, 3
+    srli t1, t2, 29
+    slli a3, a3, 3
+    xor a3, a3, t1
+    xor a7, t0, a7
+    xor t2, a7, s1
+    xor t1, s5, t6
+    xor t0, a5, t5
+    xor a3, s2, a3
+    xor a5, t0, s11                     /* stored.duo:11 */
+    xor a7, a3, s9
+    xor s5, t2, s11
+    xor s9, t1, s9
+    addi a4, a4, 1                      /* control speck.duo:26 */
+    addi a2, a2, 8                      /* control */
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw a5, 16(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw s5, 20(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw s9, 24(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw a7, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 52(sp)                       /* control */
+    lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
-    sw ra, 52(sp)                       /* control */
-    addi s0, zero, 3                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a1, zero, 3                    /* control */
     bnez ra, .Lduo_speck128_192_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck128.duo:29 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2430,9 +2571,9 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9436 modelled cycles, 128 stack bytes, 1812 code bytes
- * interrupts wait for at most 886 modelled cycles
- * 8837 instructions run: 6872 logic, 954 spill, 588 clear, 279 control, 144 memory
+ * 10022 modelled cycles, 128 stack bytes, 1920 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 9240 instructions run: 6872 logic, 973 clear, 970 spill, 281 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -2467,54 +2608,51 @@ duo_speck128_192_encrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 4(a3)                        /* memory */
     lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
     lw a1, 12(a3)                       /* memory */
     xor t0, t0, t1
     xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 44(sp)                       /* spill */
+    xor a3, a5, a7
+    xor a5, t4, a1
+    sw a0, 52(sp)                       /* spill */
     addi a0, zero, 33                   /* control */
     addi ra, zero, 11                   /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 4                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi a0, zero, 3                    /* control */
 .Lduo_speck128_192_encrypt_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -2523,79 +2661,71 @@ duo_speck128_192_encrypt:
     sw a3, 24(sp)                       /* spill */
     sw a4, 28(sp)                       /* spill */
     sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
     lw a1, 20(sp)                       /* spill */
     lw a3, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
     lw a4, 28(sp)                       /* spill */
     lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_1:
-    sw a0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, a4                           /* spill */
+    sw a0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a4                           /* spill */
     mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a6, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, s1                           /* spill */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 56(sp)                       /* spill */
+    addi a2, a2, 16                     /* control speck.duo:41 */
+    or zero, zero, zero                 /* clear */
+    addi a0, a6, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv a4, a7                           /* spill */
+    mv a7, s5                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, s9                           /* spill */
     bnez a0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2608,48 +2738,344 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
+    lw a2, 52(sp)                       /* spill */
 duo_reveal.8:
     xor t0, t0, t1                      /* duo_speck128.duo:34 */
 duo_reveal.9:
     xor t1, t2, a4
 duo_reveal.10:
-    xor t2, a3, a6
+    xor t2, a3, a7
 duo_reveal.11:
     xor s1, a5, a1
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-    sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:33 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sw t2, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:33 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
+    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10139 modelled cycles, 128 stack bytes, 1932 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 9467 instructions run: 7004 logic, 1101 clear, 904 spill, 314 control, 144 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
+    .balign 4
+    .globl duo_speck128_192_decrypt
+    .type duo_speck128_192_decrypt, %function
+duo_speck128_192_decrypt:
+    addi sp, sp, -128                   /* control duo_speck128.duo:37 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:38 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a4, 4(a3)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
+    lw a1, 12(a3)                       /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a4
+    xor a3, a5, a7
+    xor a5, t4, a1
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+.Lduo_speck128_192_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+.Lduo_speck128_192_decrypt_1:
+    addi a6, a2, 512                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a4                           /* spill */
+    mv a2, a6                           /* spill */
+    or a4, zero, zero                   /* clear */
+    mv a4, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    or a5, zero, zero                   /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    addi a2, a2, -16                    /* control */
+    addi a0, a6, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv t0, t2                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, s10                          /* spill */
+    mv t2, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a4, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    or a3, zero, zero                   /* clear */
+    mv a3, s5                           /* spill */
+    bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 44(sp)                       /* spill */
+duo_reveal.12:
+    xor t0, t0, t1                      /* duo_speck128.duo:38 */
+duo_reveal.13:
+    xor t1, t2, a4
+duo_reveal.14:
+    xor t2, a3, a7
+duo_reveal.15:
+    xor s1, a5, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sw t2, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:37 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2681,254 +3107,14 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
-    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
-
-/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9644 modelled cycles, 112 stack bytes, 1764 code bytes
- * interrupts wait for at most 902 modelled cycles
- * 9045 instructions run: 7004 logic, 921 spill, 672 clear, 304 control, 144 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
-    .balign 4
-    .globl duo_speck128_192_decrypt
-    .type duo_speck128_192_decrypt, %function
-duo_speck128_192_decrypt:
-    addi sp, sp, -112                   /* control duo_speck128.duo:37 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck128.duo:38 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw a1, 12(a3)                       /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 33                   /* control */
-    addi ra, zero, 11                   /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 4                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_192_decrypt_1_group:
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
-.Lduo_speck128_192_decrypt_1:
-    addi a7, a2, 512                    /* control speck.duo:47 */
-    sw a0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t0                           /* spill */
-    nop                                 /* clear */
-    mv a2, t1                           /* spill */
-    mv t1, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, zero                         /* clear */
-    mv a5, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a6, s1                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, zero                         /* clear */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    bnez ra, .Lduo_speck128_192_decrypt_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-duo_reveal.12:
-    xor t0, t0, t1                      /* duo_speck128.duo:38 */
-duo_reveal.13:
-    xor t1, t2, a4
-duo_reveal.14:
-    xor t2, a3, a6
-duo_reveal.15:
-    xor s1, a5, a1
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-    sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:37 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
     duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9493 modelled cycles, 128 stack bytes, 1808 code bytes
- * interrupts wait for at most 889 modelled cycles
- * 8891 instructions run: 6864 logic, 921 spill, 679 clear, 279 control, 148 memory
+ * 10127 modelled cycles, 128 stack bytes, 1936 code bytes
+ * interrupts wait for at most 965 modelled cycles
+ * 9350 instructions run: 6864 logic, 1052 clear, 1005 spill, 281 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -2963,184 +3149,469 @@ duo_speck128_192_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 33                   /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    sw a0, 52(sp)                       /* spill */
+    addi a2, zero, 33                   /* control */
     addi ra, zero, 11                   /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 4                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi a2, zero, 3                    /* control */
 .Lduo_speck128_192_encrypt_shares_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_shares_1:
-    sw a0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
+    sw a2, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a3                           /* spill */
     mv a3, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_encrypt_shares_1 /* control */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 56(sp)                       /* spill */
+    addi a1, a2, 16                     /* control speck.duo:41 */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a4, t0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv t0, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    or a3, zero, zero                   /* clear */
+    mv a3, a7                           /* spill */
+    mv a7, s5                           /* spill */
+    bnez a2, .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
+    addi a2, zero, 3                    /* control */
     bnez ra, .Lduo_speck128_192_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:42 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:41 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    lw a2, 52(sp)                       /* spill */
+    sw t0, 0(a2)                        /* memory duo_speck128.duo:42 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t4, 8(sp)                        /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t4, 8(sp)                        /* spill */
+    sw t4, 28(a2)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:41 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
+    duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
+
+/* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10151 modelled cycles, 128 stack bytes, 1928 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 9476 instructions run: 6996 logic, 1081 clear, 937 spill, 314 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
+    .balign 4
+    .globl duo_speck128_192_decrypt_shares
+    .type duo_speck128_192_decrypt_shares, %function
+duo_speck128_192_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_speck128.duo:45 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a2, zero, 33                   /* control */
+    addi ra, zero, 11                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+.Lduo_speck128_192_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
+.Lduo_speck128_192_decrypt_shares_1:
+    addi a6, a1, 512                    /* control speck.duo:47 */
+    sw a2, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a1, t2                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, t0                           /* spill */
+    or a5, zero, zero                   /* clear */
+    mv a5, t4                           /* spill */
+    mv a2, a6                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    addi a1, a2, -16                    /* control */
+    addi a2, a6, -1                     /* control */
+    mv a4, s5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t4, t1                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, s10                          /* spill */
+    mv t1, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s1, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, s1                           /* spill */
+    bnez a2, .Lduo_speck128_192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 44(sp)                       /* spill */
+    sw t0, 0(a2)                        /* memory duo_speck128.duo:46 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t4, 28(a2)                       /* memory */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:45 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3172,247 +3643,14 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck128_192_encrypt_shares, . - duo_speck128_192_encrypt_shares
-    duo_record duo_speck128_192_encrypt_shares, "duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0"
-
-/* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9612 modelled cycles, 112 stack bytes, 1752 code bytes
- * interrupts wait for at most 897 modelled cycles
- * 9010 instructions run: 6996 logic, 921 spill, 641 clear, 304 control, 148 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
-    .balign 4
-    .globl duo_speck128_192_decrypt_shares
-    .type duo_speck128_192_decrypt_shares, %function
-duo_speck128_192_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck128.duo:45 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 33                   /* control */
-    addi ra, zero, 11                   /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 4                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_192_decrypt_shares_1_group:
-    sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
-.Lduo_speck128_192_decrypt_shares_1:
-    addi a7, a1, 512                    /* control speck.duo:47 */
-    sw a0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a5, zero                         /* clear */
-    mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    bnez a0, .Lduo_speck128_192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    bnez ra, .Lduo_speck128_192_decrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:46 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:45 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_speck128_192_decrypt_shares, . - duo_speck128_192_decrypt_shares
     duo_record duo_speck128_192_decrypt_shares, "duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20"
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9511 modelled cycles, 160 stack bytes, 1952 code bytes
- * interrupts wait for at most 909 modelled cycles
- * 9011 instructions run: 6901 logic, 891 spill, 719 clear, 280 control, 220 memory
+ * 10526 modelled cycles, 160 stack bytes, 1980 code bytes
+ * interrupts wait for at most 719 modelled cycles
+ * 9806 instructions run: 6901 logic, 1189 spill, 1174 clear, 322 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -3455,422 +3693,428 @@ duo_speck128_256_expand:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 32(a1)                       /* memory */
-    lw a3, 40(a1)                       /* memory */
-    lw a4, 48(a1)                       /* memory */
-    lw a5, 56(a1)                       /* memory */
-    lw a6, 0(a2)                        /* memory speck.duo:25 */
-    lw a7, 4(a2)                        /* memory */
-    lw t3, 16(a1)                       /* memory speck.duo:18 */
-    lw t4, 24(a1)                       /* memory */
-    xor t5, t0, a6                      /* stored.duo:11 */
-    lw t6, 4(a1)                        /* memory speck.duo:18 */
-    lw s0, 12(a1)                       /* memory */
-    lw s1, 20(a1)                       /* memory */
-    lw s2, 28(a1)                       /* memory */
-    lw s3, 36(a1)                       /* memory */
-    lw s4, 44(a1)                       /* memory */
-    lw s5, 52(a1)                       /* memory */
-    lw s6, 60(a1)                       /* memory */
-    xor a1, t1, a7                      /* stored.duo:11 */
-    xor a6, t6, a6
-    xor a7, s0, a7
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
+    lw t4, 28(a1)                       /* memory */
+    lw t5, 32(a1)                       /* memory */
+    lw t6, 40(a1)                       /* memory */
+    lw s1, 36(a1)                       /* memory */
+    lw s2, 44(a1)                       /* memory */
+    lw s3, 48(a1)                       /* memory */
+    lw s5, 56(a1)                       /* memory */
+    lw s6, 52(a1)                       /* memory */
+    lw s7, 60(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw s9, 4(a2)                        /* memory */
+    addi a2, a2, 8                      /* control */
+    xor s10, t0, a1                     /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
-    sw t5, 0(a0)                        /* memory */
-    sw zero, 8(a0)                      /* clear */
-    sw a1, 8(a0)                        /* memory */
+    sw s10, 0(a0)                       /* memory */
+    xor s10, t1, s9                     /* stored.duo:11 */
+    xor a1, t2, a1
+    xor s9, a3, s9
+    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw s9, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a6, 4(a0)                        /* memory */
-    sw zero, 12(a0)                     /* clear */
-    sw a7, 12(a0)                       /* memory */
-    addi a1, a2, 8                      /* control */
-    sw t2, 64(sp)                       /* spill */
-    sw a3, 68(sp)                       /* spill */
-    sw s3, 72(sp)                       /* spill */
-    addi t2, zero, 33                   /* control */
-    mv a2, zero                         /* spill */
-    addi ra, zero, 11                   /* control */
-    sw ra, 60(sp)                       /* control */
-    addi t2, zero, 4                    /* control */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_speck128_256_expand_1 /* control */
+    sw a1, 4(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw s10, 8(a0)                       /* memory */
+    sw a4, 44(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw a7, 52(sp)                       /* spill */
+    sw t4, 56(sp)                       /* spill */
+    sw t5, 60(sp)                       /* spill */
+    sw t6, 64(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
+    sw s2, 72(sp)                       /* spill */
+    addi s1, zero, 33                   /* control */
+    mv a1, zero                         /* spill */
+    addi ra, zero, 17                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi s1, zero, 2                    /* control */
+    addi s1, s1, -1                     /* control */
+    bnez s1, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_256_expand_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw s2, 32(sp)                       /* spill */
-    sw s4, 36(sp)                       /* spill */
-    sw s5, 40(sp)                       /* spill */
-    sw s6, 44(sp)                       /* spill */
-    sw t3, 48(sp)                       /* spill */
-    sw t4, 52(sp)                       /* spill */
-    sw t6, 56(sp)                       /* spill */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    sw t2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw s3, 24(sp)                       /* spill */
+    sw s5, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s6, 32(sp)                       /* spill */
+    sw s7, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw s2, 32(sp)                       /* spill */
-    lw s4, 36(sp)                       /* spill */
-    nop                                 /* clear */
-    lw s0, 16(sp)                       /* spill */
-    lw s5, 40(sp)                       /* spill */
-    lw s6, 44(sp)                       /* spill */
-    lw t3, 48(sp)                       /* spill */
-    lw t4, 52(sp)                       /* spill */
-    lw t6, 56(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw s3, 24(sp)                       /* spill */
+    lw s5, 28(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s7, 36(sp)                       /* spill */
 .Lduo_speck128_256_expand_1:
-    nop                                 /* clear speck.duo:7 */
-    srli a3, t3, 8
-    slli a6, t4, 24
-    xor a3, a3, a6
-    srli a6, t4, 8
-    slli t3, t3, 24
-    xor a6, a6, t3
-    srli t3, s1, 8
-    slli t4, s2, 24
-    xor t3, t3, t4
-    srli s2, s2, 8
-    xor a3, a3, t0
-    xor t4, a3, t3
-    xor t3, t3, t6
-    or a7, t0, t3
-    and s3, a3, t0
-    xor a7, s3, a7
-    slli s1, s1, 24
-    not s3, a3
-    and s7, s3, t6
-    or s8, t6, t3
-    xor s7, s7, s8
-    xor s1, s2, s1
-    xor a7, a7, s7
-    slli s2, t6, 1
-    and s9, s3, s2
-    or s8, s2, t3
-    xor s8, s9, s8
-    xor s9, a7, s8
-    slli a7, a7, 1
-    and s10, s3, a7
-    or a7, a7, t3
+    lw a4, 44(sp)                       /* spill */
+    lw a7, 48(sp)                       /* spill */
+    lw s9, 52(sp)                       /* spill speck.duo:7 */
+    lw s10, 56(sp)                      /* spill */
+    srli t4, a4, 8
+    slli t5, a7, 24
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, t5
+    or zero, zero, zero                 /* clear */
+    srli a7, a7, 8
+    slli a4, a4, 24
+    xor a4, a7, a4
+    srli a7, s9, 8
+    slli a5, s10, 24
+    xor a5, a7, a5
+    srli s10, s10, 8
+    slli a7, s9, 24
     xor a7, s10, a7
-    xor a7, s9, a7
-    slli s7, t4, 1
-    and s3, s3, s7
-    or s7, s7, t3
-    xor s3, s3, s7
-    xor s7, s3, t6
-    xor s7, s7, s8
-    not s3, s3
-    slli s9, t6, 2
-    and t4, s3, s9
-    or s9, s9, s8
-    xor s9, t4, s9
-    xor s10, a7, s9
-    slli a7, a7, 2
-    and s11, s3, a7
-    or a7, a7, s8
-    xor a7, s11, a7
-    xor a7, s10, a7
-    slli s7, s7, 2
-    and s3, s3, s7
-    or s7, s7, s8
-    xor s3, s3, s7
-    xor s7, s3, t6
-    xor s7, s7, s9
-    not s3, s3
-    slli s8, t6, 4
-    and s10, s3, s8
-    or s8, s8, s9
-    xor s8, s10, s8
-    xor s10, a7, s8
-    slli a7, a7, 4
-    and t5, s3, a7
-    or a7, a7, s9
-    xor a7, t5, a7
-    xor a7, s10, a7
-    slli s7, s7, 4
-    and s3, s3, s7
-    or s7, s7, s9
-    xor s3, s3, s7
-    slli s9, t6, 8
-    and s10, s3, s9
-    xor s7, a7, s10
-    and s9, s8, s9
-    xor s7, s7, s9
-    slli a7, a7, 8
-    mv s9, zero                         /* clear */
-    and s9, s3, a7
-    xor s9, s7, s9
-    and a7, s8, a7
-    xor a7, s9, a7
-    slli a7, a7, 8
-    and s9, s3, a7
-    xor s9, s7, s9
-    and a7, s8, a7
-    xor a7, s9, a7
-    slli a7, a7, 8
-    and s3, s3, a7
-    xor s3, s7, s3
-    and a7, s8, a7
-    xor a7, s3, a7
-    slli s3, a7, 1
-    xor a3, a3, s3
-    srli a7, a7, 31
-    xor a6, a6, t1
-    xor s3, a6, s1
-    xor s1, s1, s0
-    or s7, t1, s1
-    and s8, a6, t1
-    xor s7, s8, s7
-    srli s8, t6, 31
-    not s9, a6
-    and s10, a6, a7
-    and s11, s9, s0
-    or t4, s0, s1
-    xor s11, s11, t4
-    slli t4, s0, 1
-    xor s7, s7, s11
-    xor s2, t3, s2
-    xor s7, s7, s10
-    and t3, s1, a7
-    xor s7, s7, t3
-    and s10, s9, t4
-    and t5, a6, s8
-    xor s7, s7, t5
-    or t3, s1, t4
-    xor s10, t3, s10
-    and t3, s1, s8
-    xor s7, s7, t3
-    xor t3, s7, s10
-    slli s7, s7, 1
-    and t5, s9, s7
-    or s7, s7, s1
-    xor s7, t5, s7
-    xor s7, t3, s7
-    slli s3, s3, 1
-    and s9, s9, s3
-    or s3, s3, s1
-    xor s3, s9, s3
-    xor s9, s3, s0
-    xor s9, s9, s10
-    not s3, s3
-    slli s11, s0, 2
-    and t3, s3, s11
+    xor s9, t4, t0
+    xor s10, s9, a5
+    xor t4, a5, t2
+    or s2, t0, t4
+    sw s3, 44(sp)                       /* spill */
+    and s3, s9, t0
+    not a5, s9
+    and s11, t2, a5
+    slli t5, t2, 1
+    or t6, t4, t2
+    xor s11, t6, s11
+    or zero, zero, zero                 /* clear */
+    xor s3, s3, s2
+    sw s5, 48(sp)                       /* spill */
+    and s5, a5, t5
+    slli t6, t2, 2
+    xor s3, s3, s11
+    slli s11, s3, 1
+    or zero, zero, zero                 /* clear */
+    or s2, t4, t5
+    xor s2, s2, s5
+    xor s5, s2, s3
+    or zero, zero, zero                 /* clear */
+    and s3, s11, a5
+    or s11, t4, s11
+    xor s11, s11, s3
+    xor s3, s5, s11
+    slli s5, s10, 1
+    or s11, zero, zero                  /* clear */
+    or s11, s5, t4
+    and a5, a5, s5
+    xor a5, a5, s11
+    slli s5, s3, 2
+    xor s11, a5, t2
+    not a5, a5
+    and s10, a5, t6
+    or t6, t6, s2
+    xor s10, s10, t6
+    xor s3, s10, s3
+    xor t6, s11, s2
+    and s11, a5, s5
+    or s5, s5, s2
+    xor s11, s11, s5
+    xor s5, s11, s3
+    slli s3, t6, 2
+    and a5, a5, s3
+    or s2, s3, s2
+    xor s2, a5, s2
+    xor s3, t2, s2
+    not s2, s2
+    slli t6, t2, 4
+    xor a5, s10, s3
+    or s3, s10, t6
+    and t6, t6, s2
+    xor s3, s3, t6
+    xor t6, s3, s5
+    slli s11, s5, 4
+    and s5, s2, s11
+    or zero, zero, zero                 /* clear */
     or s11, s11, s10
-    xor s11, t3, s11
-    xor t3, s7, s11
-    slli s7, s7, 2
-    mv t5, zero                         /* clear */
-    and t5, s3, s7
-    or s7, s7, s10
-    xor s7, t5, s7
-    xor s7, t3, s7
-    slli s9, s9, 2
-    and s3, s3, s9
-    or s9, s9, s10
-    xor s3, s3, s9
-    xor s9, s3, s0
-    xor s9, s9, s11
-    not s3, s3
-    slli s10, s0, 4
-    and t3, s3, s10
-    or s10, s10, s11
-    xor s10, t3, s10
-    xor t3, s7, s10
-    slli s7, s7, 4
-    mv t5, zero                         /* clear */
-    and t5, s3, s7
-    or s7, s7, s11
-    xor s7, t5, s7
-    xor s7, t3, s7
-    slli s9, s9, 4
-    and s3, s3, s9
-    or s9, s9, s11
-    xor s3, s3, s9
-    slli s11, s0, 8
-    and t3, s3, s11
-    xor s9, s7, t3
-    and s11, s10, s11
-    xor s9, s9, s11
-    xor s1, s1, t4
-    slli s7, s7, 8
-    and t4, s3, s7
-    xor s11, s9, t4
-    and s7, s10, s7
-    xor s7, s11, s7
-    slli s7, s7, 8
-    and s11, s3, s7
-    xor s11, s9, s11
-    and s7, s10, s7
-    xor s7, s11, s7
-    slli s7, s7, 8
-    and s3, s3, s7
-    xor s3, s9, s3
-    lw s9, 0(a1)                        /* memory speck.duo:29 */
-    and s7, s10, s7                     /* speck.duo:7 */
-    lw s10, 4(a1)                       /* memory speck.duo:29 */
-    xor s3, s3, s7                      /* speck.duo:7 */
-    slli s3, s3, 1
-    xor a6, a6, s3
-    srli s7, t1, 29                     /* speck.duo:8 */
-    slli s3, t0, 3
-    srli t0, t0, 29
-    slli t1, t1, 3
-    xor s3, s7, s3
-    xor t1, t0, t1
-    srli t0, s0, 29
-    slli s7, t6, 3
-    srli s11, t6, 29
-    slli s0, s0, 3
-    xor s0, s11, s0
-    xor s7, t0, s7
-    xor t6, s7, s2
-    xor t0, a6, a7                      /* speck.duo:7 */
-    xor t1, t1, t0                      /* speck.duo:8 */
-    xor s1, s1, s8                      /* speck.duo:7 */
-    xor a3, a3, a2
-    xor s0, s0, s1                      /* speck.duo:8 */
-    xor a6, t1, s10                     /* stored.duo:11 */
-    xor a7, t6, s9
-    xor s7, s0, s10
-    xor s3, s3, a3                      /* speck.duo:8 */
-    xor s8, s3, s9                      /* stored.duo:11 */
-    addi a2, a2, 1                      /* control speck.duo:26 */
+    or zero, zero, zero                 /* clear */
+    xor s11, s5, s11
+    xor s5, s11, t6
+    slli a5, a5, 4
+    and s2, a5, s2
+    or s10, s10, a5
+    xor s2, s10, s2
+    slli a5, t2, 8
+    and t6, a5, s2
+    xor s10, t6, s5
+    slli s11, s5, 8
+    and s5, s2, s11
+    xor a4, a4, t1
+    and a5, a5, s3
+    xor a5, a5, s10
+    xor t6, a5, s5
+    and s10, s3, s11
+    xor s11, a7, a3
+    xor s10, s10, t6
+    slli s10, s10, 8
+    and t6, s10, s2
+    xor s5, a4, a7
+    xor t6, a5, t6
+    and a7, s3, s10
+    xor s10, a7, t6
+    slli t6, s10, 8
+    and s2, s2, t6
+    xor a5, s2, a5
+    and s3, t6, s3
+    xor a5, s3, a5
+    slli s2, a5, 1
+    srli a5, a5, 31
+    xor s2, s9, s2
+    srli a7, t2, 31
+    or s3, t1, s11
+    and s10, a4, t1
+    xor s3, s10, s3
+    sw s6, 52(sp)                       /* spill */
+    xor s6, t4, t5
+    not s9, a4
+    and t4, s9, a3
+    or t6, a3, s11
+    xor t4, t4, t6
+    slli t5, a3, 1
+    xor t4, s3, t4
+    slli s3, s5, 1
+    and s10, a4, a5
+    xor t4, s10, t4
+    and s5, a4, a7
+    and s10, t5, s9
+    and t6, s11, a5
+    xor t6, t6, t4
+    xor s5, t6, s5
+    and t4, s11, a7
+    xor t4, t4, s5
+    or t6, s11, t5
+    xor s10, t6, s10
+    xor t6, s10, t4
+    slli s5, t4, 1
+    and t4, s9, s5
+    or s5, s5, s11
+    xor s5, t4, s5
+    xor s5, t6, s5
+    sw s7, 56(sp)                       /* spill */
+    and s9, s3, s9
+    or s7, s11, s3
+    xor s9, s7, s9
+    slli s3, a3, 2
+    xor s7, s9, a3
+    xor t4, s7, s10
+    not s9, s9
+    and s7, s9, s3
+    or s3, s3, s10
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, s3
+    xor s3, s7, s5
+    slli t6, s5, 2
+    and s5, s9, t6
+    or t6, t6, s10
+    or zero, zero, zero                 /* clear */
+    xor t6, s5, t6
+    xor s5, t6, s3
+    slli s3, t4, 2
+    or s10, s3, s10
+    and s9, s9, s3
+    xor s9, s9, s10
+    xor s3, s9, a3
+    xor s10, s3, s7
+    slli t4, a3, 4
+    not s9, s9
+    and s3, s9, t4
+    or t4, t4, s7
+    xor s3, s3, t4
+    xor t6, s3, s5
+    slli s5, s5, 4
+    or t4, zero, zero                   /* clear */
+    and t4, s9, s5
+    or s5, s5, s7
+    or zero, zero, zero                 /* clear */
+    xor s5, t4, s5
+    xor s5, t6, s5
+    slli t6, s10, 4
+    or zero, zero, zero                 /* clear */
+    or s7, t6, s7
+    and s9, s9, t6
+    xor s7, s9, s7
+    slli t6, a3, 8
+    and s10, t6, s7
+    xor s9, s10, s5
+    and t6, t6, s3
+    slli s10, t0, 3                     /* speck.duo:8 */
+    xor t4, s9, t6                      /* speck.duo:7 */
+    slli s9, s5, 8
+    and s5, s9, s3
+    srli t6, t0, 29                     /* speck.duo:8 */
+    and s9, s7, s9                      /* speck.duo:7 */
+    xor t0, s9, t4
+    xor t0, t0, s5
+    xor s11, s11, t5
+    slli t5, t0, 8
+    and t0, s7, t5
+    xor s5, t0, t4
+    and t5, t5, s3
+    lw s9, 0(a2)                        /* memory speck.duo:29 */
+    xor s5, t5, s5                      /* speck.duo:7 */
+    slli s5, s5, 8
+    and s7, s7, s5
+    lw t5, 4(a2)                        /* memory speck.duo:29 */
+    and s3, s3, s5                      /* speck.duo:7 */
+    xor s5, t4, s7
+    xor s5, s3, s5
+    slli s5, s5, 1
+    xor s5, a4, s5
+    xor s5, a5, s5
+    xor s3, s2, a1
+    srli t0, t1, 29                     /* speck.duo:8 */
+    slli t4, t1, 3
+    xor t0, t0, s10
+    xor t1, t6, t4
+    srli a4, a3, 29
+    slli a5, t2, 3
+    srli t2, t2, 29
+    slli a3, a3, 3
+    xor a3, a3, t2
+    xor t2, a4, a5
+    or s7, zero, zero                   /* clear speck.duo:7 */
+    xor s7, s11, a7
+    xor t0, t0, s3                      /* speck.duo:8 */
+    xor t1, s5, t1
+    xor t2, t2, s6
+    xor a3, a3, s7
+    xor a7, s9, t0                      /* stored.duo:11 */
+    xor a4, t1, t5
+    xor s9, t2, s9
+    xor a5, a3, t5
+    addi a1, a1, 1                      /* control speck.duo:26 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s8, 16(a0)                       /* memory */
-    addi a1, a1, 8                      /* control speck.duo:26 */
+    sw a7, 16(a0)                       /* memory */
+    addi a2, a2, 8                      /* control speck.duo:26 */
     sw zero, 20(a0)                     /* clear speck.duo:29 */
-    sw a7, 20(a0)                       /* memory */
-    addi t2, t2, -1                     /* control */
+    sw s9, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw a6, 24(a0)                       /* memory */
+    sw a4, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw s7, 28(a0)                       /* memory */
+    sw a5, 28(a0)                       /* memory */
     addi a0, a0, 16                     /* control speck.duo:26 */
-    lw a6, 64(sp)                       /* spill */
-    sw a6, 76(sp)                       /* spill */
-    sw a4, 64(sp)                       /* spill */
-    lw a7, 68(sp)                       /* spill */
-    sw a7, 80(sp)                       /* spill */
-    sw a5, 68(sp)                       /* spill */
+    addi s1, s1, -1                     /* control */
+    lw a4, 60(sp)                       /* spill */
+    lw a5, 44(sp)                       /* spill */
+    sw a5, 76(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a4, 44(sp)                       /* spill */
+    sw a5, 60(sp)                       /* spill */
+    lw a7, 64(sp)                       /* spill */
+    lw s2, 48(sp)                       /* spill */
+    sw s2, 80(sp)                       /* spill */
+    sw a7, 48(sp)                       /* spill */
+    sw s2, 64(sp)                       /* spill */
+    lw s9, 68(sp)                       /* spill */
+    lw s10, 52(sp)                      /* spill */
+    sw s10, 84(sp)                      /* spill */
+    sw s9, 52(sp)                       /* spill */
+    sw s10, 68(sp)                      /* spill */
+    lw s11, 72(sp)                      /* spill */
+    lw t4, 56(sp)                       /* spill */
+    sw t4, 88(sp)                       /* spill */
+    sw s11, 56(sp)                      /* spill */
+    sw t4, 72(sp)                       /* spill */
+    bnez s1, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
-    lw s7, 72(sp)                       /* spill */
-    sw s7, 84(sp)                       /* spill */
-    sw s5, 72(sp)                       /* spill */
-    mv t4, a7                           /* spill */
-    mv t3, a6                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, s3                           /* spill */
-    mv s5, s2                           /* spill */
-    mv s2, s4                           /* spill */
-    mv s4, s6                           /* spill */
-    mv s6, s1                           /* spill */
-    mv s1, s7                           /* spill */
-    bnez t2, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 60(sp)                       /* control */
+    lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
-    sw ra, 60(sp)                       /* control */
-    addi t2, zero, 3                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi s1, zero, 2                    /* control */
     bnez ra, .Lduo_speck128_256_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck128.duo:51 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3892,6 +4136,7 @@ duo_speck128_256_expand:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
     lw ra, 144(sp)                      /* control */
     lw s11, 140(sp)                     /* control */
     lw s10, 136(sp)                     /* control */
@@ -3915,9 +4160,9 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9759 modelled cycles, 128 stack bytes, 1812 code bytes
- * interrupts wait for at most 850 modelled cycles
- * 9140 instructions run: 7080 logic, 994 spill, 627 clear, 291 control, 148 memory
+ * 10318 modelled cycles, 128 stack bytes, 1940 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 9508 instructions run: 7080 logic, 994 spill, 993 clear, 293 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -3952,45 +4197,47 @@ duo_speck128_256_encrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck128.duo:56 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a4, 4(a3)                        /* memory */
     lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
     lw a1, 12(a3)                       /* memory */
     xor t0, t0, t1
     xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 44(sp)                       /* spill */
+    xor a3, a5, a7
+    xor a5, t4, a1
+    sw a0, 52(sp)                       /* spill */
     addi a0, zero, 34                   /* control */
     addi ra, zero, 12                   /* control */
     sw ra, 40(sp)                       /* control */
@@ -4008,79 +4255,71 @@ duo_speck128_256_encrypt:
     sw a3, 24(sp)                       /* spill */
     sw a4, 28(sp)                       /* spill */
     sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
     lw a1, 20(sp)                       /* spill */
     lw a3, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
     lw a4, 28(sp)                       /* spill */
     lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_1:
-    sw a0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, a4                           /* spill */
+    sw a0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a4                           /* spill */
     mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a6, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, s1                           /* spill */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 56(sp)                       /* spill */
+    addi a2, a2, 16                     /* control speck.duo:41 */
+    or zero, zero, zero                 /* clear */
+    addi a0, a6, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv a4, a7                           /* spill */
+    mv a7, s5                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, t0                           /* spill */
+    mv t0, s9                           /* spill */
     bnez a0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4093,48 +4332,349 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
+    lw a2, 52(sp)                       /* spill */
 duo_reveal.16:
     xor t0, t0, t1                      /* duo_speck128.duo:56 */
 duo_reveal.17:
     xor t1, t2, a4
 duo_reveal.18:
-    xor t2, a3, a6
+    xor t2, a3, a7
 duo_reveal.19:
     xor s1, a5, a1
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-    sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:55 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sw t2, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:55 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
+    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+
+/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10439 modelled cycles, 128 stack bytes, 1952 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 9742 instructions run: 7216 logic, 1125 clear, 926 spill, 327 control, 148 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
+    .balign 4
+    .globl duo_speck128_256_decrypt
+    .type duo_speck128_256_decrypt, %function
+duo_speck128_256_decrypt:
+    addi sp, sp, -128                   /* control duo_speck128.duo:59 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:60 */
+    lw t1, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a4, 4(a3)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a1)                       /* memory */
+    lw a1, 12(a3)                       /* memory */
+    xor t0, t0, t1
+    xor t2, t2, a4
+    xor a3, a5, a7
+    xor a5, t4, a1
+    sw a0, 44(sp)                       /* spill */
+    addi a0, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 2                    /* control */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+.Lduo_speck128_256_decrypt_1:
+    addi a6, a2, 528                    /* control speck.duo:47 */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a4                           /* spill */
+    mv a2, a6                           /* spill */
+    or a4, zero, zero                   /* clear */
+    mv a4, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    or a5, zero, zero                   /* clear */
+    mv a5, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    addi a2, a2, -16                    /* control */
+    addi a0, a6, -1                     /* control */
+    mv a5, s1                           /* spill */
+    mv t0, t2                           /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, s10                          /* spill */
+    mv t2, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a4, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    or a3, zero, zero                   /* clear */
+    mv a3, s5                           /* spill */
+    bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a0, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 44(sp)                       /* spill */
+duo_reveal.20:
+    xor t0, t0, t1                      /* duo_speck128.duo:60 */
+duo_reveal.21:
+    xor t1, t2, a4
+duo_reveal.22:
+    xor t2, a3, a7
+duo_reveal.23:
+    xor s1, a5, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sw t2, 8(a2)                        /* memory */
+    sw s1, 12(a2)                       /* memory */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:59 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4166,254 +4706,14 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
-    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
-
-/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9971 modelled cycles, 112 stack bytes, 1764 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 9352 instructions run: 7216 logic, 960 spill, 711 clear, 317 control, 148 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
-    .balign 4
-    .globl duo_speck128_256_decrypt
-    .type duo_speck128_256_decrypt, %function
-duo_speck128_256_decrypt:
-    addi sp, sp, -112                   /* control duo_speck128.duo:59 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck128.duo:60 */
-    lw t1, 0(a3)                        /* memory */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 4(a3)                        /* memory */
-    lw a5, 8(a1)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw a1, 12(a3)                       /* memory */
-    xor t0, t0, t1
-    xor t2, t2, a4
-    xor a3, a5, a6
-    xor a5, a7, a1
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 34                   /* control */
-    addi ra, zero, 12                   /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 2                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_256_decrypt_1_group:
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    nop                                 /* clear */
-    lw t1, 12(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
-.Lduo_speck128_256_decrypt_1:
-    addi a7, a2, 528                    /* control speck.duo:47 */
-    sw a0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t0                           /* spill */
-    nop                                 /* clear */
-    mv a2, t1                           /* spill */
-    mv t1, a7                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, zero                         /* clear */
-    mv a5, a1                           /* spill */
-    mv a1, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a6, s1                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, zero                         /* clear */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    bnez a0, .Lduo_speck128_256_decrypt_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    bnez ra, .Lduo_speck128_256_decrypt_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-duo_reveal.20:
-    xor t0, t0, t1                      /* duo_speck128.duo:60 */
-duo_reveal.21:
-    xor t1, t2, a4
-duo_reveal.22:
-    xor t2, a3, a6
-duo_reveal.23:
-    xor s1, a5, a1
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    sw t2, 8(s0)                        /* memory */
-    sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:59 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
     duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9817 modelled cycles, 128 stack bytes, 1808 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 9195 instructions run: 7072 logic, 960 spill, 720 clear, 291 control, 152 memory
+ * 10426 modelled cycles, 128 stack bytes, 1956 code bytes
+ * interrupts wait for at most 965 modelled cycles
+ * 9621 instructions run: 7072 logic, 1074 clear, 1030 spill, 293 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -4448,184 +4748,479 @@ duo_speck128_256_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 34                   /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    sw a0, 52(sp)                       /* spill */
+    addi a2, zero, 34                   /* control */
     addi ra, zero, 12                   /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 2                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_256_encrypt_shares_1 /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_256_encrypt_shares_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_shares_1:
-    sw a0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, zero                         /* clear */
+    sw a2, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a7, a3                           /* spill */
     mv a3, t0                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a4, a4, -1                     /* control */
-    mv a5, a0                           /* spill */
-    mv a0, a4                           /* spill */
-    mv a6, s0                           /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a2                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, s1                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez a0, .Lduo_speck128_256_encrypt_shares_1 /* control */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 56(sp)                       /* spill */
+    addi a1, a2, 16                     /* control speck.duo:41 */
+    or zero, zero, zero                 /* clear */
+    addi a2, a6, -1                     /* control */
+    mv a4, t0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv t0, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, t1                           /* spill */
+    mv t1, a3                           /* spill */
+    or a3, zero, zero                   /* clear */
+    mv a3, a7                           /* spill */
+    mv a7, s5                           /* spill */
+    bnez a2, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
+    addi a2, zero, 3                    /* control */
     bnez ra, .Lduo_speck128_256_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:64 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:63 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    lw a2, 52(sp)                       /* spill */
+    sw t0, 0(a2)                        /* memory duo_speck128.duo:64 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t4, 8(sp)                        /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t4, 8(sp)                        /* spill */
+    sw t4, 28(a2)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:63 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
+    duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
+
+/* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10451 modelled cycles, 128 stack bytes, 1948 code bytes
+ * interrupts wait for at most 956 modelled cycles
+ * 9751 instructions run: 7208 logic, 1104 clear, 960 spill, 327 control, 152 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
+    .balign 4
+    .globl duo_speck128_256_decrypt_shares
+    .type duo_speck128_256_decrypt_shares, %function
+duo_speck128_256_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_speck128.duo:67 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t1, 8(a0)                        /* memory */
+    lw t2, 4(a0)                        /* memory */
+    lw a3, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a5, 24(a0)                       /* memory */
+    lw a7, 20(a0)                       /* memory */
+    lw t4, 28(a0)                       /* memory */
+    sw a0, 44(sp)                       /* spill */
+    addi a2, zero, 34                   /* control */
+    addi ra, zero, 12                   /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_speck128_256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_speck128_256_decrypt_shares_1_group:
+    sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
+.Lduo_speck128_256_decrypt_shares_1:
+    addi a6, a1, 528                    /* control speck.duo:47 */
+    sw a2, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    mv a0, a7                           /* spill */
+    mv a1, t2                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, a5                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, t0                           /* spill */
+    or a5, zero, zero                   /* clear */
+    mv a5, t4                           /* spill */
+    mv a2, a6                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    addi a1, a2, -16                    /* control */
+    addi a2, a6, -1                     /* control */
+    mv a4, s5                           /* spill */
+    mv a5, s1                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t4, t1                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, s10                          /* spill */
+    mv t1, s9                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s1, a7                           /* spill */
+    mv a7, a3                           /* spill */
+    mv a3, s1                           /* spill */
+    bnez a2, .Lduo_speck128_256_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi a2, zero, 3                    /* control */
+    bnez ra, .Lduo_speck128_256_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 44(sp)                       /* spill */
+    sw t0, 0(a2)                        /* memory duo_speck128.duo:68 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw a7, 20(a2)                       /* memory */
+    sw t4, 28(a2)                       /* memory */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck128.duo:67 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4653,239 +5248,6 @@ duo_speck128_256_encrypt_shares:
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
     addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck128_256_encrypt_shares, . - duo_speck128_256_encrypt_shares
-    duo_record duo_speck128_256_encrypt_shares, "duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e"
-
-/* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9938 modelled cycles, 112 stack bytes, 1752 code bytes
- * interrupts wait for at most 870 modelled cycles
- * 9316 instructions run: 7208 logic, 960 spill, 679 clear, 317 control, 152 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
-    .balign 4
-    .globl duo_speck128_256_decrypt_shares
-    .type duo_speck128_256_decrypt_shares, %function
-duo_speck128_256_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck128.duo:67 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
-    lw t0, 8(a0)                        /* memory */
-    lw t1, 16(a0)                       /* memory */
-    lw t2, 24(a0)                       /* memory */
-    nop                                 /* clear */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 12(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lw a6, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
-    addi a0, zero, 34                   /* control */
-    addi ra, zero, 12                   /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 2                    /* control */
-    addi a0, a0, -1                     /* control */
-    bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck128_256_decrypt_shares_1_group:
-    sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a6, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a2, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a6, 36(sp)                       /* spill */
-.Lduo_speck128_256_decrypt_shares_1:
-    addi a7, a1, 528                    /* control speck.duo:47 */
-    sw a0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a0, a2                           /* spill */
-    mv a6, a4                           /* spill */
-    mv a2, zero                         /* clear */
-    mv a2, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv a4, zero                         /* clear */
-    mv a4, t0                           /* spill */
-    mv t1, a7                           /* spill */
-    jal t0, duo_called.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a3, a3, -1                     /* control */
-    mv a5, zero                         /* clear */
-    mv a5, s1                           /* spill */
-    mv a6, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    bnez a0, .Lduo_speck128_256_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a0, zero, 3                    /* control */
-    bnez ra, .Lduo_speck128_256_decrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 44(sp)                       /* spill */
-    sw a2, 0(s0)                        /* memory duo_speck128.duo:68 */
-    sw t0, 8(s0)                        /* memory */
-    sw a3, 4(s0)                        /* memory */
-    sw a4, 12(s0)                       /* memory */
-    sw t1, 16(s0)                       /* memory */
-    sw t2, 24(s0)                       /* memory */
-    sw a5, 20(s0)                       /* memory */
-    sw a6, 28(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck128.duo:67 */
-    sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

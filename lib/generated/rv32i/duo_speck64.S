@@ -2,7 +2,8 @@
  *
  * format:  1
  * target:  rv32i
- * leakage: pipeline (SCARV model)
+ * core:    rv32
+ * leakage: pipeline (Ibex/CV32E40P/Hazard3/SCARV model)
  * probe:   word
  * interrupts: 1000 (the longest that they may wait, in modelled cycles)
  */
@@ -25,7 +26,7 @@
 #else
     .asciz "plain"
 #endif
-    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000", "\name", "\about"
+    .asciz "target=rv32i leakage=pipeline probe=word interrupts=1000 core=rv32", "\name", "\about"
     .4byte \name, 1b - \name
     .4byte \reveals
     .4byte -1
@@ -94,197 +95,203 @@ duo_call.leave:
     .balign 4
     .type duo_remask.0, %function
 duo_remask.0:
-    lw a0, 0(t1)                        /* memory stored.duo:18 */
-    lw a1, 0(t2)                        /* memory */
-    lw a2, 8(t1)                        /* memory */
-    lw a3, 4(t2)                        /* memory */
-    lw a4, 16(t1)                       /* memory */
-    xor a0, a0, a1                      /* stored.duo:11 */
-    lw a5, 4(t1)                        /* memory stored.duo:18 */
-    lw a6, 12(t1)                       /* memory */
-    xor a2, a2, a3                      /* stored.duo:11 */
-    lw a7, 20(t1)                       /* memory stored.duo:18 */
-    xor a1, a5, a1                      /* stored.duo:11 */
-    xor a3, a6, a3
-    lw a5, 8(t2)                        /* memory stored.duo:18 */
-    sw a0, 0(t1)                        /* memory */
-    lw a0, 24(t1)                       /* memory */
-    lw a6, 12(t2)                       /* memory */
-    sw a2, 8(t1)                        /* memory */
-    sw a1, 4(t1)                        /* memory */
-    sw a3, 12(t1)                       /* memory */
-    xor a1, a4, a5                      /* stored.duo:11 */
-    lw a2, 28(t1)                       /* memory stored.duo:18 */
-    xor a0, a0, a6                      /* stored.duo:11 */
-    xor a3, a7, a5
-    lw a4, 32(t1)                       /* memory stored.duo:18 */
-    xor a2, a2, a6                      /* stored.duo:11 */
-    lw a5, 16(t2)                       /* memory stored.duo:18 */
-    lw a6, 36(t1)                       /* memory */
-    sw a1, 16(t1)                       /* memory */
-    lw a1, 40(t1)                       /* memory */
-    lw a7, 20(t2)                       /* memory */
-    sw a0, 24(t1)                       /* memory */
-    sw a3, 20(t1)                       /* memory */
-    sw a2, 28(t1)                       /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    lw a2, 44(t1)                       /* memory stored.duo:18 */
-    xor a1, a1, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 48(t1)                       /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 24(t2)                       /* memory stored.duo:18 */
-    lw a6, 52(t1)                       /* memory */
-    sw a0, 32(t1)                       /* memory */
-    lw a0, 56(t1)                       /* memory */
-    lw a7, 28(t2)                       /* memory */
-    sw a1, 40(t1)                       /* memory */
-    sw a3, 36(t1)                       /* memory */
-    sw a2, 44(t1)                       /* memory */
-    xor a1, a4, a5                      /* stored.duo:11 */
-    lw a2, 60(t1)                       /* memory stored.duo:18 */
-    xor a0, a0, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 64(t1)                       /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 32(t2)                       /* memory stored.duo:18 */
-    lw a6, 68(t1)                       /* memory */
-    sw a1, 48(t1)                       /* memory */
-    lw a1, 72(t1)                       /* memory */
-    lw a7, 36(t2)                       /* memory */
-    sw a0, 56(t1)                       /* memory */
-    sw a3, 52(t1)                       /* memory */
-    sw a2, 60(t1)                       /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    lw a2, 76(t1)                       /* memory stored.duo:18 */
-    xor a1, a1, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 80(t1)                       /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 40(t2)                       /* memory stored.duo:18 */
-    lw a6, 84(t1)                       /* memory */
-    sw a0, 64(t1)                       /* memory */
-    lw a0, 88(t1)                       /* memory */
-    lw a7, 44(t2)                       /* memory */
-    sw a1, 72(t1)                       /* memory */
-    sw a3, 68(t1)                       /* memory */
-    sw a2, 76(t1)                       /* memory */
-    xor a1, a4, a5                      /* stored.duo:11 */
-    lw a2, 92(t1)                       /* memory stored.duo:18 */
-    xor a0, a0, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 96(t1)                       /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 48(t2)                       /* memory stored.duo:18 */
-    lw a6, 100(t1)                      /* memory */
-    sw a1, 80(t1)                       /* memory */
-    lw a1, 104(t1)                      /* memory */
-    lw a7, 52(t2)                       /* memory */
-    sw a0, 88(t1)                       /* memory */
-    sw a3, 84(t1)                       /* memory */
-    sw a2, 92(t1)                       /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    lw a2, 108(t1)                      /* memory stored.duo:18 */
-    xor a1, a1, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 112(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 56(t2)                       /* memory stored.duo:18 */
-    lw a6, 116(t1)                      /* memory */
-    sw a0, 96(t1)                       /* memory */
-    lw a0, 120(t1)                      /* memory */
-    lw a7, 60(t2)                       /* memory */
-    sw a1, 104(t1)                      /* memory */
-    sw a3, 100(t1)                      /* memory */
-    sw a2, 108(t1)                      /* memory */
-    xor a1, a4, a5                      /* stored.duo:11 */
-    lw a2, 124(t1)                      /* memory stored.duo:18 */
-    xor a0, a0, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 128(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 64(t2)                       /* memory stored.duo:18 */
-    lw a6, 132(t1)                      /* memory */
-    sw a1, 112(t1)                      /* memory */
-    lw a1, 136(t1)                      /* memory */
-    lw a7, 68(t2)                       /* memory */
-    sw a0, 120(t1)                      /* memory */
-    sw a3, 116(t1)                      /* memory */
-    sw a2, 124(t1)                      /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    lw a2, 140(t1)                      /* memory stored.duo:18 */
-    xor a1, a1, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 144(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 72(t2)                       /* memory stored.duo:18 */
-    lw a6, 148(t1)                      /* memory */
-    sw a0, 128(t1)                      /* memory */
-    lw a0, 152(t1)                      /* memory */
-    lw a7, 76(t2)                       /* memory */
-    sw a1, 136(t1)                      /* memory */
-    sw a3, 132(t1)                      /* memory */
-    sw a2, 140(t1)                      /* memory */
-    xor a1, a4, a5                      /* stored.duo:11 */
-    lw a2, 156(t1)                      /* memory stored.duo:18 */
-    xor a0, a0, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 160(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 80(t2)                       /* memory stored.duo:18 */
-    lw a6, 164(t1)                      /* memory */
-    sw a1, 144(t1)                      /* memory */
-    lw a1, 168(t1)                      /* memory */
-    lw a7, 84(t2)                       /* memory */
-    sw a0, 152(t1)                      /* memory */
-    sw a3, 148(t1)                      /* memory */
-    sw a2, 156(t1)                      /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    lw a2, 172(t1)                      /* memory stored.duo:18 */
-    xor a1, a1, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 176(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 88(t2)                       /* memory stored.duo:18 */
-    lw a6, 180(t1)                      /* memory */
-    sw a0, 160(t1)                      /* memory */
-    lw a0, 184(t1)                      /* memory */
-    lw a7, 92(t2)                       /* memory */
-    sw a1, 168(t1)                      /* memory */
-    sw a3, 164(t1)                      /* memory */
-    sw a2, 172(t1)                      /* memory */
-    xor a1, a4, a5                      /* stored.duo:11 */
-    lw a2, 188(t1)                      /* memory stored.duo:18 */
-    xor a0, a0, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 192(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 96(t2)                       /* memory stored.duo:18 */
-    lw a6, 196(t1)                      /* memory */
-    sw a1, 176(t1)                      /* memory */
-    lw a1, 200(t1)                      /* memory */
-    lw a7, 100(t2)                      /* memory */
-    sw a0, 184(t1)                      /* memory */
-    sw a3, 180(t1)                      /* memory */
-    sw a2, 188(t1)                      /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    lw a2, 204(t1)                      /* memory stored.duo:18 */
-    xor a1, a1, a7                      /* stored.duo:11 */
-    xor a3, a6, a5
-    lw a4, 208(t1)                      /* memory stored.duo:18 */
-    xor a2, a2, a7                      /* stored.duo:11 */
-    lw a5, 104(t2)                      /* memory stored.duo:18 */
-    lw t2, 212(t1)                      /* memory */
-    sw a0, 192(t1)                      /* memory */
-    sw a1, 200(t1)                      /* memory */
-    sw a3, 196(t1)                      /* memory */
-    sw a2, 204(t1)                      /* memory */
-    xor a0, a4, a5                      /* stored.duo:11 */
-    sw a0, 208(t1)                      /* memory stored.duo:18 */
-    nop                                 /* clear stored.duo:11 */
-    xor t2, t2, a5
+    lw t1, 0(a2)                        /* memory stored.duo:18 */
+    lw t2, 0(a6)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a3, 4(a6)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    xor t1, t1, t2                      /* stored.duo:11 */
+    lw a5, 16(a2)                       /* memory stored.duo:18 */
+    xor t2, a0, t2                      /* stored.duo:11 */
+    xor a0, a1, a3
+    lw a1, 8(a6)                        /* memory stored.duo:18 */
+    xor a3, a4, a3                      /* stored.duo:11 */
+    lw a4, 20(a2)                       /* memory stored.duo:18 */
+    sw t1, 0(a2)                        /* memory */
+    lw t1, 24(a2)                       /* memory */
+    lw a7, 12(a6)                       /* memory */
+    lw t4, 28(a2)                       /* memory */
+    sw a0, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a3, 12(a2)                       /* memory */
+    xor t2, a5, a1                      /* stored.duo:11 */
+    xor t1, t1, a7
+    xor a0, a4, a1
+    xor a1, t4, a7
+    lw a3, 32(a2)                       /* memory stored.duo:18 */
+    lw a4, 16(a6)                       /* memory */
+    lw a5, 36(a2)                       /* memory */
+    sw t2, 16(a2)                       /* memory */
+    lw t2, 40(a2)                       /* memory */
+    lw a7, 20(a6)                       /* memory */
+    lw t4, 44(a2)                       /* memory */
+    sw t1, 24(a2)                       /* memory */
+    sw a0, 20(a2)                       /* memory */
+    sw a1, 28(a2)                       /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    xor t2, t2, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 48(a2)                       /* memory stored.duo:18 */
+    lw a4, 24(a6)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    sw t1, 32(a2)                       /* memory */
+    lw t1, 56(a2)                       /* memory */
+    lw a7, 28(a6)                       /* memory */
+    lw t4, 60(a2)                       /* memory */
+    sw t2, 40(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 36(a2)                       /* memory */
+    sw a1, 44(a2)                       /* memory */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    xor t1, t1, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 64(a2)                       /* memory stored.duo:18 */
+    lw a4, 32(a6)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    sw t2, 48(a2)                       /* memory */
+    lw t2, 72(a2)                       /* memory */
+    lw a7, 36(a6)                       /* memory */
+    lw t4, 76(a2)                       /* memory */
+    sw t1, 56(a2)                       /* memory */
+    sw a0, 52(a2)                       /* memory */
+    sw a1, 60(a2)                       /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    xor t2, t2, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 80(a2)                       /* memory stored.duo:18 */
+    lw a4, 40(a6)                       /* memory */
+    lw a5, 84(a2)                       /* memory */
+    sw t1, 64(a2)                       /* memory */
+    lw t1, 88(a2)                       /* memory */
+    lw a7, 44(a6)                       /* memory */
+    lw t4, 92(a2)                       /* memory */
+    sw t2, 72(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 68(a2)                       /* memory */
+    sw a1, 76(a2)                       /* memory */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    xor t1, t1, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 96(a2)                       /* memory stored.duo:18 */
+    lw a4, 48(a6)                       /* memory */
+    lw a5, 100(a2)                      /* memory */
+    sw t2, 80(a2)                       /* memory */
+    lw t2, 104(a2)                      /* memory */
+    lw a7, 52(a6)                       /* memory */
+    lw t4, 108(a2)                      /* memory */
+    sw t1, 88(a2)                       /* memory */
+    sw a0, 84(a2)                       /* memory */
+    sw a1, 92(a2)                       /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    xor t2, t2, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 112(a2)                      /* memory stored.duo:18 */
+    lw a4, 56(a6)                       /* memory */
+    lw a5, 116(a2)                      /* memory */
+    sw t1, 96(a2)                       /* memory */
+    lw t1, 120(a2)                      /* memory */
+    lw a7, 60(a6)                       /* memory */
+    lw t4, 124(a2)                      /* memory */
+    sw t2, 104(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 100(a2)                      /* memory */
+    sw a1, 108(a2)                      /* memory */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    xor t1, t1, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 128(a2)                      /* memory stored.duo:18 */
+    lw a4, 64(a6)                       /* memory */
+    lw a5, 132(a2)                      /* memory */
+    sw t2, 112(a2)                      /* memory */
+    lw t2, 136(a2)                      /* memory */
+    lw a7, 68(a6)                       /* memory */
+    lw t4, 140(a2)                      /* memory */
+    sw t1, 120(a2)                      /* memory */
+    sw a0, 116(a2)                      /* memory */
+    sw a1, 124(a2)                      /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    xor t2, t2, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 144(a2)                      /* memory stored.duo:18 */
+    lw a4, 72(a6)                       /* memory */
+    lw a5, 148(a2)                      /* memory */
+    sw t1, 128(a2)                      /* memory */
+    lw t1, 152(a2)                      /* memory */
+    lw a7, 76(a6)                       /* memory */
+    lw t4, 156(a2)                      /* memory */
+    sw t2, 136(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 132(a2)                      /* memory */
+    sw a1, 140(a2)                      /* memory */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    xor t1, t1, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 160(a2)                      /* memory stored.duo:18 */
+    lw a4, 80(a6)                       /* memory */
+    lw a5, 164(a2)                      /* memory */
+    sw t2, 144(a2)                      /* memory */
+    lw t2, 168(a2)                      /* memory */
+    lw a7, 84(a6)                       /* memory */
+    lw t4, 172(a2)                      /* memory */
+    sw t1, 152(a2)                      /* memory */
+    sw a0, 148(a2)                      /* memory */
+    sw a1, 156(a2)                      /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    xor t2, t2, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 176(a2)                      /* memory stored.duo:18 */
+    lw a4, 88(a6)                       /* memory */
+    lw a5, 180(a2)                      /* memory */
+    sw t1, 160(a2)                      /* memory */
+    lw t1, 184(a2)                      /* memory */
+    lw a7, 92(a6)                       /* memory */
+    lw t4, 188(a2)                      /* memory */
+    sw t2, 168(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 164(a2)                      /* memory */
+    sw a1, 172(a2)                      /* memory */
+    xor t2, a3, a4                      /* stored.duo:11 */
+    xor t1, t1, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 192(a2)                      /* memory stored.duo:18 */
+    lw a4, 96(a6)                       /* memory */
+    lw a5, 196(a2)                      /* memory */
+    sw t2, 176(a2)                      /* memory */
+    lw t2, 200(a2)                      /* memory */
+    lw a7, 100(a6)                      /* memory */
+    lw t4, 204(a2)                      /* memory */
+    sw t1, 184(a2)                      /* memory */
+    sw a0, 180(a2)                      /* memory */
+    sw a1, 188(a2)                      /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    xor t2, t2, a7
+    xor a0, a5, a4
+    xor a1, t4, a7
+    lw a3, 208(a2)                      /* memory stored.duo:18 */
+    lw a4, 104(a6)                      /* memory */
+    lw a5, 212(a2)                      /* memory */
+    sw t1, 192(a2)                      /* memory */
+    sw t2, 200(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a0, 196(a2)                      /* memory */
+    sw a1, 204(a2)                      /* memory */
+    xor t1, a3, a4                      /* stored.duo:11 */
+    sw t1, 208(a2)                      /* memory stored.duo:18 */
+    or zero, zero, zero                 /* clear stored.duo:11 */
+    xor t2, a5, a4
     sw zero, 0(sp)                      /* clear stored.duo:18 */
-    sw t2, 212(t1)                      /* memory */
+    sw t2, 212(a2)                      /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -294,9 +301,9 @@ duo_remask.0:
 
 /* duo_speck64_remask(independent inout keys: [u32; 27]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 293 modelled cycles, 48 stack bytes, 984 code bytes
- * interrupts wait for at most 268 modelled cycles
- * 240 instructions run: 135 memory, 54 logic, 38 clear, 11 control, 2 spill
+ * 317 modelled cycles, 48 stack bytes, 1064 code bytes
+ * interrupts wait for at most 416 modelled cycles
+ * 260 instructions run: 135 memory, 54 logic, 52 clear, 17 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits
@@ -305,7 +312,10 @@ duo_remask.0:
     .type duo_speck64_remask, %function
 duo_speck64_remask:
     addi sp, sp, -48                    /* control duo_speck64.duo:17 */
-    sw ra, 32(sp)                       /* control */
+    sw s0, 32(sp)                       /* control */
+    sw s4, 36(sp)                       /* control */
+    sw s8, 40(sp)                       /* control */
+    sw ra, 44(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -316,32 +326,40 @@ duo_speck64_remask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv t1, a0                           /* spill */
-    mv t2, a1                           /* spill */
+    lw t4, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    mv a2, a0                           /* spill */
+    mv a6, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -349,7 +367,10 @@ duo_speck64_remask:
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
-    lw ra, 32(sp)                       /* control */
+    lw ra, 44(sp)                       /* control */
+    lw s8, 40(sp)                       /* control */
+    lw s4, 36(sp)                       /* control */
+    lw s0, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -360,9 +381,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3524 modelled cycles, 96 stack bytes, 1136 code bytes
- * interrupts wait for at most 729 modelled cycles
- * 3379 instructions run: 2477 logic, 454 clear, 190 control, 174 spill, 84 memory
+ * 3620 modelled cycles, 112 stack bytes, 1192 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 3444 instructions run: 2477 logic, 536 clear, 198 control, 149 spill, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -370,7 +391,7 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    addi sp, sp, -96                    /* control duo_speck64.duo:23 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:23 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -379,7 +400,11 @@ duo_speck64_96_expand:
     sw s5, 68(sp)                       /* control */
     sw s6, 72(sp)                       /* control */
     sw s7, 76(sp)                       /* control */
-    sw ra, 80(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -392,42 +417,46 @@ duo_speck64_96_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 16(a1)                       /* memory */
-    lw a3, 0(a2)                        /* memory speck.duo:25 */
-    addi a2, a2, 4                      /* control */
-    lw a4, 4(a1)                        /* memory speck.duo:18 */
-    lw a5, 12(a1)                       /* memory */
-    lw a6, 20(a1)                       /* memory */
-    xor a1, t0, a3                      /* stored.duo:11 */
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 0(a2)                        /* memory speck.duo:25 */
+    lw a7, 20(a1)                       /* memory speck.duo:18 */
+    addi a2, a2, 4                      /* control speck.duo:25 */
+    xor a1, t0, a5                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
     sw a1, 0(a0)                        /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor a3, a4, a3
+    or zero, zero, zero                 /* clear stored.duo:11 */
+    xor a5, t2, a5
     sw zero, 4(a0)                      /* clear speck.duo:25 */
-    sw a3, 4(a0)                        /* memory */
+    sw a5, 4(a0)                        /* memory */
     addi a1, zero, 25                   /* control */
-    mv a3, zero                         /* spill */
+    mv a5, zero                         /* spill */
     addi ra, zero, 5                    /* control */
     sw ra, 32(sp)                       /* control */
     addi a1, zero, 6                    /* control */
@@ -438,167 +467,170 @@ duo_speck64_96_expand:
     nop                                 /* clear */
 .Lduo_speck64_96_expand_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw a4, 20(sp)                       /* spill */
-    sw a5, 24(sp)                       /* spill */
-    sw a6, 28(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 28(sp)                       /* spill */
     mv s1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a4, 20(sp)                       /* spill */
-    lw a5, 24(sp)                       /* spill */
-    lw a6, 28(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 28(sp)                       /* spill */
 .Lduo_speck64_96_expand_1:
-    srli s0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, s0, t1
-    xor t1, t0, t1
-    srli s1, a5, 8
-    slli s0, a5, 24
-    or s0, s1, s0
-    xor s1, s0, a4
-    xor s0, t1, s0
-    not a5, t1
-    and a7, t0, t1
-    and s2, a5, a4
-    or s3, a4, s1
-    xor s2, s2, s3
-    slli s3, a4, 1
-    and s4, a5, s3
-    mv s5, zero                         /* clear */
-    or s5, s3, s1
-    mv s6, zero                         /* clear */
-    or s6, t0, s1
-    xor a7, a7, s6
-    nop                                 /* clear */
-    xor a7, a7, s2
-    slli s2, a7, 1
-    xor s4, s4, s5
-    xor a7, a7, s4
-    mv t3, zero                         /* clear */
-    and t3, a5, s2
-    or s2, s2, s1
-    xor s2, t3, s2
-    xor a7, a7, s2
-    slli s0, s0, 1
-    and a5, a5, s0
-    or s0, s0, s1
-    xor s0, a5, s0
-    xor a5, s0, a4
-    xor a5, a5, s4
-    not s0, s0
-    slli s2, a4, 2
-    mv t4, zero                         /* clear */
-    and t4, s0, s2
-    or s2, s2, s4
-    xor s2, t4, s2
-    xor s5, a7, s2
-    slli a7, a7, 2
-    mv t5, zero                         /* clear */
-    and t5, s0, a7
-    or a7, a7, s4
-    xor a7, t5, a7
-    xor a7, s5, a7
-    slli a5, a5, 2
-    and s0, s0, a5
-    or a5, a5, s4
-    xor s0, s0, a5
-    xor a5, s0, a4
-    xor a5, a5, s2
-    not s0, s0
-    slli s4, a4, 4
-    and s5, s0, s4
-    or s4, s4, s2
-    xor s4, s5, s4
-    xor s5, a7, s4
-    slli a7, a7, 4
-    mv t6, zero                         /* clear */
-    and t6, s0, a7
-    or a7, a7, s2
-    xor a7, t6, a7
-    xor a7, s5, a7
-    slli a5, a5, 4
-    and s0, s0, a5
-    or a5, a5, s2
-    xor s0, s0, a5
-    slli s2, a4, 8
-    and s5, s0, s2
-    xor a5, a7, s5
-    and s2, s4, s2
-    xor a5, a5, s2
-    slli a7, a7, 8
-    mv s7, zero                         /* clear */
-    and s7, s0, a7
-    xor s2, a5, s7
-    and a7, s4, a7
-    xor a7, s2, a7
-    slli a7, a7, 8
-    and s2, s0, a7
-    xor s2, a5, s2
-    and a7, s4, a7
-    xor a7, s2, a7
-    slli a7, a7, 8
-    and s0, s0, a7
-    xor s0, a5, s0
-    and a5, s4, a7
-    lw s2, 0(a2)                        /* memory speck.duo:29 */
-    xor s0, s0, a5                      /* speck.duo:7 */
-    slli s0, s0, 1
-    xor t1, t1, s0
-    srli a5, t0, 29                     /* speck.duo:8 */
-    slli t0, t0, 3
-    or t0, a5, t0
-    xor s0, s1, s3                      /* speck.duo:7 */
-    srli s1, a4, 29                     /* speck.duo:8 */
-    slli a4, a4, 3
-    or s1, s1, a4
-    xor a4, s1, s0
-    xor t1, t1, a3                      /* speck.duo:7 */
-    xor t0, t0, t1                      /* speck.duo:8 */
-    xor s1, t0, s2                      /* stored.duo:11 */
-    addi a3, a3, 1                      /* control speck.duo:29 */
-    xor a5, a4, s2                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:29 */
-    sw s1, 8(a0)                        /* memory */
+    srli s1, t1, 8                      /* speck.duo:7 */
+    slli s2, t1, 24
+    or s1, s1, s2
+    or zero, zero, zero                 /* clear */
+    xor s2, s1, t0
+    or zero, zero, zero                 /* clear */
+    not s1, s2
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    xor s5, a3, t2
+    xor a3, s2, a3
+    slli s6, t2, 1
+    and s9, t2, s1
+    or s10, zero, zero                  /* clear */
+    and s10, s2, t0
+    or t4, t0, s5
+    or t5, zero, zero                   /* clear */
+    or t5, s6, s5
+    or s3, t2, s5
+    xor s3, s9, s3
+    slli t1, t2, 2
+    and s7, s1, s6
+    xor s7, s7, t5
+    slli a3, a3, 1
+    or t6, a3, s5
+    and s9, s1, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, s9, t6
+    xor s9, t2, a3
+    not t6, a3
+    and a3, t1, t6
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, t4
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, s3
+    slli s3, s10, 1
+    or t4, zero, zero                   /* clear */
+    xor t4, s10, s7
+    or t1, t1, s7
+    xor t5, s9, s7
+    and s1, s1, s3
+    or s10, s3, s5
+    xor s1, s1, s10
+    xor s9, s1, t4
+    slli s1, s9, 2
+    xor t4, a3, t1
+    slli s3, t5, 2
+    or t5, s3, s7
+    xor a3, t4, s9
+    or s11, zero, zero                  /* clear */
+    and s11, s1, t6
+    or s1, s7, s1
+    or zero, zero, zero                 /* clear */
+    xor s9, s1, s11
+    slli t1, t2, 4
+    xor s1, a3, s9
+    and a3, t6, s3
+    or s9, zero, zero                   /* clear */
+    xor s9, t5, a3
+    slli s7, s1, 4
+    xor a3, s9, t2
+    not s9, s9
+    and s3, s9, t1
+    or t1, t1, t4
+    xor s10, t4, a3
+    xor a3, t1, s3
+    xor t1, a3, s1
+    and s1, s7, s9
+    or s7, t4, s7
+    xor s1, s7, s1
+    xor s1, t1, s1
+    slli t1, s10, 4
+    or zero, zero, zero                 /* clear */
+    and s9, t1, s9
+    or t4, t4, t1
+    xor s9, t4, s9
+    slli t1, t2, 8
+    and s10, t1, s9
+    xor s3, s10, s1
+    and t1, t1, a3
+    xor t4, t1, s3
+    lw s7, 0(a2)                        /* memory speck.duo:29 */
+    slli s1, s1, 8                      /* speck.duo:7 */
+    and s3, s1, s9
+    xor t1, s3, t4
+    and s1, s1, a3
+    xor s1, s1, t1
+    slli t1, s1, 8
+    and s1, a3, t1
+    srli s3, t0, 29                     /* speck.duo:8 */
+    and t1, s9, t1                      /* speck.duo:7 */
+    xor t1, t4, t1
+    xor t1, s1, t1
+    addi a2, a2, 4                      /* control speck.duo:26 */
+    slli t1, t1, 8                      /* speck.duo:7 */
+    and s9, t1, s9
+    xor s1, s9, t4
+    slli s9, t0, 3                      /* speck.duo:8 */
+    or t0, s9, s3
+    and a3, t1, a3                      /* speck.duo:7 */
+    xor s1, a3, s1
+    slli a3, s1, 1
+    xor s1, a3, s2
+    srli s9, t2, 29                     /* speck.duo:8 */
+    slli t4, t2, 3
+    or s9, s9, t4
+    xor s5, s5, s6                      /* speck.duo:7 */
+    xor t2, s9, s5                      /* speck.duo:8 */
+    xor a3, t2, s7                      /* stored.duo:11 */
+    xor s1, s1, a5                      /* speck.duo:7 */
+    xor t0, t0, s1                      /* speck.duo:8 */
+    xor s9, t0, s7                      /* stored.duo:11 */
+    addi a5, a5, 1                      /* control speck.duo:29 */
+    sw zero, 8(a0)                      /* clear */
+    sw s9, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw a5, 12(a0)                       /* memory */
+    sw a3, 12(a0)                       /* memory */
     addi a0, a0, 8                      /* control speck.duo:26 */
-    addi a2, a2, 4                      /* control */
     addi a1, a1, -1                     /* control */
-    mv a5, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    nop                                 /* clear */
-    mv s1, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, s1                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, s5                           /* spill */
     bnez a1, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -613,27 +645,26 @@ duo_speck64_96_expand:
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:23 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -642,7 +673,11 @@ duo_speck64_96_expand:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
     lw s6, 72(sp)                       /* control */
     lw s5, 68(sp)                       /* control */
@@ -651,7 +686,7 @@ duo_speck64_96_expand:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -663,279 +698,292 @@ duo_speck64_96_expand:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
-    addi a3, zero, 13                   /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.3_1           /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.3_1_group:
     sw t0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    mv s0, zero                         /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
-    lw s0, 0(t1)                        /* memory narrow.duo:11 */
-    srli s1, t2, 8                      /* speck.duo:7 */
-    lw a4, 0(sp)                        /* clear narrow.duo:11 */
-    lw a4, 4(t1)                        /* memory */
-    slli t2, t2, 24                     /* speck.duo:7 */
-    or t2, s1, t2
-    xor t2, a1, t2
-    srli a5, a0, 8
-    slli s1, a0, 24
-    or s1, a5, s1
-    xor a0, t2, s1
-    xor s1, s1, a2
-    mv a6, zero                         /* clear */
-    or a6, a1, s1
-    and a7, t2, a1
-    not a5, t2
-    mv s2, zero                         /* clear */
-    and s2, a5, a2
-    or s3, a2, s1
-    xor s2, s2, s3
-    slli s3, a2, 1
-    mv s4, zero                         /* clear */
-    and s4, a5, s3
-    or s5, s3, s1
-    xor s4, s4, s5
-    slli a0, a0, 1
-    and s6, a5, a0
-    or a0, a0, s1
-    xor a0, s6, a0
-    xor s5, a0, a2
-    xor s5, s5, s4
-    not a0, a0
-    slli s7, a2, 2
-    nop                                 /* clear */
-    xor a6, a7, a6
-    nop                                 /* clear */
-    xor a6, a6, s2
-    slli s2, a6, 1
-    xor a6, a6, s4
-    and a5, a5, s2
-    or s2, s2, s1
-    xor a5, a5, s2
-    xor a5, a6, a5
-    and a6, a0, s7
-    or s7, s7, s4
-    xor a6, a6, s7
-    xor s2, a5, a6
-    slli a5, a5, 2
-    and s8, a0, a5
-    or a5, a5, s4
-    xor a5, s8, a5
-    xor a5, s2, a5
-    slli s2, s5, 2
-    and a0, a0, s2
-    or s2, s2, s4
-    xor a0, a0, s2
-    xor s2, a0, a2
-    xor s2, s2, a6
-    not a0, a0
-    slli s4, a2, 4
-    and s5, a0, s4
-    or s4, s4, a6
-    xor s4, s5, s4
-    xor s5, a5, s4
-    slli a5, a5, 4
-    and s9, a0, a5
-    or a5, a5, a6
-    xor a5, s9, a5
-    xor a5, s5, a5
-    slli s2, s2, 4
-    and a0, a0, s2
-    or a6, s2, a6
-    xor a0, a0, a6
-    slli s2, a2, 8
-    and s5, a0, s2
-    xor a6, a5, s5
-    and s2, s4, s2
-    xor a6, a6, s2
-    slli a5, a5, 8
-    and s10, a0, a5
-    xor s2, a6, s10
-    lw a7, 8(t1)                        /* memory narrow.duo:11 */
-    and a5, s4, a5                      /* speck.duo:7 */
-    xor a5, s2, a5
-    slli a5, a5, 8
-    and s2, a0, a5
-    xor s2, a6, s2
-    and a5, s4, a5
-    xor a5, s2, a5
-    slli a5, a5, 8
-    and a0, a0, a5
-    xor a0, a6, a0
-    and a5, s4, a5
-    xor a0, a0, a5
-    slli a0, a0, 1
-    xor t2, t2, a0
-    xor t2, s0, t2
-    xor s0, s1, s3
-    xor s0, s0, a4
-    srli s1, a1, 29                     /* speck.duo:8 */
-    slli a0, a1, 3
-    or s1, s1, a0
-    xor s1, t2, s1
-    srli a0, a2, 29
-    lw a1, 0(sp)                        /* clear narrow.duo:11 */
-    lw a1, 12(t1)                       /* memory */
-    slli a2, a2, 3                      /* speck.duo:8 */
-    or a0, a0, a2
-    xor a2, a0, s0
-    srli a0, t2, 8                      /* speck.duo:7 */
-    slli t2, t2, 24
-    or t2, a0, t2
-    xor t2, s1, t2
-    srli a4, s0, 8
-    slli s0, s0, 24
-    or s0, a4, s0
-    xor a0, t2, s0
-    xor s0, s0, a2
-    or s4, s1, s0
-    and t3, t2, s1
-    not a4, t2
-    and t4, a4, a2
-    or s3, a2, s0
-    xor s3, t4, s3
-    slli a5, a2, 1
-    and t4, a4, a5
-    or s5, a5, s0
+    lw s1, 0(a2)                        /* memory narrow.duo:11 */
+    srli a3, t1, 8                      /* speck.duo:7 */
+    slli a4, t1, 24
+    or a4, a4, a3
+    lw a7, 0(sp)                        /* clear narrow.duo:11 */
+    lw a7, 4(a2)                        /* memory */
+    srli s2, t2, 8                      /* speck.duo:7 */
+    slli a3, t2, 24
+    or s2, s2, a3
+    xor a3, s2, a1
+    or s5, zero, zero                   /* clear */
+    or s5, a1, a3
+    slli s6, a1, 1
+    xor a4, a4, a0
+    xor s9, a4, s2
+    not s2, a4
+    and s10, a4, a0
+    or t4, zero, zero                   /* clear */
+    or t4, a0, a3
+    or t5, s6, a3
+    and t2, s2, s6
+    or a5, zero, zero                   /* clear */
+    and a5, a1, s2
+    xor s5, s5, a5
+    slli t1, a1, 2
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t2
+    slli s9, s9, 1
+    and s3, s9, s2
+    or s7, zero, zero                   /* clear */
+    or s7, a3, s9
+    xor s3, s7, s3
+    or zero, zero, zero                 /* clear */
+    xor s9, s3, a1
+    xor t2, s9, t5
+    not s9, s3
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, t4
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, s5
+    slli s5, s10, 1
+    or t4, zero, zero                   /* clear */
+    xor t4, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s10, s2, s5
+    or s11, s5, a3
+    xor s5, s10, s11
+    xor t4, s5, t4
+    and t6, t1, s9
+    or t1, t5, t1
+    xor t6, t1, t6
+    xor t1, t6, t4
+    slli t4, t4, 2
+    and s3, t4, s9
+    or t4, t5, t4
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, s3
+    xor s5, t4, t1
+    slli t1, t2, 2
+    or t5, t1, t5
+    and s9, s9, t1
+    xor s9, s9, t5
+    xor t1, s9, a1
+    xor t4, t1, t6
+    not s9, s9
+    slli t2, a1, 4
+    or t1, t6, t2
+    slli a5, a1, 8
+    and t2, s9, t2
+    xor t1, t2, t1
+    slli s2, t4, 4
+    xor t2, t1, s5
+    slli s5, s5, 4
+    and t4, s9, s5
+    or s5, s5, t6
+    or zero, zero, zero                 /* clear */
     xor s5, t4, s5
-    slli a0, a0, 1
-    and t5, a4, a0
-    or a0, a0, s0
-    xor a0, t5, a0
-    xor a6, a0, a2
-    xor a6, a6, s5
-    not a0, a0
-    slli s2, a2, 2
-    nop                                 /* clear */
-    xor s4, t3, s4
-    nop                                 /* clear */
-    xor s3, s4, s3
-    slli s4, s3, 1
-    xor s3, s3, s5
-    and a4, a4, s4
-    or s4, s4, s0
-    xor a4, a4, s4
-    xor a4, s3, a4
-    and s3, a0, s2
-    or s2, s2, s5
-    xor s2, s3, s2
-    xor s3, a4, s2
-    slli a4, a4, 2
-    and t6, a0, a4
-    or a4, a4, s5
-    xor a4, t6, a4
-    slli a6, a6, 2
-    and a0, a0, a6
-    or a6, a6, s5
-    xor a0, a0, a6
-    xor a6, a0, a2
-    xor a6, a6, s2
-    not a0, a0
-    slli s5, a2, 4
-    xor a4, s3, a4
-    and s3, a0, s5
-    or s5, s5, s2
-    xor s3, s3, s5
-    xor s4, a4, s3
-    slli a4, a4, 4
-    and s11, a0, a4
-    or a4, a4, s2
-    xor a4, s11, a4
-    xor a4, s4, a4
-    slli a6, a6, 4
-    and a0, a0, a6
-    or a6, a6, s2
-    xor a0, a0, a6
-    slli s2, a2, 8
-    and s4, a0, s2
-    xor a6, a4, s4
-    and s2, s3, s2
-    xor a6, a6, s2
-    xor s0, s0, a5
-    slli a4, a4, 8
-    and a5, a0, a4
-    xor a5, a6, a5
-    and a4, s3, a4
-    xor a4, a5, a4
-    slli a4, a4, 8
-    and a5, a0, a4
-    xor a5, a6, a5
-    and a4, s3, a4
-    xor a4, a5, a4
-    slli a4, a4, 8
-    and a0, a0, a4
-    xor a0, a6, a0
-    and a4, s3, a4
-    xor a0, a0, a4
-    slli a0, a0, 1
+    xor s5, t2, s5
+    slli t2, s5, 8
+    or zero, zero, zero                 /* clear */
+    and s9, s9, s2
+    or t4, zero, zero                   /* clear */
+    or t4, s2, t6
+    or zero, zero, zero                 /* clear */
+    xor t4, s9, t4
+    srli s9, a0, 29                     /* speck.duo:8 */
+    and s2, a5, t4                      /* speck.duo:7 */
+    slli t6, a0, 3                      /* speck.duo:8 */
+    xor s5, s2, s5                      /* speck.duo:7 */
+    srli s2, a1, 29                     /* speck.duo:8 */
+    lw s3, 8(a2)                        /* memory narrow.duo:11 */
+    and a0, t1, a5                      /* speck.duo:7 */
+    xor a0, a0, s5
+    and s5, t1, t2
+    slli a5, a1, 3                      /* speck.duo:8 */
+    and t2, t4, t2                      /* speck.duo:7 */
     xor t2, t2, a0
-    xor t2, a7, t2
-    srli a4, s1, 29                     /* speck.duo:8 */
-    xor a0, s0, a1                      /* speck.duo:7 */
-    slli s0, s1, 3                      /* speck.duo:8 */
-    or s0, a4, s0
-    xor a1, t2, s0
-    srli s1, a2, 29
-    slli a2, a2, 3
-    or s1, s1, a2
-    xor a2, s1, a0
-    addi t1, t1, 16                     /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.3_1           /* control */
+    xor t2, t2, s5
+    slli a1, t2, 8
+    or s9, s9, t6                       /* speck.duo:8 */
+    and t2, t4, a1                      /* speck.duo:7 */
+    or s5, s2, a5                       /* speck.duo:8 */
+    and a5, t1, a1                      /* speck.duo:7 */
+    xor t2, a0, t2
+    xor a1, a5, t2
+    slli a1, a1, 8
+    and t4, a1, t4
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 12(a2)                       /* memory */
+    xor a0, a0, t4                      /* speck.duo:7 */
+    and t1, t1, a1
+    xor t1, t1, a0
+    slli t1, t1, 1
+    xor t1, t1, a4
+    xor s1, t1, s1
+    xor s9, s1, s9                      /* speck.duo:8 */
+    xor t2, s6, a3                      /* speck.duo:7 */
+    xor a3, a7, t2
+    xor a7, s5, a3                      /* speck.duo:8 */
+    srli t4, s1, 8                      /* speck.duo:7 */
+    slli s5, s1, 24
+    or s1, t4, s5
+    xor s5, s1, s9
+    and t1, s5, s9
+    not s1, s5
+    srli t2, a3, 8
+    slli a3, a3, 24
+    or t2, t2, a3
+    xor a3, t2, a7
+    xor t4, s5, t2
+    slli a0, a7, 1
+    and a4, s1, a7
+    or s2, a7, a3
+    xor a4, a4, s2
+    slli t2, a7, 2
+    or s2, a0, a3
+    and a1, s1, a0
+    xor a1, a1, s2
+    slli s6, t4, 1
+    or t4, s6, a3
+    or s2, s9, a3
+    xor t1, t1, s2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a4
+    or a4, zero, zero                   /* clear */
+    xor a4, t1, a1
+    slli t1, t1, 1
+    or s7, zero, zero                   /* clear */
+    and s7, s1, t1
+    or t1, t1, a3
+    or zero, zero, zero                 /* clear */
+    xor t1, s7, t1
+    xor t1, a4, t1
+    slli a4, t1, 2
+    or zero, zero, zero                 /* clear */
+    and s1, s1, s6
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, t4
+    xor t4, s1, a7
+    not s1, s1
+    and s6, s1, a4
+    xor s7, t4, a1
+    and t4, s1, t2
+    or t2, t2, a1
+    xor t4, t4, t2
+    xor t2, t4, t1
+    slli s7, s7, 2
+    or t1, s7, a1
+    and s1, s1, s7
+    or zero, zero, zero                 /* clear */
+    or a1, a4, a1
+    xor a4, s6, a1
+    xor a1, a4, t2
+    slli a4, a7, 4
+    xor s1, s1, t1
+    xor t1, s1, a7
+    not s1, s1
+    slli t2, a1, 4
+    xor s6, t1, t4
+    and t1, s1, a4
+    or a4, a4, t4
+    xor t1, t1, a4
+    xor a1, t1, a1
+    slli s7, s6, 4
+    and s6, s7, s1
+    or s7, t4, s7
+    xor s6, s7, s6
+    slli a4, a7, 8
+    or zero, zero, zero                 /* clear */
+    and s1, s1, t2
+    or t4, t2, t4
+    xor s1, s1, t4
+    xor s1, s1, a1
+    xor t2, a0, a3
+    xor t2, t2, a5
+    and a0, a4, s6
+    xor t4, a0, s1
+    slli a3, s1, 8
+    and s1, a3, s6
+    srli a0, s9, 29                     /* speck.duo:8 */
+    and a4, t1, a4                      /* speck.duo:7 */
+    xor t4, a4, t4
+    xor s1, t4, s1
+    and a1, t1, a3
+    xor a3, a1, s1
+    slli s1, a3, 8
+    and a5, t1, s1
+    slli s9, s9, 3                      /* speck.duo:8 */
+    and a3, s6, s1                      /* speck.duo:7 */
+    xor s1, t4, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, a5, s1
+    srli a1, a7, 29                     /* speck.duo:8 */
+    slli s1, a7, 3
+    or a7, a1, s1
+    slli a3, a3, 8                      /* speck.duo:7 */
+    and s1, a3, s6
+    xor t4, s1, t4
+    and t1, a3, t1
+    xor a3, t1, t4
+    slli s1, a3, 1
+    xor a3, s1, s5
+    xor t1, s3, a3
+    or s5, a0, s9                       /* speck.duo:8 */
+    xor a0, t1, s5
+    addi a2, a2, 16                     /* control narrow.duo:8 */
+    xor a1, a7, t2                      /* speck.duo:8 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 3                    /* control */
+    addi a6, zero, 3                    /* control */
     bnez ra, .Lduo_rounds.3_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -949,9 +997,9 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3455 modelled cycles, 112 stack bytes, 2448 code bytes
- * interrupts wait for at most 715 modelled cycles
- * 3305 instructions run: 2606 logic, 340 clear, 193 memory, 115 control, 51 spill
+ * 3684 modelled cycles, 112 stack bytes, 2504 code bytes
+ * interrupts wait for at most 799 modelled cycles
+ * 3508 instructions run: 2606 logic, 545 clear, 193 memory, 115 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -988,88 +1036,83 @@ duo_speck64_96_encrypt_alone:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     sw a0, 32(sp)                       /* spill */
     sw a2, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a1, 44(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
-    lw t2, 40(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw t0, 112(t2)                      /* memory */
-    xor a1, t1, a2
-    xor t2, a0, t0
-    mv a0, t0                           /* spill */
-    lw t1, 36(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:30 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 108(a6)                      /* memory */
+    lw t2, 112(a6)                      /* memory */
+    xor a0, t0, a1
+    xor t1, t1, t2
+    lw a2, 36(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.0:
-    xor t1, a1, a2
+    xor t0, a0, a1
 duo_reveal.1:
-    xor t2, t2, a0
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
+    xor t1, t1, t2
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:27 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1106,12 +1149,13 @@ duo_reveal.1:
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
-    addi a3, zero, 13                   /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.5_1           /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.5_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1122,261 +1166,288 @@ duo_rounds.5:
     sw t2, 16(sp)                       /* spill */
     sw a1, 24(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.5_1:
-    srli s0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, s0, t1
-    xor t1, a0, t1
-    srli s1, t2, 8
-    slli t2, t2, 24
-    or t2, s1, t2
-    xor s0, t1, t2
-    xor t2, t2, a1
-    mv a4, zero                         /* clear */
-    or a4, a0, t2
-    and a5, t1, a0
-    not s1, t1
-    mv a6, zero                         /* clear */
-    and a6, s1, a1
-    mv a7, zero                         /* clear */
-    or a7, a1, t2
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and s2, s1, a7
-    or s3, a7, t2
-    xor s2, s2, s3
-    slli s0, s0, 1
-    and s4, s1, s0
-    or s0, s0, t2
-    xor s0, s4, s0
-    xor s3, s0, a1
-    xor s3, s3, s2
-    not s0, s0
-    nop                                 /* clear */
-    xor a4, a5, a4
-    nop                                 /* clear */
-    xor a4, a4, a6
-    slli a6, a4, 1
-    xor a4, a4, s2
-    and s1, s1, a6
-    or a6, a6, t2
-    xor s1, s1, a6
-    xor s1, a4, s1
-    slli a4, a1, 2
-    and s5, s0, a4
-    or a4, a4, s2
-    xor a4, s5, a4
-    xor a6, s1, a4
-    slli s1, s1, 2
-    and s6, s0, s1
-    or s1, s1, s2
-    xor s1, s6, s1
-    xor s1, a6, s1
-    slli a6, s3, 2
-    and s0, s0, a6
-    or a6, a6, s2
-    xor s0, s0, a6
-    xor a6, s0, a1
-    xor a6, a6, a4
-    not s0, s0
-    slli s2, a1, 4
-    and s3, s0, s2
-    or s2, s2, a4
-    xor s2, s3, s2
-    xor s3, s1, s2
-    slli s1, s1, 4
-    and s7, s0, s1
-    or s1, s1, a4
-    xor s1, s7, s1
-    xor s1, s3, s1
-    lw a5, 0(a2)                        /* memory */
-    slli a6, a6, 4
-    and s0, s0, a6
-    or a4, a6, a4
-    xor s0, s0, a4
-    slli a6, a1, 8
-    and s3, s0, a6
-    xor a4, s1, s3
-    and a6, s2, a6
-    xor a4, a4, a6
-    slli s1, s1, 8
-    and t3, s0, s1
-    xor a6, a4, t3
-    and s1, s2, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a6, s0, s1
-    xor a6, a4, a6
-    and s1, s2, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and s0, s0, s1
-    xor s0, a4, s0
-    and s1, s2, s1
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(a2)                        /* memory */
-    xor s0, s0, s1
-    slli s0, s0, 1
-    xor t1, t1, s0
-    xor t1, a5, t1
-    xor t2, t2, a7
-    xor t2, t2, a4
-    srli s1, a0, 29                     /* speck.duo:8 */
-    slli s0, a0, 3
-    or s0, s1, s0
-    xor s0, t1, s0
-    srli a0, a1, 29
-    slli s1, a1, 3
-    or s1, a0, s1
-    xor s1, s1, t2
-    srli a0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a0, t1
-    xor t1, s0, t1
-    srli a1, t2, 8
-    slli t2, t2, 24
-    or t2, a1, t2
-    xor a0, t1, t2
-    xor t2, t2, s1
-    or a4, s0, t2
-    and a5, t1, s0
-    not a1, t1
-    and s2, a1, s1
-    or a7, s1, t2
-    xor a7, s2, a7
-    slli a6, s1, 1
-    and s2, a1, a6
-    or s3, a6, t2
-    xor s2, s2, s3
-    slli a0, a0, 1
-    and t4, a1, a0
-    or a0, a0, t2
-    xor a0, t4, a0
-    xor s3, a0, s1
-    xor s3, s3, s2
-    not a0, a0
-    nop                                 /* clear */
-    xor a4, a5, a4
-    nop                                 /* clear */
-    xor a4, a4, a7
-    slli a7, a4, 1
-    xor a4, a4, s2
-    and a1, a1, a7
-    or a7, a7, t2
-    xor a1, a1, a7
-    xor a1, a4, a1
-    slli a4, s1, 2
-    and t5, a0, a4
-    or a4, a4, s2
-    xor a4, t5, a4
-    xor a7, a1, a4
-    slli a1, a1, 2
-    and t6, a0, a1
-    or a1, a1, s2
-    xor a1, t6, a1
-    xor a1, a7, a1
-    slli a7, s3, 2
-    and a0, a0, a7
+    srli s1, t1, 8                      /* speck.duo:7 */
+    slli a3, t1, 24
+    or s1, s1, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a0
+    and s1, a3, a0
+    not a4, a3
+    srli a7, t2, 8
+    slli s2, t2, 24
     or a7, a7, s2
-    xor a0, a0, a7
-    xor a7, a0, s1
-    xor a7, a7, a4
-    not a0, a0
-    slli s2, s1, 4
-    and s3, a0, s2
-    or s2, s2, a4
-    xor s2, s3, s2
-    xor s3, a1, s2
-    slli a1, a1, 4
-    and s8, a0, a1
-    or a1, a1, a4
-    xor a1, s8, a1
-    xor a1, s3, a1
-    slli a7, a7, 4
-    lw a5, 8(a2)                        /* memory */
-    and a0, a0, a7
-    or a4, a7, a4
-    xor a0, a0, a4
-    slli a7, s1, 8
-    and s3, a0, a7
-    xor a4, a1, s3
-    and a7, s2, a7
-    xor a4, a4, a7
-    slli a1, a1, 8
-    and s9, a0, a1
-    xor a7, a4, s9
-    and a1, s2, a1
-    xor a1, a7, a1
-    slli a1, a1, 8
-    and a7, a0, a1
-    xor a7, a4, a7
-    and a1, s2, a1
-    xor a1, a7, a1
-    slli a1, a1, 8
-    and a0, a0, a1
-    xor a0, a4, a0
-    and a1, s2, a1
+    xor s2, a7, a1
+    xor s5, a3, a7
+    slli a7, a1, 1
+    or s6, zero, zero                   /* clear */
+    and s6, a4, a1
+    or s9, a1, s2
+    or s10, a7, s2
+    or t4, zero, zero                   /* clear */
+    and t4, a4, a7
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, s10
+    slli s5, s5, 1
+    or t5, zero, zero                   /* clear */
+    or t5, s5, s2
+    and t1, a4, s5
+    xor s5, t1, t5
+    xor t5, s5, a1
+    xor s10, t5, t4
+    not s5, s5
+    slli t2, a1, 2
+    and t5, s5, t2
+    or zero, zero, zero                 /* clear */
+    or a5, zero, zero                   /* clear */
+    or a5, a0, s2
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a5
+    or zero, zero, zero                 /* clear */
+    xor s6, s9, s6
+    slli s3, a1, 4
+    xor t1, t1, s6
+    slli s6, t1, 1
+    or s1, zero, zero                   /* clear */
+    xor s1, t1, t4
+    or t2, t2, t4
+    xor t5, t5, t2
+    or zero, zero, zero                 /* clear */
+    and t1, a4, s6
+    or zero, zero, zero                 /* clear */
+    or s6, s6, s2
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s6
+    or zero, zero, zero                 /* clear */
+    xor s1, s6, s1
+    xor s6, s1, t5
+    slli s1, s1, 2
+    or s7, zero, zero                   /* clear */
+    and s7, s5, s1
+    or s1, s1, t4
+    or zero, zero, zero                 /* clear */
+    xor s1, s7, s1
+    or zero, zero, zero                 /* clear */
+    xor t1, s1, s6
+    slli s10, s10, 2
+    and s5, s5, s10
+    or t4, s10, t4
+    xor s5, s5, t4
+    xor s10, s5, a1
+    xor s1, s10, t5
+    or s6, s3, t5
+    slli s9, a1, 8
+    not s5, s5
+    slli s10, s1, 4
+    or s1, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s10, s5, s10
+    xor s1, s10, s1
+    slli s11, t1, 4
+    and t6, s9, s1
+    or t4, zero, zero                   /* clear */
+    and t4, s11, s5
+    lw t2, 0(a2)                        /* memory */
+    and s3, s3, s5
+    or s5, zero, zero                   /* clear */
+    xor s5, s6, s3
+    xor a4, t1, s5
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a2)                        /* memory */
+    and s9, s9, s5
+    or zero, zero, zero                 /* clear */
+    or t1, t5, s11
+    xor t4, t1, t4
+    xor t4, t4, a4
+    xor t1, t4, t6
+    slli t4, t4, 8
+    and s11, t4, s1
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s9, s11, t1
+    and t4, t4, s5
+    xor t4, t4, s9
+    slli s9, t4, 8
+    and a4, s5, s9
+    srli s3, a0, 29                     /* speck.duo:8 */
+    and s9, s1, s9                      /* speck.duo:7 */
+    or t4, zero, zero                   /* clear */
+    xor t4, s9, t1
+    xor s2, a7, s2
+    xor a7, a4, t4
+    slli a7, a7, 8
+    and s1, a7, s1
+    xor s1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and s5, a7, s5
+    or zero, zero, zero                 /* clear */
+    xor a7, s1, s5
+    slli s1, a7, 1
+    xor a3, a3, s1
+    xor s1, a3, t2
+    slli a3, a0, 3                      /* speck.duo:8 */
+    xor a7, a5, s2                      /* speck.duo:7 */
+    srli s5, a1, 29                     /* speck.duo:8 */
+    slli t4, a1, 3
+    or s5, s5, t4
+    srli s9, s1, 8                      /* speck.duo:7 */
+    or t2, a3, s3                       /* speck.duo:8 */
+    xor a3, t2, s1
+    slli t4, s1, 24                     /* speck.duo:7 */
+    or s1, s9, t4
+    xor s5, s5, a7                      /* speck.duo:8 */
+    srli t1, a7, 8                      /* speck.duo:7 */
+    slli a7, a7, 24
+    or t1, t1, a7
+    xor a7, t1, s5
+    or a1, s5, a7
+    slli s9, s5, 1
+    xor s1, s1, a3
+    xor t4, s1, t1
+    not t1, s1
+    and a0, s1, a3
+    or a5, a3, a7
+    or s6, s9, a7
+    and t5, t1, s9
+    and s2, s5, t1
+    xor a1, a1, s2
+    slli t2, s5, 2
+    xor s3, s6, t5
+    slli t4, t4, 1
+    and s2, t4, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    or a4, zero, zero                   /* clear */
+    or a4, a7, t4
+    xor a4, a4, s2
+    xor s2, a4, s5
+    not a4, a4
+    or zero, zero, zero                 /* clear */
+    xor t4, a0, a1
+    slli a0, t4, 1
+    xor s6, s3, t4
+    or t4, t2, s3
+    slli a1, s5, 4
+    xor s2, s2, s3
+    slli s7, s2, 2
+    or zero, zero, zero                 /* clear */
+    or s2, a0, a7
+    and t1, t1, a0
+    xor t1, t1, s2
+    xor a0, t1, s6
+    slli t1, a0, 2
+    or s6, t1, s3
+    or zero, zero, zero                 /* clear */
+    and t2, a4, t2
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, t4
+    xor t4, a0, t2
+    or a0, a1, t2
+    or a5, zero, zero                   /* clear */
+    and a5, t1, a4
+    or zero, zero, zero                 /* clear */
+    xor a5, s6, a5
+    xor t1, t4, a5
+    slli a5, t1, 4
+    or t4, t2, a5
+    or zero, zero, zero                 /* clear */
+    and a4, a4, s7
+    or s2, zero, zero                   /* clear */
+    or s2, s7, s3
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s2
+    xor s2, a4, s5
+    not a4, a4
+    and s7, a4, a5
+    xor a5, s2, t2
+    and s2, a4, a1
+    xor a0, s2, a0
+    xor a1, a0, t1
+    slli s2, s5, 8
+    xor t4, s7, t4
+    lw t1, 8(a2)                        /* memory */
+    xor a1, t4, a1
+    slli a5, a5, 4
+    or t2, a5, t2
+    and a4, a4, a5
+    xor t2, a4, t2
+    or t4, zero, zero                   /* clear */
+    and t4, t2, s2
     lw a4, 0(sp)                        /* clear */
     lw a4, 12(a2)                       /* memory */
-    xor a0, a0, a1
-    slli a0, a0, 1
-    xor t1, t1, a0
-    xor t1, a5, t1
-    xor t2, t2, a6
-    xor t2, t2, a4
-    srli a1, s0, 29                     /* speck.duo:8 */
-    slli s0, s0, 3
-    or s0, a1, s0
-    xor a0, t1, s0
-    srli a4, s1, 29
-    slli s1, s1, 3
-    or s1, a4, s1
-    xor a1, s1, t2
+    xor t4, t4, a1
+    slli a1, a1, 8
+    and a5, t2, a1
+    srli s3, a3, 29                     /* speck.duo:8 */
+    and s2, s2, a0                      /* speck.duo:7 */
+    xor s2, s2, t4
+    xor a5, s2, a5
+    and t4, a0, a1
+    xor t4, t4, a5
+    slli a5, t4, 8
+    and t4, a0, a5
+    slli a1, a3, 3                      /* speck.duo:8 */
+    and a3, t2, a5                      /* speck.duo:7 */
+    xor a3, a3, s2
+    xor a3, a3, t4
+    slli a3, a3, 8
+    or t4, s3, a1                       /* speck.duo:8 */
+    and t2, a3, t2                      /* speck.duo:7 */
+    xor t2, t2, s2
+    and a0, a3, a0
+    xor a3, t2, a0
+    slli t2, a3, 1
+    xor s1, s1, t2
+    xor t1, s1, t1
+    xor a7, s9, a7
+    xor t2, a7, a4
+    srli s1, s5, 29                     /* speck.duo:8 */
+    slli a3, s5, 3
+    or a3, s1, a3
+    xor a1, a3, t2
     addi a2, a2, 16                     /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.5_1           /* control */
+    xor a0, t1, t4                      /* speck.duo:8 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.5_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 3                    /* control */
+    addi a6, zero, 3                    /* control */
     bnez ra, .Lduo_rounds.5_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1390,9 +1461,9 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3180 modelled cycles, 96 stack bytes, 1568 code bytes
- * interrupts wait for at most 712 modelled cycles
- * 3082 instructions run: 2552 logic, 316 clear, 109 control, 58 memory, 47 spill
+ * 3594 modelled cycles, 112 stack bytes, 1700 code bytes
+ * interrupts wait for at most 837 modelled cycles
+ * 3466 instructions run: 2552 logic, 696 clear, 113 control, 58 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1400,7 +1471,7 @@ duo_rounds.5:
     .globl duo_speck64_96_encrypt
     .type duo_speck64_96_encrypt, %function
 duo_speck64_96_encrypt:
-    addi sp, sp, -96                    /* control duo_speck64.duo:33 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:33 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -1411,7 +1482,9 @@ duo_speck64_96_encrypt:
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
-    sw ra, 88(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1424,26 +1497,28 @@ duo_speck64_96_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:34 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -1456,43 +1531,42 @@ duo_speck64_96_encrypt:
     mv t1, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.5                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.2:
-    xor s0, a0, a1
+    xor t0, a0, a1
 duo_reveal.3:
     xor t1, t1, t2
-    sw s0, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:33 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1501,7 +1575,9 @@ duo_reveal.3:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 88(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
@@ -1512,7 +1588,7 @@ duo_reveal.3:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1522,9 +1598,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3178 modelled cycles, 96 stack bytes, 1560 code bytes
- * interrupts wait for at most 714 modelled cycles
- * 3080 instructions run: 2548 logic, 318 clear, 109 control, 60 memory, 45 spill
+ * 3591 modelled cycles, 112 stack bytes, 1688 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 3463 instructions run: 2548 logic, 697 clear, 113 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1532,7 +1608,7 @@ duo_reveal.3:
     .globl duo_speck64_96_encrypt_shares
     .type duo_speck64_96_encrypt_shares, %function
 duo_speck64_96_encrypt_shares:
-    addi sp, sp, -96                    /* control duo_speck64.duo:37 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:37 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -1543,7 +1619,9 @@ duo_speck64_96_encrypt_shares:
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
-    sw ra, 88(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1556,71 +1634,71 @@ duo_speck64_96_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t1, 8(a0)                        /* memory narrow.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    nop                                 /* clear */
+    lw t0, 0(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
     sw a0, 32(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
+    mv a1, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.5                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    sw a0, 0(t0)                        /* memory duo_speck64.duo:38 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw t2, 12(t0)                       /* memory */
+    lw a2, 32(sp)                       /* spill */
+    sw a0, 0(a2)                        /* memory duo_speck64.duo:38 */
+    sw t1, 8(a2)                        /* memory */
+    sw a1, 4(a2)                        /* memory */
+    sw t2, 12(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:37 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1629,7 +1707,9 @@ duo_speck64_96_encrypt_shares:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 88(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
@@ -1640,7 +1720,7 @@ duo_speck64_96_encrypt_shares:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1652,165 +1732,169 @@ duo_speck64_96_encrypt_shares:
     .balign 4
     .type duo_transpose_in_place.8, %function
 duo_transpose_in_place.8:
-    addi t2, zero, 8                    /* control */
-    mv a0, t1                           /* spill */
-    lui a1, 0x55555                     /* control */
-    addi a1, a1, 1365                   /* control */
-    lui a2, 0x33333                     /* control */
-    addi a2, a2, 819                    /* control */
+    addi a6, zero, 8                    /* control */
+    mv t3, a2                           /* spill */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    lui s4, 0x33333                     /* control */
+    addi s4, s4, 819                    /* control */
 .Lduo_transpose_in_place.8_1:
-    lw a3, 0(t1)                        /* memory <std>/slicing.duo:28 */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 8(t1)                        /* memory */
-    lw a6, 12(t1)                       /* memory */
-    srli a7, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a7, a4, a7
-    and a7, a7, a1
-    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a4, a4, a7
-    srli a7, a5, 1                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a1
-    slli t3, a7, 1                      /* <std>/slicing.duo:16 */
-    xor a5, a5, t3
-    xor a6, a6, a7
-    srli a7, a3, 2                      /* <std>/slicing.duo:15 */
-    xor a7, a5, a7
-    and a7, a7, a2
-    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a5, a5, a7
-    srli a7, a4, 2                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a2
-    slli t3, a7, 2                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t3
-    xor a6, a6, a7
-    sw a3, 0(t1)                        /* memory <std>/slicing.duo:44 */
-    sw a4, 4(t1)                        /* memory */
-    sw a5, 8(t1)                        /* memory */
-    sw a6, 12(t1)                       /* memory */
-    addi t1, t1, 16                     /* control <std>/slicing.duo:43 */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_transpose_in_place.8_1 /* control */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw t2, 12(a2)                       /* memory */
+    srli a1, t1, 1                      /* <std>/slicing.duo:15 */
+    xor a1, a0, a1
+    and a1, a1, s0
+    slli a4, a1, 1                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a4
+    xor a0, a0, a1
+    srli a1, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a1, t2, a1
+    and a1, a1, s0
+    slli a4, a1, 1                      /* <std>/slicing.duo:16 */
+    xor a3, a3, a4
+    xor t2, t2, a1
+    srli a1, t1, 2                      /* <std>/slicing.duo:15 */
+    xor a1, a3, a1
+    and a1, a1, s4
+    slli a4, a1, 2                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a4
+    xor a3, a3, a1
+    srli a1, a0, 2                      /* <std>/slicing.duo:15 */
+    xor a1, t2, a1
+    and a1, a1, s4
+    slli a4, a1, 2                      /* <std>/slicing.duo:16 */
+    xor a0, a0, a4
+    xor t2, t2, a1
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
+    sw a0, 4(a2)                        /* memory */
+    sw a3, 8(a2)                        /* memory */
+    sw t2, 12(a2)                       /* memory */
+    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_transpose_in_place.8_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    mv a2, t3                           /* spill */
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+.Lduo_transpose_in_place.8_2:
+    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    lw a0, 32(t3)                       /* memory */
+    lw a3, 64(t3)                       /* memory */
+    lw t2, 96(t3)                       /* memory */
+    srli a1, t1, 8                      /* <std>/slicing.duo:15 */
+    xor a1, a0, a1
+    and a1, a1, a6
+    slli a4, a1, 8                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a4
+    xor a0, a0, a1
+    srli a1, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a1, t2, a1
+    and a1, a1, a6
+    slli a4, a1, 8                      /* <std>/slicing.duo:16 */
+    xor a3, a3, a4
+    xor t2, t2, a1
+    srli a1, t1, 16                     /* <std>/slicing.duo:15 */
+    xor a1, a3, a1
+    and a1, a1, s4
+    slli a4, a1, 16                     /* <std>/slicing.duo:16 */
+    xor t1, t1, a4
+    xor a3, a3, a1
+    srli a1, a0, 16                     /* <std>/slicing.duo:15 */
+    xor a1, t2, a1
+    and a1, a1, s4
+    slli a4, a1, 16                     /* <std>/slicing.duo:16 */
+    xor a0, a0, a4
+    xor t2, t2, a1
+    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    sw a0, 32(t3)                       /* memory */
+    sw a3, 64(t3)                       /* memory */
+    sw t2, 96(t3)                       /* memory */
+    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.8_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 8                    /* control */
-    mv t2, a0                           /* spill */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    lui a2, 16                          /* control */
-    addi a2, a2, -1                     /* control */
-.Lduo_transpose_in_place.8_2:
-    lw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    lw a4, 32(a0)                       /* memory */
-    lw a5, 64(a0)                       /* memory */
-    lw a6, 96(a0)                       /* memory */
-    srli a7, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a7, a4, a7
-    and a7, a7, a1
-    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a4, a4, a7
-    srli a7, a5, 8                      /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a1
-    slli t3, a7, 8                      /* <std>/slicing.duo:16 */
-    xor a5, a5, t3
-    xor a6, a6, a7
-    srli a7, a3, 16                     /* <std>/slicing.duo:15 */
-    xor a7, a5, a7
-    and a7, a7, a2
-    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t3
-    xor a5, a5, a7
-    srli a7, a4, 16                     /* <std>/slicing.duo:15 */
-    xor a7, a6, a7
-    and a7, a7, a2
-    slli t3, a7, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, t3
-    xor a6, a6, a7
-    sw a3, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    sw a4, 32(a0)                       /* memory */
-    sw a5, 64(a0)                       /* memory */
-    sw a6, 96(a0)                       /* memory */
-    addi a0, a0, 4                      /* control <std>/slicing.duo:46 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.8_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 4                    /* control */
-    lui a0, 0xf0f1                      /* control */
-    addi a0, a0, -241                   /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lui a6, 0xf0f1                      /* control */
+    addi a6, a6, -241                   /* control */
 .Lduo_transpose_in_place.8_3:
-    lw a1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a2, 16(t2)                       /* memory */
-    lw a3, 4(t2)                        /* memory */
-    lw a4, 20(t2)                       /* memory */
-    lw a5, 8(t2)                        /* memory */
-    lw a6, 24(t2)                       /* memory */
-    lw a7, 12(t2)                       /* memory */
-    srli t3, a1, 4                      /* <std>/slicing.duo:15 */
-    xor t3, a2, t3
-    and t3, t3, a0
-    xor a2, a2, t3                      /* <std>/slicing.duo:16 */
-    slli t3, t3, 4
-    xor a1, t3, a1
-    lw t3, 28(t2)                       /* memory <std>/slicing.duo:51 */
-    sw a1, 0(t2)                        /* memory */
-    sw a2, 16(t2)                       /* memory */
-    srli a1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a3, a2
-    xor a1, a4, a1
-    sw a2, 4(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a1, 20(t2)                       /* memory */
-    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a6, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a5, a2
-    xor a1, a6, a1
-    sw a2, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a1, 24(t2)                       /* memory */
-    srli a1, a7, 4                      /* <std>/slicing.duo:15 */
-    xor a1, t3, a1
-    and a1, a1, a0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a7, a2
-    xor a1, t3, a1
-    sw a2, 12(t2)                       /* memory <std>/slicing.duo:51 */
-    sw a1, 28(t2)                       /* memory */
-    addi t2, t2, 32                     /* control <std>/slicing.duo:49 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.8_3 /* control */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw t2, 20(a2)                       /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw s1, 12(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    srli s2, t1, 4                      /* <std>/slicing.duo:15 */
+    xor s2, a0, s2
+    and s2, s2, a6
+    xor a0, a0, s2                      /* <std>/slicing.duo:16 */
+    slli s2, s2, 4
+    xor t1, t1, s2
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor t1, t2, t1
+    and t1, t1, a6
+    slli s2, t1, 4                      /* <std>/slicing.duo:16 */
+    xor a3, a3, s2
+    xor t1, t2, t1
+    srli t2, a1, 4                      /* <std>/slicing.duo:15 */
+    xor t2, a4, t2
+    and t2, t2, a6
+    slli s2, t2, 4                      /* <std>/slicing.duo:16 */
+    xor a1, a1, s2
+    xor a4, a4, t2
+    sw a0, 16(a2)                       /* memory <std>/slicing.duo:51 */
+    sw a3, 4(a2)                        /* memory */
+    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
+    xor a3, a7, a3
+    and a3, a3, a6
+    slli t2, a3, 4                      /* <std>/slicing.duo:16 */
+    xor s1, s1, t2
+    xor a3, a7, a3
+    sw t1, 20(a2)                       /* memory <std>/slicing.duo:51 */
+    sw a1, 8(a2)                        /* memory */
+    sw a4, 24(a2)                       /* memory */
+    sw s1, 12(a2)                       /* memory */
+    sw a3, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control <std>/slicing.duo:49 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.8_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1825,96 +1909,109 @@ duo_transpose_in_place.8:
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
-    addi a1, zero, 2                    /* control */
+    addi t1, zero, 2                    /* control */
 .Lduo_enter.9_1:
-    addi a2, zero, 8                    /* control */
-    mv a3, t1                           /* spill */
-    addi a4, sp, 68                     /* control */
+    addi t2, zero, 8                    /* control */
+    mv a0, a2                           /* spill */
+    addi a1, sp, 72                     /* control */
 .Lduo_enter.9_2:
-    lw a5, 0(t1)                        /* memory batch.duo:33 */
-    lw a6, 8(t1)                        /* memory */
-    lw a7, 16(t1)                       /* memory */
-    lw t3, 24(t1)                       /* memory */
-    sw a5, 0(a4)                        /* memory */
-    sw a6, 4(a4)                        /* memory */
-    sw a7, 8(a4)                        /* memory */
-    sw t3, 12(a4)                       /* memory */
-    addi t1, t1, 32                     /* control */
-    addi a4, a4, 16                     /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_enter.9_2            /* control */
+    lw a3, 0(a2)                        /* memory batch.duo:33 */
+    lw a4, 8(a2)                        /* memory */
+    lw a5, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    sw a3, 0(a1)                        /* memory */
+    sw a4, 4(a1)                        /* memory */
+    sw a5, 8(a1)                        /* memory */
+    sw a7, 12(a1)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi a1, a1, 16                     /* control */
+    addi t2, t2, -1                     /* control */
+    bnez t2, .Lduo_enter.9_2            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    sw a0, 60(sp)                       /* spill */
-    sw a3, 64(sp)                       /* spill */
-    addi t1, sp, 68                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 8                    /* control */
-    lw t1, 56(sp)                       /* spill */
-    lw t2, 60(sp)                       /* spill */
-    lw a0, 64(sp)                       /* spill */
-    mv a1, t2                           /* spill */
-    mv a2, t1                           /* spill */
-    lw a3, 52(sp)                       /* spill */
-    lw a4, 48(sp)                       /* spill */
-    addi a5, sp, 68                     /* control */
-.Lduo_enter.9_3:
-    lw s0, 0(a5)                        /* memory batch.duo:35 */
-    lw s1, 0(t1)                        /* memory */
-    lw a6, 4(a5)                        /* memory */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 8(a5)                        /* memory */
-    lw t4, 8(t1)                        /* memory */
-    lw t5, 12(a5)                       /* memory */
-    lw t6, 12(t1)                       /* memory */
-    xor s0, s0, s1
-    xor a6, a6, a7
-    xor t3, t3, t4
-    xor t5, t5, t6
-    sw s0, 0(t2)                        /* memory */
-    sw s1, 4(t2)                        /* memory */
-    sw a6, 8(t2)                        /* memory */
-    sw a7, 12(t2)                       /* memory */
-    sw t3, 16(t2)                       /* memory */
-    sw t4, 20(t2)                       /* memory */
-    sw t5, 24(t2)                       /* memory */
-    addi a5, a5, 16                     /* control */
-    sw t6, 28(t2)                       /* memory */
-    addi t2, t2, 32                     /* control */
-    addi t1, t1, 16                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_enter.9_3            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, a0, 4                      /* control batch.duo:27 */
-    addi a0, a1, 256                    /* control */
-    addi t2, a2, 128                    /* control */
-    addi a1, a3, -1                     /* control */
-    mv a6, zero                         /* clear */
+    mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s2, zero                         /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    sw t0, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
+    sw a6, 60(sp)                       /* spill */
+    sw t3, 64(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    addi a2, sp, 72                     /* control */
+    jal t0, duo_transpose_in_place.8    /* control */
     nop                                 /* clear */
-    mv t0, a4                           /* spill */
-    bnez a1, .Lduo_enter.9_1            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 64(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    mv t3, a6                           /* spill */
+    mv t0, a2                           /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
+    addi s1, sp, 72                     /* control */
+.Lduo_enter.9_3:
+    lw a0, 0(s1)                        /* memory batch.duo:35 */
+    lw a3, 0(a2)                        /* memory */
+    lw a4, 4(s1)                        /* memory */
+    lw a7, 4(a2)                        /* memory */
+    lw s2, 8(s1)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a5, 12(s1)                       /* memory */
+    lw t4, 12(a2)                       /* memory */
+    xor a0, a0, a3
+    xor a4, a4, a7
+    xor s2, s2, a1
+    xor a5, a5, t4
+    sw a0, 0(a6)                        /* memory */
+    sw a3, 4(a6)                        /* memory */
+    sw a4, 8(a6)                        /* memory */
+    sw a7, 12(a6)                       /* memory */
+    sw s2, 16(a6)                       /* memory */
+    sw a1, 20(a6)                       /* memory */
+    sw a5, 24(a6)                       /* memory */
+    addi s1, s1, 16                     /* control */
+    sw t4, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control */
+    addi a2, a2, 16                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_enter.9_3            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, s4, 4                      /* control batch.duo:27 */
+    addi t3, t3, 256                    /* control */
+    addi a6, t0, 128                    /* control */
+    addi t1, t1, -1                     /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, t2                           /* spill */
+    bnez t1, .Lduo_enter.9_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1929,1032 +2026,1036 @@ duo_enter.9:
     .balign 4
     .type duo_round.10, %function
 duo_round.10:
-    lw s0, 320(t1)                      /* memory batch.duo:15 */
-    lw a2, 0(t1)                        /* memory */
-    lw a3, 232(t1)                      /* memory batch.duo:16 */
-    lw a4, 8(t1)                        /* memory batch.duo:15 */
-    lw a5, 328(t1)                      /* memory */
-    xor a6, s0, a2
-    lw a7, 324(t1)                      /* memory */
-    lw t3, 4(t1)                        /* memory */
-    lw t4, 236(t1)                      /* memory batch.duo:16 */
-    lw t5, 12(t1)                       /* memory batch.duo:15 */
-    slli t6, t2, 31
+    lw s1, 320(a2)                      /* memory batch.duo:15 */
+    lw a0, 0(a2)                        /* memory */
+    lw a4, 324(a2)                      /* memory */
+    lw a3, 232(a2)                      /* memory batch.duo:16 */
+    lw a7, 4(a2)                        /* memory batch.duo:15 */
+    lw s2, 236(a2)                      /* memory batch.duo:16 */
+    lw t4, 8(a2)                        /* memory batch.duo:15 */
+    lw t5, 328(a2)                      /* memory */
+    xor a1, s1, a0
+    lw a5, 12(a2)                       /* memory */
+    slli t6, t1, 31
     srai t6, t6, 31
-    xor a6, a6, t6
-    sw a6, 256(a0)                      /* memory batch.duo:17 */
-    slli s1, a1, 31                     /* batch.duo:15 */
-    lw t6, 332(t1)                      /* memory */
-    srai s1, s1, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 240(t1)                      /* memory */
-    sw a3, 0(a0)                        /* memory batch.duo:17 */
-    xor a3, a7, t3                      /* batch.duo:15 */
-    xor s1, a3, s1
-    sw s1, 260(a0)                      /* memory batch.duo:17 */
-    xor s1, t4, s1                      /* batch.duo:16 */
-    lw a3, 16(t1)                       /* memory batch.duo:15 */
-    lw t4, 244(t1)                      /* memory batch.duo:16 */
-    lw s2, 336(t1)                      /* memory batch.duo:15 */
-    sw s1, 4(a0)                        /* memory batch.duo:17 */
-    and s1, a2, s0                      /* batch.duo:15 */
-    xor a5, a4, a5
-    and a2, a2, a7
-    xor a2, a2, a7
-    or a7, a7, t3
-    and s0, t3, s0
-    xor s0, a7, s0
-    slli a7, t2, 30
-    xor s1, a2, s1
-    lw a2, 20(t1)                       /* memory */
-    xor s0, s0, s1
-    xor s0, t5, s0
-    xor s0, t3, s0
-    xor s1, a5, s0
+    xor t6, a1, t6
+    sw t6, 256(a6)                      /* memory batch.duo:17 */
+    slli a1, t2, 31                     /* batch.duo:15 */
+    lw s5, 332(a2)                      /* memory */
+    xor t6, a3, t6                      /* batch.duo:16 */
+    lw a3, 240(a2)                      /* memory */
+    srai a1, a1, 31                     /* batch.duo:15 */
+    sw t6, 0(a6)                        /* memory batch.duo:17 */
+    xor t6, a4, a7                      /* batch.duo:15 */
+    xor a1, t6, a1
+    xor s2, s2, a1                      /* batch.duo:16 */
+    lw t6, 16(a2)                       /* memory batch.duo:15 */
+    lw s6, 244(a2)                      /* memory batch.duo:16 */
+    lw s9, 336(a2)                      /* memory batch.duo:15 */
+    sw a1, 260(a6)                      /* memory batch.duo:17 */
+    xor a1, t4, t5                      /* batch.duo:15 */
+    sw s2, 4(a6)                        /* memory batch.duo:17 */
+    and s2, s1, a7                      /* batch.duo:15 */
+    or t5, a7, a4
+    xor s2, s2, t5
+    slli t5, t1, 30
+    and s10, a0, a4
+    xor s10, a4, s10
+    lw a4, 20(a2)                       /* memory */
+    and s1, s1, a0
+    xor s10, s1, s10
+    srai s1, t5, 31
+    xor s10, s2, s10
+    xor s10, a5, s10
+    xor s2, a7, s10
+    xor a7, a1, s2
+    xor a7, a7, s1
+    slli a0, t2, 30
+    lw s10, 340(a2)                     /* memory */
+    srai a0, a0, 31
+    xor s1, a0, s5
+    xor a0, a7, a3                      /* batch.duo:16 */
+    lw t5, 248(a2)                      /* memory */
+    sw a7, 264(a6)                      /* memory batch.duo:17 */
+    xor a3, t6, s9                      /* batch.duo:15 */
+    xor a7, s6, s1                      /* batch.duo:16 */
+    xor s6, a1, a5                      /* batch.duo:15 */
+    lw a1, 24(a2)                       /* memory */
+    lw s9, 252(a2)                      /* memory batch.duo:16 */
+    lw s3, 344(a2)                      /* memory batch.duo:15 */
+    and s7, t4, s5
+    or t4, s6, t4
+    xor s7, t4, s7
+    sw a0, 8(a6)                        /* memory batch.duo:17 */
+    sw s1, 268(a6)                      /* memory */
+    sw a7, 12(a6)                       /* memory */
+    and s1, s5, s2                      /* batch.duo:15 */
+    not a7, s2
+    and t4, s6, a7
+    lw a0, 28(a2)                       /* memory */
+    xor s1, t4, s1
+    slli a7, t1, 29
+    xor s1, s7, s1
+    xor s1, a4, s1
+    xor s5, a5, s1
+    xor s1, s5, a3
     srai a7, a7, 31
     xor s1, s1, a7
-    sw s1, 264(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 30                     /* batch.duo:15 */
-    srai t3, t3, 31
-    lw a7, 340(t1)                      /* memory */
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 248(t1)                      /* memory */
-    xor t3, t6, t3                      /* batch.duo:15 */
-    sw s1, 8(a0)                        /* memory batch.duo:17 */
-    sw t3, 268(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw s1, 24(t1)                       /* memory batch.duo:15 */
-    lw t4, 252(t1)                      /* memory batch.duo:16 */
-    sw t3, 12(a0)                       /* memory batch.duo:17 */
-    lw s3, 344(t1)                      /* memory batch.duo:15 */
-    xor a5, t5, a5
-    or t3, a5, a4
-    and a4, a4, t6
-    xor a4, t3, a4
-    xor s2, a3, s2
-    and t6, t6, s0
-    not s0, s0
-    and s0, a5, s0
-    xor s0, s0, t6
-    lw a5, 28(t1)                       /* memory */
-    xor s0, a4, s0
-    xor s0, a2, s0
-    xor s0, t5, s0
-    sw t2, 8(sp)                        /* spill */
-    sw s0, 12(sp)                       /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    sw s2, 40(sp)                       /* spill */
-    sw t4, 44(sp)                       /* spill */
+    sw s1, 272(a6)                      /* memory batch.duo:17 */
+    lw a7, 348(a2)                      /* memory batch.duo:15 */
+    slli a5, t2, 29
+    srai a5, a5, 31
+    lw s2, 0(a2)                        /* memory batch.duo:16 */
+    xor s1, t5, s1
+    xor t4, s10, a5                     /* batch.duo:15 */
+    xor s9, s9, t4                      /* batch.duo:16 */
+    xor s3, a1, s3                      /* batch.duo:15 */
+    and s6, s10, t6
+    lw a5, 32(a2)                       /* memory */
+    lw s7, 4(a2)                        /* memory batch.duo:16 */
+    lw t5, 352(a2)                      /* memory batch.duo:15 */
+    xor a3, a4, a3
+    or t6, a3, t6
+    sw s1, 16(a6)                       /* memory batch.duo:17 */
+    sw t4, 276(a6)                      /* memory */
+    and s10, s10, s5                    /* batch.duo:15 */
+    sw s9, 20(a6)                       /* memory batch.duo:17 */
+    not s1, s5                          /* batch.duo:15 */
+    and a3, s1, a3
+    xor s1, s10, a3
+    lw s5, 36(a2)                       /* memory */
+    xor s9, s6, t6
+    slli a3, t1, 28
+    xor s1, s1, s9
+    xor s1, a0, s1
+    xor s9, a4, s1
+    xor s10, s3, s9
+    srai s1, a3, 31
+    xor s1, s10, s1
+    sw s1, 280(a6)                      /* memory batch.duo:17 */
+    lw a3, 356(a2)                      /* memory batch.duo:15 */
+    slli s10, t2, 28
+    srai s10, s10, 31
+    lw a4, 8(a2)                        /* memory batch.duo:16 */
+    xor t4, s2, s1
+    xor s2, a7, s10                     /* batch.duo:15 */
+    xor s1, s7, s2                      /* batch.duo:16 */
+    xor s6, a5, t5                      /* batch.duo:15 */
+    and s7, a7, a1
+    lw t5, 40(a2)                       /* memory */
+    lw s10, 12(a2)                      /* memory batch.duo:16 */
+    lw t6, 360(a2)                      /* memory batch.duo:15 */
+    xor s3, a0, s3
+    sw t4, 24(a6)                       /* memory batch.duo:17 */
+    sw s2, 284(a6)                      /* memory */
+    sw s1, 28(a6)                       /* memory */
+    not s1, s9                          /* batch.duo:15 */
+    and a7, s9, a7
+    and s1, s3, s1
+    or t4, a1, s3
+    xor s9, s7, t4
+    lw a1, 44(a2)                       /* memory */
+    xor s1, a7, s1
+    slli a7, t1, 27
+    xor s1, s9, s1
+    xor s1, s5, s1
+    xor s1, a0, s1
+    xor t4, s6, s1
+    srai s9, a7, 31
+    xor a7, t4, s9
+    sw a7, 288(a6)                      /* memory batch.duo:17 */
+    slli a0, t2, 27                     /* batch.duo:15 */
+    lw s9, 364(a2)                      /* memory */
+    srai a0, a0, 31
+    lw s2, 16(a2)                       /* memory batch.duo:16 */
+    xor s3, a3, a0                      /* batch.duo:15 */
+    xor a7, a4, a7                      /* batch.duo:16 */
+    xor a0, t5, t6                      /* batch.duo:15 */
+    xor t4, s10, s3                     /* batch.duo:16 */
+    and s10, a3, a5                     /* batch.duo:15 */
+    lw a4, 48(a2)                       /* memory */
+    lw s7, 20(a2)                       /* memory batch.duo:16 */
+    lw t6, 368(a2)                      /* memory batch.duo:15 */
+    xor s6, s5, s6
+    or a5, s6, a5
+    sw a7, 32(a6)                       /* memory batch.duo:17 */
+    sw s3, 292(a6)                      /* memory */
+    sw t4, 36(a6)                       /* memory */
+    and a3, a3, s1                      /* batch.duo:15 */
+    not s1, s1
+    and a7, s1, s6
+    xor s1, a3, a7
+    lw a3, 52(a2)                       /* memory */
+    xor s10, s10, a5
+    slli a7, t1, 26
+    xor s10, s1, s10
+    xor s10, a1, s10
+    xor s1, s5, s10
+    xor s5, a0, s1
+    srai a7, a7, 31
+    xor a7, s5, a7
+    sw a7, 296(a6)                      /* memory batch.duo:17 */
+    lw s5, 372(a2)                      /* memory batch.duo:15 */
+    slli s10, t2, 26
+    srai s10, s10, 31
+    lw a5, 24(a2)                       /* memory batch.duo:16 */
+    xor a7, s2, a7
+    xor s10, s9, s10                    /* batch.duo:15 */
+    xor s2, s7, s10                     /* batch.duo:16 */
+    xor s3, a4, t6                      /* batch.duo:15 */
+    and s6, s9, t5
+    lw s7, 56(a2)                       /* memory */
+    lw t4, 28(a2)                       /* memory batch.duo:16 */
+    xor a0, a1, a0                      /* batch.duo:15 */
+    lw t6, 376(a2)                      /* memory */
+    or t5, a0, t5
+    sw a7, 40(a6)                       /* memory batch.duo:17 */
+    sw s10, 300(a6)                     /* memory */
+    and a7, s9, s1                      /* batch.duo:15 */
+    sw s2, 44(a6)                       /* memory batch.duo:17 */
+    not s1, s1                          /* batch.duo:15 */
+    and a0, s1, a0
+    xor s1, a7, a0
+    lw a7, 60(a2)                       /* memory */
+    slli s9, t1, 25
+    srai s10, s9, 31
+    xor s9, s6, t5
+    slli a0, t2, 25
+    xor s1, s1, s9
+    xor s1, a3, s1
+    xor s9, a1, s1
+    xor s1, s3, s9
+    xor s1, s1, s10
+    lw a1, 380(a2)                      /* memory */
+    srai a0, a0, 31
+    xor s10, a0, s5
+    xor a0, s1, a5                      /* batch.duo:16 */
+    lw s2, 32(a2)                       /* memory */
+    sw s1, 304(a6)                      /* memory batch.duo:17 */
+    xor s1, s10, t4                     /* batch.duo:16 */
+    xor a5, s7, t6                      /* batch.duo:15 */
+    xor s3, a3, s3
+    lw s6, 64(a2)                       /* memory */
+    lw t4, 36(a2)                       /* memory batch.duo:16 */
+    lw t5, 384(a2)                      /* memory batch.duo:15 */
+    and t6, s5, a4
+    or a4, a4, s3
+    xor t6, t6, a4
+    sw a0, 48(a6)                       /* memory batch.duo:17 */
+    sw s10, 308(a6)                     /* memory */
+    and s5, s5, s9                      /* batch.duo:15 */
+    not s9, s9
+    and a0, s3, s9
+    sw s1, 52(a6)                       /* memory batch.duo:17 */
+    xor s5, a0, s5                      /* batch.duo:15 */
+    lw s9, 68(a2)                       /* memory */
+    xor s5, t6, s5
+    xor s1, a7, s5
+    xor s1, a3, s1
+    xor a3, a5, s1
+    slli s10, t1, 24
+    srai s5, s10, 31
+    xor s5, a3, s5
+    sw s5, 312(a6)                      /* memory batch.duo:17 */
+    slli a3, t2, 24                     /* batch.duo:15 */
+    lw a0, 388(a2)                      /* memory */
+    srai a3, a3, 31
+    lw a4, 40(a2)                       /* memory batch.duo:16 */
+    xor s10, s2, s5
+    xor a3, a1, a3                      /* batch.duo:15 */
+    xor t4, t4, a3                      /* batch.duo:16 */
+    xor s5, s6, t5                      /* batch.duo:15 */
+    and s2, a1, s7
+    lw s3, 72(a2)                       /* memory */
+    lw t5, 44(a2)                       /* memory batch.duo:16 */
+    lw t6, 392(a2)                      /* memory batch.duo:15 */
+    xor a5, a7, a5
+    or s7, a5, s7
+    sw s10, 56(a6)                      /* memory batch.duo:17 */
+    sw a3, 316(a6)                      /* memory */
+    sw t4, 60(a6)                       /* memory */
+    and a3, a1, s1                      /* batch.duo:15 */
+    not s1, s1
+    and s10, s1, a5
+    xor a3, a3, s10
+    lw s1, 76(a2)                       /* memory */
+    xor t4, s2, s7
+    slli a1, t1, 23
+    xor a3, a3, t4
+    xor a3, s9, a3
+    xor a3, a7, a3
+    xor a7, s5, a3
+    srai t4, a1, 31
+    xor a7, a7, t4
+    sw a7, 320(a6)                      /* memory batch.duo:17 */
+    lw s10, 396(a2)                     /* memory batch.duo:15 */
+    slli s2, t2, 23
+    srai s2, s2, 31
+    lw a1, 48(a2)                       /* memory batch.duo:16 */
+    xor a7, a4, a7
+    xor a4, a0, s2                      /* batch.duo:15 */
+    xor a5, a4, t5                      /* batch.duo:16 */
+    xor s2, s3, t6                      /* batch.duo:15 */
+    and t4, s6, a0
+    lw s7, 80(a2)                       /* memory */
+    lw t5, 52(a2)                       /* memory batch.duo:16 */
+    xor s5, s5, s9                      /* batch.duo:15 */
+    lw t6, 400(a2)                      /* memory */
+    or s6, s6, s5
+    sw a7, 64(a6)                       /* memory batch.duo:17 */
+    and a0, a0, a3                      /* batch.duo:15 */
+    sw a4, 324(a6)                      /* memory batch.duo:17 */
+    not a3, a3                          /* batch.duo:15 */
+    and a3, s5, a3
+    xor a3, a3, a0
+    sw a5, 68(a6)                       /* memory batch.duo:17 */
+    lw a7, 84(a2)                       /* memory batch.duo:15 */
+    xor a5, s6, t4
+    slli s5, t1, 22
+    xor a3, a3, a5
+    xor a3, s1, a3
+    xor a3, s9, a3
+    xor s9, s2, a3
+    srai s5, s5, 31
+    xor s5, s9, s5
+    sw s5, 328(a6)                      /* memory batch.duo:17 */
+    lw s9, 404(a2)                      /* memory batch.duo:15 */
+    slli a0, t2, 22
+    srai a0, a0, 31
+    lw a4, 56(a2)                       /* memory batch.duo:16 */
+    xor s5, a1, s5
+    xor a0, s10, a0                     /* batch.duo:15 */
+    xor a1, t5, a0                      /* batch.duo:16 */
+    xor a5, s7, t6                      /* batch.duo:15 */
+    and s6, s10, s3
+    lw t4, 88(a2)                       /* memory */
+    lw t5, 60(a2)                       /* memory batch.duo:16 */
+    sw s5, 72(a6)                       /* memory batch.duo:17 */
+    lw t6, 408(a2)                      /* memory batch.duo:15 */
+    and s10, s10, a3
+    sw a0, 332(a6)                      /* memory batch.duo:17 */
+    not a3, a3                          /* batch.duo:15 */
+    sw a1, 76(a6)                       /* memory batch.duo:17 */
+    xor s5, s1, s2                      /* batch.duo:15 */
+    or s3, s5, s3
+    and s5, a3, s5
+    xor a3, s10, s5
+    lw a0, 92(a2)                       /* memory */
+    xor a1, s6, s3
+    slli s5, t1, 21
+    srai s5, s5, 31
+    xor a1, a3, a1
+    xor a3, a7, a1
+    xor s1, s1, a3
+    xor a3, a5, s1
+    xor a3, a3, s5
+    slli a1, t2, 21
+    lw s2, 412(a2)                      /* memory */
+    srai a1, a1, 31
+    xor s5, a1, s9
+    lw a1, 64(a2)                       /* memory batch.duo:16 */
+    xor s10, a3, a4
+    sw a3, 336(a6)                      /* memory batch.duo:17 */
+    xor a3, s5, t5                      /* batch.duo:16 */
+    xor s3, t6, t4                      /* batch.duo:15 */
+    xor a5, a7, a5
+    lw s6, 96(a2)                       /* memory */
+    lw t5, 68(a2)                       /* memory batch.duo:16 */
+    lw t6, 416(a2)                      /* memory batch.duo:15 */
+    and a4, s9, s7
+    or s7, s7, a5
+    xor a4, a4, s7
+    sw s10, 80(a6)                      /* memory batch.duo:17 */
+    sw s5, 340(a6)                      /* memory */
+    sw a3, 84(a6)                       /* memory */
+    and s5, s9, s1                      /* batch.duo:15 */
+    not s1, s1
+    and s1, a5, s1
+    lw a3, 100(a2)                      /* memory */
+    xor s1, s1, s5
+    slli s5, t1, 20
+    xor s1, a4, s1
+    xor s1, a0, s1
+    xor s1, a7, s1
+    xor a7, s3, s1
+    srai s5, s5, 31
+    xor a7, a7, s5
+    sw a7, 344(a6)                      /* memory batch.duo:17 */
+    lw s5, 420(a2)                      /* memory batch.duo:15 */
+    slli s9, t2, 20
+    srai s9, s9, 31
+    lw a4, 72(a2)                       /* memory batch.duo:16 */
+    xor a7, a1, a7
+    xor s9, s2, s9                      /* batch.duo:15 */
+    xor a1, t5, s9                      /* batch.duo:16 */
+    xor a5, s6, t6                      /* batch.duo:15 */
+    and s7, s2, t4
+    lw s10, 104(a2)                     /* memory */
+    lw t5, 76(a2)                       /* memory batch.duo:16 */
+    lw t6, 424(a2)                      /* memory batch.duo:15 */
+    xor s3, a0, s3
+    or t4, s3, t4
+    sw a7, 88(a6)                       /* memory batch.duo:17 */
+    sw s9, 348(a6)                      /* memory */
+    sw a1, 92(a6)                       /* memory */
+    and s9, s2, s1                      /* batch.duo:15 */
+    not s1, s1
+    and a7, s1, s3
+    xor s1, s9, a7
+    lw s9, 108(a2)                      /* memory */
+    xor a1, s7, t4
+    slli a7, t1, 19
+    srai a7, a7, 31
+    xor s1, s1, a1
+    xor s1, a3, s1
+    xor s1, a0, s1
+    xor a0, a5, s1
+    xor t4, a0, a7
+    slli a1, t2, 19
+    lw a0, 428(a2)                      /* memory */
+    srai a1, a1, 31
+    xor a4, a4, t4                      /* batch.duo:16 */
+    lw a7, 80(a2)                       /* memory */
+    xor s2, s5, a1                      /* batch.duo:15 */
+    xor s3, t5, s2                      /* batch.duo:16 */
+    xor s7, s10, t6                     /* batch.duo:15 */
+    and a1, s5, s6
+    sw a4, 96(a6)                       /* memory batch.duo:17 */
+    lw t5, 112(a2)                      /* memory batch.duo:15 */
+    sw t4, 352(a6)                      /* memory batch.duo:17 */
+    lw a4, 84(a2)                       /* memory batch.duo:16 */
+    xor a5, a3, a5                      /* batch.duo:15 */
+    lw t4, 432(a2)                      /* memory */
+    or s6, s6, a5
+    sw s3, 100(a6)                      /* memory batch.duo:17 */
+    sw s2, 356(a6)                      /* memory */
+    and s2, s5, s1                      /* batch.duo:15 */
+    not s1, s1
+    and a5, s1, a5
+    xor s1, s2, a5
+    lw s2, 116(a2)                      /* memory */
+    slli s5, t1, 18
+    srai a5, s5, 31
+    xor s5, a1, s6
+    slli a1, t2, 18
+    xor s1, s1, s5
+    xor s1, s9, s1
+    xor s1, a3, s1
+    xor s5, s7, s1
+    xor s5, a5, s5
+    lw a3, 436(a2)                      /* memory */
+    srai s3, a1, 31
+    xor a1, a0, s3
+    xor a5, a7, s5                      /* batch.duo:16 */
+    lw a7, 88(a2)                       /* memory */
+    sw s5, 360(a6)                      /* memory batch.duo:17 */
+    xor a4, a1, a4                      /* batch.duo:16 */
+    xor s5, t4, t5                      /* batch.duo:15 */
+    and t4, a0, s10
+    lw s6, 120(a2)                      /* memory */
+    lw s3, 92(a2)                       /* memory batch.duo:16 */
+    lw t6, 440(a2)                      /* memory batch.duo:15 */
+    xor s7, s9, s7
+    or s10, s7, s10
+    sw a5, 104(a6)                      /* memory batch.duo:17 */
+    sw a1, 364(a6)                      /* memory */
+    sw a4, 108(a6)                      /* memory */
+    and a0, a0, s1                      /* batch.duo:15 */
+    not s1, s1
+    and a4, s1, s7
+    xor s1, a0, a4
+    lw a0, 124(a2)                      /* memory */
+    xor s10, t4, s10
+    slli a1, t1, 17
+    xor s10, s1, s10
+    xor s10, s2, s10
+    xor s1, s9, s10
+    xor s9, s5, s1
+    srai s10, a1, 31
+    xor s9, s9, s10
+    sw s9, 368(a6)                      /* memory batch.duo:17 */
+    lw s10, 444(a2)                     /* memory batch.duo:15 */
+    slli a4, t2, 17
+    srai a4, a4, 31
+    lw a1, 96(a2)                       /* memory batch.duo:16 */
+    xor a7, a7, s9
+    xor a4, a3, a4                      /* batch.duo:15 */
+    xor s9, s3, a4                      /* batch.duo:16 */
+    xor a5, s6, t6                      /* batch.duo:15 */
+    and s3, a3, t5
+    lw s7, 128(a2)                      /* memory */
+    lw t4, 100(a2)                      /* memory batch.duo:16 */
+    xor s5, s2, s5                      /* batch.duo:15 */
+    lw t6, 448(a2)                      /* memory */
+    or t5, t5, s5
+    sw a7, 112(a6)                      /* memory batch.duo:17 */
+    sw a4, 372(a6)                      /* memory */
+    sw s9, 116(a6)                      /* memory */
+    and a7, a3, s1                      /* batch.duo:15 */
+    not s1, s1
+    and s5, s1, s5
+    xor s1, a7, s5
+    lw a3, 132(a2)                      /* memory */
+    xor s9, s3, t5
+    slli a7, t1, 16
+    xor s1, s1, s9
+    xor s1, a0, s1
+    xor s1, s2, s1
+    xor s5, a5, s1
+    srai a7, a7, 31
+    xor a7, s5, a7
+    sw a7, 376(a6)                      /* memory batch.duo:17 */
+    lw s5, 452(a2)                      /* memory batch.duo:15 */
+    slli a4, t2, 16
+    srai a4, a4, 31
+    lw s2, 104(a2)                      /* memory batch.duo:16 */
+    xor s9, s10, a4                     /* batch.duo:15 */
+    xor a1, a1, a7                      /* batch.duo:16 */
+    xor a4, t6, s7                      /* batch.duo:15 */
+    xor a7, t4, s9                      /* batch.duo:16 */
+    and s3, s10, s6                     /* batch.duo:15 */
+    lw t4, 136(a2)                      /* memory */
+    xor a5, a0, a5
+    lw t5, 108(a2)                      /* memory batch.duo:16 */
+    lw t6, 456(a2)                      /* memory batch.duo:15 */
+    sw a1, 120(a6)                      /* memory batch.duo:17 */
+    sw s9, 380(a6)                      /* memory */
+    and s9, s10, s1                     /* batch.duo:15 */
+    sw a7, 124(a6)                      /* memory batch.duo:17 */
+    or a1, s6, a5                       /* batch.duo:15 */
+    xor a7, s3, a1
+    slli a1, t1, 15
+    not s1, s1
+    lw s3, 140(a2)                      /* memory */
+    and s1, s1, a5
+    xor s1, s9, s1
+    srai s9, a1, 31
+    xor s1, a7, s1
+    xor s1, a3, s1
+    xor s1, a0, s1
+    xor s10, a4, s1
+    xor a7, s10, s9
+    slli s10, t2, 15
+    lw a0, 460(a2)                      /* memory */
+    srai a5, s10, 31
+    xor s10, a5, s5
+    xor a1, a7, s2                      /* batch.duo:16 */
+    lw s9, 112(a2)                      /* memory */
+    sw a7, 384(a6)                      /* memory batch.duo:17 */
+    xor a5, s10, t5                     /* batch.duo:16 */
+    xor a7, t4, t6                      /* batch.duo:15 */
+    xor a4, a3, a4
+    lw s6, 144(a2)                      /* memory */
+    lw t5, 116(a2)                      /* memory batch.duo:16 */
+    lw t6, 464(a2)                      /* memory batch.duo:15 */
+    and s2, s5, s7
+    or s7, s7, a4
+    xor s2, s2, s7
+    sw a1, 128(a6)                      /* memory batch.duo:17 */
+    sw s10, 388(a6)                     /* memory */
+    not s10, s1                         /* batch.duo:15 */
+    and s5, s5, s1
+    and s10, s10, a4
+    sw a5, 132(a6)                      /* memory batch.duo:17 */
+    xor s5, s10, s5                     /* batch.duo:15 */
+    lw s1, 148(a2)                      /* memory */
+    xor s5, s2, s5
+    xor s5, s3, s5
+    xor s5, a3, s5
+    sw t1, 8(sp)                        /* spill */
+    sw a0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a7, 20(sp)                       /* spill */
+    sw s3, 24(sp)                       /* spill */
+    sw s6, 32(sp)                       /* spill */
+    sw s5, 28(sp)                       /* spill */
+    sw s9, 36(sp)                       /* spill */
+    sw t4, 40(sp)                       /* spill */
+    sw t5, 44(sp)                       /* spill */
+    sw t6, 48(sp)                       /* spill */
     mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw t2, 8(sp)                        /* spill */
-    lw s0, 12(sp)                       /* spill */
-    lw s1, 16(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-    lw s2, 40(sp)                       /* spill */
-    lw s3, 344(t1)                      /* spill */
-    nop                                 /* clear */
-    lw a1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a5, 28(t1)                       /* spill */
-    lw t4, 44(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a3, 28(sp)                       /* spill */
-    xor a4, s2, s0
-    slli t3, t2, 29
-    srai t3, t3, 31
-    xor a4, a4, t3
-    sw a4, 272(a0)                      /* memory batch.duo:17 */
-    slli t5, a1, 29                     /* batch.duo:15 */
-    lw t3, 348(t1)                      /* memory */
-    srai t5, t5, 31
-    xor a4, a6, a4                      /* batch.duo:16 */
-    lw a6, 0(t1)                        /* memory */
-    xor t5, a7, t5                      /* batch.duo:15 */
-    sw a4, 16(a0)                       /* memory batch.duo:17 */
-    sw t5, 276(a0)                      /* memory */
-    xor t4, t5, t4                      /* batch.duo:16 */
-    lw a4, 32(t1)                       /* memory batch.duo:15 */
-    lw t5, 4(t1)                        /* memory batch.duo:16 */
-    lw t6, 352(t1)                      /* memory batch.duo:15 */
-    sw t4, 20(a0)                       /* memory batch.duo:17 */
-    xor s2, a2, s2                      /* batch.duo:15 */
-    or t4, s2, a3
-    and a3, a3, a7
-    xor a3, t4, a3
-    xor s3, s1, s3
-    and a7, a7, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a7
-    lw s2, 36(t1)                       /* memory */
-    xor s0, a3, s0
-    xor s0, a5, s0
-    xor s0, a2, s0
-    xor a2, s3, s0
-    slli a3, t2, 28
-    srai a3, a3, 31
-    xor a2, a2, a3
-    sw a2, 280(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 28                     /* batch.duo:15 */
-    lw a3, 356(t1)                      /* memory */
-    srai a7, a7, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 8(t1)                        /* memory */
-    xor a7, t3, a7                      /* batch.duo:15 */
-    sw a2, 24(a0)                       /* memory batch.duo:17 */
-    sw a7, 284(a0)                      /* memory */
-    xor a7, t5, a7                      /* batch.duo:16 */
-    lw a2, 40(t1)                       /* memory batch.duo:15 */
-    lw t4, 12(t1)                       /* memory batch.duo:16 */
-    lw t5, 360(t1)                      /* memory batch.duo:15 */
-    xor s3, a5, s3
-    sw a7, 28(a0)                       /* memory batch.duo:17 */
-    or a7, s3, s1                       /* batch.duo:15 */
-    and s1, s1, t3
-    xor s1, a7, s1
-    xor a7, a4, t6
-    and t3, t3, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, t3
-    lw s3, 44(t1)                       /* memory */
-    xor s0, s1, s0
-    xor s0, s2, s0
-    xor s0, a5, s0
-    xor s1, a7, s0
-    slli a5, t2, 27
-    srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 288(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 27                     /* batch.duo:15 */
-    lw a5, 364(t1)                      /* memory */
-    srai t3, t3, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 16(t1)                       /* memory */
-    xor t3, a3, t3                      /* batch.duo:15 */
-    sw s1, 32(a0)                       /* memory batch.duo:17 */
-    sw t3, 292(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw s1, 48(t1)                       /* memory batch.duo:15 */
-    lw t4, 20(t1)                       /* memory batch.duo:16 */
-    lw t6, 368(t1)                      /* memory batch.duo:15 */
-    sw t3, 36(a0)                       /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, a4
-    and a4, a4, a3
-    xor a4, t3, a4
-    xor t3, a2, t5
-    and a3, a3, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a3
-    lw a7, 52(t1)                       /* memory */
-    xor s0, a4, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor a3, t3, s0
-    slli a4, t2, 26
-    srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 296(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 26                     /* batch.duo:15 */
-    lw a4, 372(t1)                      /* memory */
-    srai s2, s2, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 24(t1)                       /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw a3, 40(a0)                       /* memory batch.duo:17 */
-    sw s2, 300(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw a3, 56(t1)                       /* memory batch.duo:15 */
-    lw t4, 28(t1)                       /* memory batch.duo:16 */
-    lw t5, 376(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 44(a0)                       /* memory batch.duo:17 */
-    or s2, t3, a2                       /* batch.duo:15 */
-    and a2, a2, a5
-    xor a2, s2, a2
-    xor s2, s1, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 60(t1)                       /* memory */
-    xor s0, a2, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor a2, s2, s0
-    slli a5, t2, 25
-    srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 304(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 25                     /* batch.duo:15 */
-    lw a5, 380(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 32(t1)                       /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw a2, 48(a0)                       /* memory batch.duo:17 */
-    sw s3, 308(a0)                      /* memory */
-    xor s3, t4, s3                      /* batch.duo:16 */
-    lw a2, 64(t1)                       /* memory batch.duo:15 */
-    lw t4, 36(t1)                       /* memory batch.duo:16 */
-    lw t6, 384(t1)                      /* memory batch.duo:15 */
-    sw s3, 52(a0)                       /* memory batch.duo:17 */
-    xor s2, a7, s2                      /* batch.duo:15 */
-    or s3, s2, s1
-    and s1, s1, a4
-    xor s1, s3, s1
-    xor s3, a3, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a4
-    lw s2, 68(t1)                       /* memory */
-    xor s0, s1, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor s1, s3, s0
-    slli a4, t2, 24
-    srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 312(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 24                     /* batch.duo:15 */
-    lw a4, 388(t1)                      /* memory */
-    srai a7, a7, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 40(t1)                       /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw s1, 56(a0)                       /* memory batch.duo:17 */
-    sw a7, 316(a0)                      /* memory */
-    xor a7, t4, a7                      /* batch.duo:16 */
-    lw s1, 72(t1)                       /* memory batch.duo:15 */
-    lw t4, 44(t1)                       /* memory batch.duo:16 */
-    lw t5, 392(t1)                      /* memory batch.duo:15 */
-    xor s3, t3, s3
-    sw a7, 60(a0)                       /* memory batch.duo:17 */
-    or a7, s3, a3                       /* batch.duo:15 */
-    and a3, a3, a5
-    xor a3, a7, a3
-    xor a7, a2, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, a5
-    lw s3, 76(t1)                       /* memory */
-    xor s0, a3, s0
-    xor s0, s2, s0
-    xor s0, t3, s0
-    xor a3, a7, s0
-    slli a5, t2, 23
-    srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 320(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 23                     /* batch.duo:15 */
-    lw a5, 396(t1)                      /* memory */
-    srai t3, t3, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 48(t1)                       /* memory */
-    xor t3, a4, t3                      /* batch.duo:15 */
-    sw a3, 64(a0)                       /* memory batch.duo:17 */
-    sw t3, 324(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw a3, 80(t1)                       /* memory batch.duo:15 */
-    lw t4, 52(t1)                       /* memory batch.duo:16 */
-    lw t6, 400(t1)                      /* memory batch.duo:15 */
-    sw t3, 68(a0)                       /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, a2
-    and a2, a2, a4
-    xor a2, t3, a2
-    xor t3, s1, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a4
-    lw a7, 84(t1)                       /* memory */
-    xor s0, a2, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor a2, t3, s0
-    slli a4, t2, 22
-    srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 328(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 22                     /* batch.duo:15 */
-    lw a4, 404(t1)                      /* memory */
-    srai s2, s2, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 56(t1)                       /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw a2, 72(a0)                       /* memory batch.duo:17 */
-    sw s2, 332(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw a2, 88(t1)                       /* memory batch.duo:15 */
-    lw t4, 60(t1)                       /* memory batch.duo:16 */
-    lw t5, 408(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 76(a0)                       /* memory batch.duo:17 */
-    or s2, t3, s1                       /* batch.duo:15 */
-    and s1, s1, a5
-    xor s1, s2, s1
-    xor s2, a3, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 92(t1)                       /* memory */
-    xor s0, s1, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor s1, s2, s0
-    slli a5, t2, 21
-    srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 336(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 21                     /* batch.duo:15 */
-    lw a5, 412(t1)                      /* memory */
-    srai s3, s3, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 64(t1)                       /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw s1, 80(a0)                       /* memory batch.duo:17 */
-    sw s3, 340(a0)                      /* memory */
-    xor s3, t4, s3                      /* batch.duo:16 */
-    lw s1, 96(t1)                       /* memory batch.duo:15 */
-    lw t4, 68(t1)                       /* memory batch.duo:16 */
-    lw t6, 416(t1)                      /* memory batch.duo:15 */
-    sw s3, 84(a0)                       /* memory batch.duo:17 */
-    xor s2, a7, s2                      /* batch.duo:15 */
-    or s3, s2, a3
-    and a3, a3, a4
-    xor a3, s3, a3
-    xor s3, a2, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a4
-    lw s2, 100(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor a3, s3, s0
-    slli a4, t2, 20
-    srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 344(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 20                     /* batch.duo:15 */
-    lw a4, 420(t1)                      /* memory */
-    srai a7, a7, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 72(t1)                       /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw a3, 88(a0)                       /* memory batch.duo:17 */
-    sw a7, 348(a0)                      /* memory */
-    xor a7, t4, a7                      /* batch.duo:16 */
-    lw a3, 104(t1)                      /* memory batch.duo:15 */
-    lw t4, 76(t1)                       /* memory batch.duo:16 */
-    lw t5, 424(t1)                      /* memory batch.duo:15 */
-    xor s3, t3, s3
-    sw a7, 92(a0)                       /* memory batch.duo:17 */
-    or a7, s3, a2                       /* batch.duo:15 */
-    and a2, a2, a5
-    xor a2, a7, a2
-    xor a7, s1, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, a5
-    lw s3, 108(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, s2, s0
-    xor s0, t3, s0
-    xor a2, a7, s0
-    slli a5, t2, 19
-    srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 352(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 19                     /* batch.duo:15 */
-    lw a5, 428(t1)                      /* memory */
-    srai t3, t3, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 80(t1)                       /* memory */
-    xor t3, a4, t3                      /* batch.duo:15 */
-    sw a2, 96(a0)                       /* memory batch.duo:17 */
-    sw t3, 356(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw a2, 112(t1)                      /* memory batch.duo:15 */
-    lw t4, 84(t1)                       /* memory batch.duo:16 */
-    lw t6, 432(t1)                      /* memory batch.duo:15 */
-    sw t3, 100(a0)                      /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, s1
-    and s1, s1, a4
-    xor s1, t3, s1
-    xor t3, a3, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a4
-    lw a7, 116(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor s1, t3, s0
-    slli a4, t2, 18
-    srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 360(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 18                     /* batch.duo:15 */
-    lw a4, 436(t1)                      /* memory */
-    srai s2, s2, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 88(t1)                       /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw s1, 104(a0)                      /* memory batch.duo:17 */
-    sw s2, 364(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw s1, 120(t1)                      /* memory batch.duo:15 */
-    lw t4, 92(t1)                       /* memory batch.duo:16 */
-    lw t5, 440(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 108(a0)                      /* memory batch.duo:17 */
-    or s2, t3, a3                       /* batch.duo:15 */
-    and a3, a3, a5
-    xor a3, s2, a3
-    xor s2, a2, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 124(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor a3, s2, s0
-    slli a5, t2, 17
-    srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 368(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 17                     /* batch.duo:15 */
-    lw a5, 444(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 96(t1)                       /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw a3, 112(a0)                      /* memory batch.duo:17 */
-    sw s3, 372(a0)                      /* memory */
-    xor s3, t4, s3                      /* batch.duo:16 */
-    lw a3, 128(t1)                      /* memory batch.duo:15 */
-    lw t4, 100(t1)                      /* memory batch.duo:16 */
-    lw t6, 448(t1)                      /* memory batch.duo:15 */
-    sw s3, 116(a0)                      /* memory batch.duo:17 */
-    xor s2, a7, s2                      /* batch.duo:15 */
-    or s3, s2, a2
-    and a2, a2, a4
-    xor a2, s3, a2
-    xor s3, s1, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a4
-    lw s2, 132(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor a2, s3, s0
-    slli a4, t2, 16
-    srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 376(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 16                     /* batch.duo:15 */
-    lw a4, 452(t1)                      /* memory */
-    srai a7, a7, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 104(t1)                      /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw a2, 120(a0)                      /* memory batch.duo:17 */
-    sw a7, 380(a0)                      /* memory */
-    xor a7, t4, a7                      /* batch.duo:16 */
-    lw a2, 136(t1)                      /* memory batch.duo:15 */
-    lw t4, 108(t1)                      /* memory batch.duo:16 */
-    lw t5, 456(t1)                      /* memory batch.duo:15 */
-    xor s3, t3, s3
-    sw a7, 124(a0)                      /* memory batch.duo:17 */
-    or a7, s3, s1                       /* batch.duo:15 */
-    and s1, s1, a5
-    xor s1, a7, s1
-    xor a7, a3, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, a5
-    lw s3, 140(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, s2, s0
-    xor s0, t3, s0
-    xor s1, a7, s0
-    slli a5, t2, 15
-    srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 384(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 15                     /* batch.duo:15 */
-    lw a5, 460(t1)                      /* memory */
-    srai t3, t3, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 112(t1)                      /* memory */
-    xor t3, a4, t3                      /* batch.duo:15 */
-    sw s1, 128(a0)                      /* memory batch.duo:17 */
-    sw t3, 388(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw s1, 144(t1)                      /* memory batch.duo:15 */
-    lw t4, 116(t1)                      /* memory batch.duo:16 */
-    lw t6, 464(t1)                      /* memory batch.duo:15 */
-    sw t3, 132(a0)                      /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, a3
-    and a3, a3, a4
-    xor a3, t3, a3
-    xor t3, a2, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a4
-    lw a7, 148(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor a3, t3, s0
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s1, 148(a2)                      /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a7, 20(sp)                       /* spill */
+    lw s3, 24(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s5, 28(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw t4, 40(sp)                       /* spill */
+    lw t5, 44(sp)                       /* spill */
+    lw t6, 48(sp)                       /* spill */
+    xor a3, a7, s5
+    slli a1, t1, 14
+    srai s10, a1, 31
+    xor s10, a3, s10
+    sw s10, 392(a6)                     /* memory batch.duo:17 */
+    lw a3, 0(sp)                        /* clear batch.duo:15 */
+    lw a3, 468(a2)                      /* memory */
     slli a4, t2, 14
     srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 392(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 14                     /* batch.duo:15 */
-    lw a4, 468(t1)                      /* memory */
-    srai s2, s2, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 120(t1)                      /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw a3, 136(a0)                      /* memory batch.duo:17 */
-    sw s2, 396(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw a3, 152(t1)                      /* memory batch.duo:15 */
-    lw t4, 124(t1)                      /* memory batch.duo:16 */
-    lw t5, 472(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 140(a0)                      /* memory batch.duo:17 */
-    or s2, t3, a2                       /* batch.duo:15 */
-    and a2, a2, a5
-    xor a2, s2, a2
-    xor s2, s1, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 156(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor a2, s2, s0
-    slli a5, t2, 13
-    srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 400(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 13                     /* batch.duo:15 */
-    lw a5, 476(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 128(t1)                      /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw a2, 144(a0)                      /* memory batch.duo:17 */
-    sw s3, 404(a0)                      /* memory */
-    xor s3, t4, s3                      /* batch.duo:16 */
-    lw a2, 160(t1)                      /* memory batch.duo:15 */
-    lw t4, 132(t1)                      /* memory batch.duo:16 */
-    lw t6, 480(t1)                      /* memory batch.duo:15 */
-    sw s3, 148(a0)                      /* memory batch.duo:17 */
-    xor s2, a7, s2                      /* batch.duo:15 */
-    or s3, s2, s1
-    and s1, s1, a4
-    xor s1, s3, s1
-    xor s3, a3, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a4
-    lw s2, 164(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor s1, s3, s0
-    slli a4, t2, 12
-    srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 408(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 12                     /* batch.duo:15 */
-    lw a4, 484(t1)                      /* memory */
+    lw a5, 120(a2)                      /* memory batch.duo:16 */
+    xor s10, s9, s10
+    xor s9, a0, a4                      /* batch.duo:15 */
+    xor a1, t5, s9                      /* batch.duo:16 */
+    xor s2, s6, t6                      /* batch.duo:15 */
+    and s7, a0, t4
+    lw t5, 152(a2)                      /* memory */
+    lw t6, 124(a2)                      /* memory batch.duo:16 */
+    lw a4, 472(a2)                      /* memory batch.duo:15 */
+    xor a7, s3, a7
+    or t4, a7, t4
+    sw s10, 136(a6)                     /* memory batch.duo:17 */
+    sw s9, 396(a6)                      /* memory */
+    sw a1, 140(a6)                      /* memory */
+    and s9, a0, s5                      /* batch.duo:15 */
+    not s5, s5
+    and a7, s5, a7
+    xor s5, s9, a7
+    lw s9, 156(a2)                      /* memory */
+    xor s10, s7, t4
+    slli a7, t1, 13
+    xor s5, s5, s10
+    xor s5, s1, s5
+    xor s5, s3, s5
+    xor s10, s2, s5
     srai a7, a7, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 136(t1)                      /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw s1, 152(a0)                      /* memory batch.duo:17 */
-    sw a7, 412(a0)                      /* memory */
-    xor a7, t4, a7                      /* batch.duo:16 */
-    lw s1, 168(t1)                      /* memory batch.duo:15 */
-    lw t4, 140(t1)                      /* memory batch.duo:16 */
-    lw t5, 488(t1)                      /* memory batch.duo:15 */
-    xor s3, t3, s3
-    sw a7, 156(a0)                      /* memory batch.duo:17 */
-    or a7, s3, a3                       /* batch.duo:15 */
-    and a3, a3, a5
+    xor s10, s10, a7
+    sw s10, 400(a6)                     /* memory batch.duo:17 */
+    lw a7, 476(a2)                      /* memory batch.duo:15 */
+    slli a0, t2, 13
+    srai a0, a0, 31
+    lw a1, 128(a2)                      /* memory batch.duo:16 */
+    xor s10, a5, s10
+    xor a0, a3, a0                      /* batch.duo:15 */
+    xor a5, t6, a0                      /* batch.duo:16 */
+    xor a4, t5, a4                      /* batch.duo:15 */
+    and s3, s6, a3
+    lw s7, 160(a2)                      /* memory */
+    lw t4, 132(a2)                      /* memory batch.duo:16 */
+    xor s2, s1, s2                      /* batch.duo:15 */
+    lw t6, 480(a2)                      /* memory */
+    or s6, s2, s6
+    sw s10, 144(a6)                     /* memory batch.duo:17 */
+    sw a0, 404(a6)                      /* memory */
+    sw a5, 148(a6)                      /* memory */
+    xor a5, s6, s3                      /* batch.duo:15 */
+    slli a0, t1, 12
+    and s10, s5, a3
+    not s5, s5
+    lw s3, 164(a2)                      /* memory */
+    and s2, s2, s5
+    xor s5, s2, s10
+    srai s10, a0, 31
+    xor s5, a5, s5
+    xor s5, s5, s9
+    xor a3, s5, s1
+    xor s1, a4, a3
+    xor s1, s1, s10
+    slli a5, t2, 12
+    lw a0, 484(a2)                      /* memory */
+    srai a5, a5, 31
+    xor s5, a5, a7
+    lw a5, 136(a2)                      /* memory batch.duo:16 */
+    xor a1, s1, a1
+    xor s2, s7, t6                      /* batch.duo:15 */
+    xor s10, t4, s5                     /* batch.duo:16 */
+    and s6, a7, t5                      /* batch.duo:15 */
+    sw a1, 152(a6)                      /* memory batch.duo:17 */
+    lw t4, 168(a2)                      /* memory batch.duo:15 */
+    sw s1, 408(a6)                      /* memory batch.duo:17 */
+    sw s10, 156(a6)                     /* memory */
+    lw s1, 140(a2)                      /* memory batch.duo:16 */
+    lw a1, 488(a2)                      /* memory batch.duo:15 */
+    xor a4, a4, s9
+    not s10, a3
+    sw s5, 412(a6)                      /* memory batch.duo:17 */
+    and a7, a3, a7                      /* batch.duo:15 */
+    and a3, a4, s10
+    or a4, t5, a4
+    xor s10, s6, a4
+    lw s5, 172(a2)                      /* memory */
     xor a3, a7, a3
-    xor a7, a2, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, a5
-    lw s3, 172(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, s2, s0
-    xor s0, t3, s0
-    xor a3, a7, s0
-    slli a5, t2, 11
-    srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 416(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 11                     /* batch.duo:15 */
-    lw a5, 492(t1)                      /* memory */
-    srai t3, t3, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 144(t1)                      /* memory */
-    xor t3, a4, t3                      /* batch.duo:15 */
-    sw a3, 160(a0)                      /* memory batch.duo:17 */
-    sw t3, 420(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw a3, 176(t1)                      /* memory batch.duo:15 */
-    lw t4, 148(t1)                      /* memory batch.duo:16 */
-    lw t6, 496(t1)                      /* memory batch.duo:15 */
-    sw t3, 164(a0)                      /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, a2
-    and a2, a2, a4
-    xor a2, t3, a2
-    xor t3, s1, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a4
-    lw a7, 180(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor a2, t3, s0
-    slli a4, t2, 10
-    srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 424(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 10                     /* batch.duo:15 */
-    lw a4, 500(t1)                      /* memory */
-    srai s2, s2, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 152(t1)                      /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw a2, 168(a0)                      /* memory batch.duo:17 */
-    sw s2, 428(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw a2, 184(t1)                      /* memory batch.duo:15 */
-    lw t4, 156(t1)                      /* memory batch.duo:16 */
-    lw t5, 504(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 172(a0)                      /* memory batch.duo:17 */
-    or s2, t3, s1                       /* batch.duo:15 */
-    and s1, s1, a5
-    xor s1, s2, s1
-    xor s2, a3, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 188(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor s1, s2, s0
-    slli a5, t2, 9
-    srai a5, a5, 31
-    xor s1, s1, a5
-    sw s1, 432(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 9                      /* batch.duo:15 */
-    lw a5, 508(t1)                      /* memory */
-    srai s3, s3, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 160(t1)                      /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw s1, 176(a0)                      /* memory batch.duo:17 */
-    sw s3, 436(a0)                      /* memory */
-    xor s3, t4, s3                      /* batch.duo:16 */
-    lw s1, 192(t1)                      /* memory batch.duo:15 */
-    lw t4, 164(t1)                      /* memory batch.duo:16 */
-    lw t6, 256(t1)                      /* memory batch.duo:15 */
-    sw s3, 180(a0)                      /* memory batch.duo:17 */
-    xor s2, a7, s2                      /* batch.duo:15 */
-    or s3, s2, a3
-    and a3, a3, a4
+    slli a7, t1, 11
+    xor a3, s10, a3
     xor a3, s3, a3
-    xor s3, a2, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a4
-    lw s2, 196(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor a3, s3, s0
+    xor a3, s9, a3
+    srai a7, a7, 31
+    xor s9, s2, a3
+    xor a7, s9, a7
+    slli s9, t2, 11
+    lw a4, 492(a2)                      /* memory */
+    srai s9, s9, 31
+    or zero, zero, zero                 /* clear */
+    xor s10, a0, s9
+    xor a5, a5, a7                      /* batch.duo:16 */
+    lw s6, 144(a2)                      /* memory */
+    sw a7, 416(a6)                      /* memory batch.duo:17 */
+    xor s1, s10, s1                     /* batch.duo:16 */
+    xor a7, t4, a1                      /* batch.duo:15 */
+    and s9, a0, s7
+    lw a1, 176(a2)                      /* memory */
+    lw t5, 148(a2)                      /* memory batch.duo:16 */
+    lw t6, 496(a2)                      /* memory batch.duo:15 */
+    sw a5, 160(a6)                      /* memory batch.duo:17 */
+    and a5, a0, a3                      /* batch.duo:15 */
+    not a0, a3
+    sw s10, 420(a6)                     /* memory batch.duo:17 */
+    sw s1, 164(a6)                      /* memory */
+    xor s1, s3, s2                      /* batch.duo:15 */
+    and a0, s1, a0
+    or s1, s7, s1
+    xor a3, s9, s1
+    slli s1, t1, 10
+    lw s9, 180(a2)                      /* memory */
+    slli s10, t2, 10
+    xor a0, a5, a0
+    srai s1, s1, 31
+    xor a0, a3, a0
+    xor a0, s5, a0
+    xor a0, s3, a0
+    xor a3, a7, a0
+    xor s1, s1, a3
+    lw a5, 500(a2)                      /* memory */
+    srai a3, s10, 31
+    xor s10, a4, a3
+    lw s2, 152(a2)                      /* memory batch.duo:16 */
+    xor a3, s6, s1
+    sw s1, 424(a6)                      /* memory batch.duo:17 */
+    xor s1, s10, t5                     /* batch.duo:16 */
+    xor s3, a1, t6                      /* batch.duo:15 */
+    xor a7, s5, a7
+    lw s6, 184(a2)                      /* memory */
+    lw s7, 156(a2)                      /* memory batch.duo:16 */
+    lw t6, 504(a2)                      /* memory batch.duo:15 */
+    and t5, a4, t4
+    or t4, t4, a7
+    xor t4, t5, t4
+    sw a3, 168(a6)                      /* memory batch.duo:17 */
+    sw s10, 428(a6)                     /* memory */
+    and s10, a4, a0                     /* batch.duo:15 */
+    not a0, a0
+    and a3, a7, a0
+    xor s10, a3, s10
+    lw a3, 188(a2)                      /* memory */
+    sw s1, 172(a6)                      /* memory batch.duo:17 */
+    xor s1, s10, t4                     /* batch.duo:15 */
+    xor s1, s9, s1
+    xor s1, s5, s1
+    xor a7, s3, s1
+    slli s5, t1, 9
+    srai s5, s5, 31
+    xor a7, a7, s5
+    sw a7, 432(a6)                      /* memory batch.duo:17 */
+    lw s5, 508(a2)                      /* memory batch.duo:15 */
+    slli s10, t2, 9
+    srai s10, s10, 31
+    lw a0, 160(a2)                      /* memory batch.duo:16 */
+    xor a7, s2, a7
+    xor s10, a5, s10                    /* batch.duo:15 */
+    xor a4, s7, s10                     /* batch.duo:16 */
+    xor s2, s6, t6                      /* batch.duo:15 */
+    and s7, a5, a1
+    lw t4, 192(a2)                      /* memory */
+    lw t5, 164(a2)                      /* memory batch.duo:16 */
+    lw t6, 256(a2)                      /* memory batch.duo:15 */
+    xor s3, s9, s3
+    or a1, s3, a1
+    sw a7, 176(a6)                      /* memory batch.duo:17 */
+    sw s10, 436(a6)                     /* memory */
+    sw a4, 180(a6)                      /* memory */
+    and s10, a5, s1                     /* batch.duo:15 */
+    not s1, s1
+    and a7, s1, s3
+    xor s1, s10, a7
+    lw s10, 196(a2)                     /* memory */
+    xor a1, s7, a1
+    slli a7, t1, 8
+    xor a1, s1, a1
+    xor a1, a3, a1
+    xor s1, s9, a1
+    xor a1, s2, s1
+    srai a7, a7, 31
+    xor a7, a1, a7
+    sw a7, 440(a6)                      /* memory batch.duo:17 */
+    lw a1, 260(a2)                      /* memory batch.duo:15 */
     slli a4, t2, 8
     srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 440(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 8                      /* batch.duo:15 */
-    lw a4, 260(t1)                      /* memory */
-    srai a7, a7, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 168(t1)                      /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw a3, 184(a0)                      /* memory batch.duo:17 */
-    sw a7, 444(a0)                      /* memory */
-    xor a7, t4, a7                      /* batch.duo:16 */
-    lw a3, 200(t1)                      /* memory batch.duo:15 */
-    lw t4, 172(t1)                      /* memory batch.duo:16 */
-    lw t5, 264(t1)                      /* memory batch.duo:15 */
-    xor s3, t3, s3
-    sw a7, 188(a0)                      /* memory batch.duo:17 */
-    or a7, s3, a2                       /* batch.duo:15 */
-    and a2, a2, a5
-    xor a2, a7, a2
-    xor a7, s1, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, a5
-    lw s3, 204(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, s2, s0
-    xor s0, t3, s0
-    xor a2, a7, s0
-    slli a5, t2, 7
-    srai a5, a5, 31
-    xor a2, a2, a5
-    sw a2, 448(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 7                      /* batch.duo:15 */
-    lw a5, 268(t1)                      /* memory */
-    srai t3, t3, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 176(t1)                      /* memory */
-    xor t3, a4, t3                      /* batch.duo:15 */
-    sw a2, 192(a0)                      /* memory batch.duo:17 */
-    sw t3, 452(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw a2, 208(t1)                      /* memory batch.duo:15 */
-    lw t4, 180(t1)                      /* memory batch.duo:16 */
-    lw t6, 272(t1)                      /* memory batch.duo:15 */
-    sw t3, 196(a0)                      /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, s1
-    and s1, s1, a4
-    xor s1, t3, s1
-    xor t3, a3, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a4
-    lw a7, 212(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor s1, t3, s0
+    lw a5, 168(a2)                      /* memory batch.duo:16 */
+    xor s9, s5, a4                      /* batch.duo:15 */
+    xor a0, a0, a7                      /* batch.duo:16 */
+    xor a4, t4, t6                      /* batch.duo:15 */
+    xor s3, t5, s9                      /* batch.duo:16 */
+    and t5, s6, s5                      /* batch.duo:15 */
+    lw a7, 200(a2)                      /* memory */
+    xor s2, a3, s2
+    lw s7, 172(a2)                      /* memory batch.duo:16 */
+    lw t6, 264(a2)                      /* memory batch.duo:15 */
+    or s6, s2, s6
+    sw a0, 184(a6)                      /* memory batch.duo:17 */
+    and a0, s5, s1                      /* batch.duo:15 */
+    sw s9, 444(a6)                      /* memory batch.duo:17 */
+    sw s3, 188(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:15 */
+    and s2, s1, s2
+    xor s1, a0, s2
+    lw s5, 204(a2)                      /* memory */
+    xor s3, t5, s6
+    slli s9, t1, 7
+    xor s1, s1, s3
+    xor s1, s10, s1
+    xor s1, a3, s1
+    xor a0, a4, s1
+    srai s9, s9, 31
+    xor s9, a0, s9
+    sw s9, 448(a6)                      /* memory batch.duo:17 */
+    lw a0, 268(a2)                      /* memory batch.duo:15 */
+    slli a3, t2, 7
+    srai a3, a3, 31
+    lw s3, 176(a2)                      /* memory batch.duo:16 */
+    xor a5, a5, s9
+    xor a3, a1, a3                      /* batch.duo:15 */
+    xor s2, s7, a3                      /* batch.duo:16 */
+    xor s6, a7, t6                      /* batch.duo:15 */
+    and s7, a1, t4
+    lw s9, 208(a2)                      /* memory */
+    lw t5, 180(a2)                      /* memory batch.duo:16 */
+    lw t6, 272(a2)                      /* memory batch.duo:15 */
+    xor a4, s10, a4
+    or t4, a4, t4
+    sw a5, 192(a6)                      /* memory batch.duo:17 */
+    sw a3, 452(a6)                      /* memory */
+    and a3, a1, s1                      /* batch.duo:15 */
+    sw s2, 196(a6)                      /* memory batch.duo:17 */
+    not s1, s1                          /* batch.duo:15 */
+    and a4, s1, a4
+    xor s1, a3, a4
+    lw a1, 212(a2)                      /* memory */
+    slli a3, t1, 6
+    xor a5, s7, t4
     slli a4, t2, 6
-    srai a4, a4, 31
-    xor s1, s1, a4
-    sw s1, 456(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 6                      /* batch.duo:15 */
-    lw a4, 276(t1)                      /* memory */
-    srai s2, s2, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 184(t1)                      /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw s1, 200(a0)                      /* memory batch.duo:17 */
-    sw s2, 460(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw s1, 216(t1)                      /* memory batch.duo:15 */
-    lw t4, 188(t1)                      /* memory batch.duo:16 */
-    lw t5, 280(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 204(a0)                      /* memory batch.duo:17 */
-    or s2, t3, a3                       /* batch.duo:15 */
-    and a3, a3, a5
-    xor a3, s2, a3
-    xor s2, a2, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 220(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor a3, s2, s0
-    slli a5, t2, 5
-    srai a5, a5, 31
-    xor a3, a3, a5
-    sw a3, 464(a0)                      /* memory batch.duo:17 */
-    slli s3, a1, 5                      /* batch.duo:15 */
-    lw a5, 284(t1)                      /* memory */
-    srai s3, s3, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 192(t1)                      /* memory */
-    xor s3, a4, s3                      /* batch.duo:15 */
-    sw a3, 208(a0)                      /* memory batch.duo:17 */
-    sw s3, 468(a0)                      /* memory */
-    xor s3, t4, s3                      /* batch.duo:16 */
-    lw a3, 224(t1)                      /* memory batch.duo:15 */
-    lw t4, 196(t1)                      /* memory batch.duo:16 */
-    lw t6, 288(t1)                      /* memory batch.duo:15 */
-    sw s3, 212(a0)                      /* memory batch.duo:17 */
-    xor s2, a7, s2                      /* batch.duo:15 */
-    or s3, s2, a2
-    and a2, a2, a4
-    xor a2, s3, a2
-    xor s3, s1, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, s2, s0
-    xor s0, s0, a4
-    lw s2, 228(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor a2, s3, s0
-    slli a4, t2, 4
-    srai a4, a4, 31
-    xor a2, a2, a4
-    sw a2, 472(a0)                      /* memory batch.duo:17 */
-    slli a7, a1, 4                      /* batch.duo:15 */
-    lw a4, 292(t1)                      /* memory */
+    xor a5, s1, a5
+    xor s1, s5, a5
+    xor s1, s10, s1
+    xor s10, s6, s1
+    srai a3, a3, 31
+    xor a3, a3, s10
+    lw a5, 276(a2)                      /* memory */
+    srai s10, a4, 31
+    xor t4, a0, s10
+    lw a4, 184(a2)                      /* memory batch.duo:16 */
+    xor s2, s3, a3
+    sw a3, 456(a6)                      /* memory batch.duo:17 */
+    xor a3, t4, t5                      /* batch.duo:16 */
+    xor s3, t6, s9                      /* batch.duo:15 */
+    and s10, a0, a7
+    lw s7, 216(a2)                      /* memory */
+    lw t5, 188(a2)                      /* memory batch.duo:16 */
+    lw t6, 280(a2)                      /* memory batch.duo:15 */
+    xor s6, s5, s6
+    or a7, s6, a7
+    sw s2, 200(a6)                      /* memory batch.duo:17 */
+    sw t4, 460(a6)                      /* memory */
+    sw a3, 204(a6)                      /* memory */
+    and a3, a0, s1                      /* batch.duo:15 */
+    not s1, s1
+    and s2, s1, s6
+    xor s1, a3, s2
+    lw a3, 220(a2)                      /* memory */
+    xor a7, s10, a7
+    slli s10, t1, 5
+    xor a7, s1, a7
+    xor a7, a1, a7
+    xor s1, s5, a7
+    xor a7, s3, s1
+    srai s5, s10, 31
+    xor a7, a7, s5
+    sw a7, 464(a6)                      /* memory batch.duo:17 */
+    lw s5, 284(a2)                      /* memory batch.duo:15 */
+    slli a0, t2, 5
+    srai a0, a0, 31
+    lw s10, 192(a2)                     /* memory batch.duo:16 */
+    xor a7, a4, a7
+    xor a0, a5, a0                      /* batch.duo:15 */
+    xor t4, a0, t5                      /* batch.duo:16 */
+    xor s2, s7, t6                      /* batch.duo:15 */
+    and s6, a5, s9
+    lw t5, 224(a2)                      /* memory */
+    lw a4, 196(a2)                      /* memory batch.duo:16 */
+    xor s3, a1, s3                      /* batch.duo:15 */
+    lw t6, 288(a2)                      /* memory */
+    or s9, s3, s9
+    sw t4, 212(a6)                      /* memory batch.duo:17 */
+    sw a0, 468(a6)                      /* memory */
+    sw a7, 208(a6)                      /* memory */
+    and a7, a5, s1                      /* batch.duo:15 */
+    not s1, s1
+    and t4, s1, s3
+    xor s1, a7, t4
+    lw a0, 228(a2)                      /* memory */
+    slli a7, t1, 4
+    xor s9, s6, s9
+    slli a5, t2, 4
+    xor s9, s1, s9
+    xor s9, a3, s9
+    xor s1, a1, s9
+    xor s9, s2, s1
     srai a7, a7, 31
-    xor a2, a6, a2                      /* batch.duo:16 */
-    lw a6, 200(t1)                      /* memory */
-    xor a7, a5, a7                      /* batch.duo:15 */
-    sw a2, 216(a0)                      /* memory batch.duo:17 */
-    sw a7, 476(a0)                      /* memory */
-    xor a7, t4, a7                      /* batch.duo:16 */
-    lw a2, 232(t1)                      /* memory batch.duo:15 */
-    lw t4, 204(t1)                      /* memory batch.duo:16 */
-    lw t5, 296(t1)                      /* memory batch.duo:15 */
-    xor s3, t3, s3
-    sw a7, 220(a0)                      /* memory batch.duo:17 */
-    or a7, s3, s1                       /* batch.duo:15 */
-    and s1, s1, a5
-    xor s1, a7, s1
-    xor a7, a3, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, s3, s0
-    xor s0, s0, a5
-    lw s3, 236(t1)                      /* memory */
-    xor s0, s1, s0
-    xor s0, s2, s0
-    xor s0, t3, s0
-    xor s1, a7, s0
-    slli a5, t2, 3
-    srai a5, a5, 31
+    xor s9, a7, s9
+    lw a7, 292(a2)                      /* memory */
+    srai a1, a5, 31
+    xor t4, s5, a1
+    lw a5, 200(a2)                      /* memory batch.duo:16 */
+    xor a1, s10, s9
+    sw s9, 472(a6)                      /* memory batch.duo:17 */
+    xor s9, t4, a4                      /* batch.duo:16 */
+    xor a4, t5, t6                      /* batch.duo:15 */
+    xor s2, a3, s2
+    lw s3, 232(a2)                      /* memory */
+    lw s6, 204(a2)                      /* memory batch.duo:16 */
+    lw t6, 296(a2)                      /* memory batch.duo:15 */
+    and s10, s5, s7
+    or s7, s7, s2
+    xor s7, s10, s7
+    sw a1, 216(a6)                      /* memory batch.duo:17 */
+    sw t4, 476(a6)                      /* memory */
+    and s5, s5, s1                      /* batch.duo:15 */
+    not t4, s1
+    and s1, s2, t4
+    xor s1, s1, s5
+    sw s9, 220(a6)                      /* memory batch.duo:17 */
+    lw s5, 236(a2)                      /* memory batch.duo:15 */
+    xor s1, s7, s1
+    xor s1, a0, s1
+    xor s1, a3, s1
+    xor a3, a4, s1
+    slli s9, t1, 3
+    srai s9, s9, 31
+    xor a3, s9, a3
+    sw a3, 480(a6)                      /* memory batch.duo:17 */
+    slli s10, t2, 3                     /* batch.duo:15 */
+    lw s9, 300(a2)                      /* memory */
+    srai s10, s10, 31
+    lw a1, 208(a2)                      /* memory batch.duo:16 */
+    xor a3, a5, a3
+    xor s10, a7, s10                    /* batch.duo:15 */
+    xor a5, s6, s10                     /* batch.duo:16 */
+    xor s2, s3, t6                      /* batch.duo:15 */
+    and s6, a7, t5
+    lw s7, 240(a2)                      /* memory */
+    lw t4, 212(a2)                      /* memory batch.duo:16 */
+    lw t6, 304(a2)                      /* memory batch.duo:15 */
+    xor a4, a0, a4
+    or t5, a4, t5
+    sw a3, 224(a6)                      /* memory batch.duo:17 */
+    sw s10, 484(a6)                     /* memory */
+    and a3, a7, s1                      /* batch.duo:15 */
+    sw a5, 228(a6)                      /* memory batch.duo:17 */
+    not s1, s1                          /* batch.duo:15 */
+    and a4, s1, a4
+    xor s1, a3, a4
+    lw a7, 244(a2)                      /* memory */
+    xor a5, s6, t5
+    slli a3, t1, 2
     xor s1, s1, a5
-    sw s1, 480(a0)                      /* memory batch.duo:17 */
-    slli t3, a1, 3                      /* batch.duo:15 */
-    lw a5, 300(t1)                      /* memory */
-    srai t3, t3, 31
-    xor s1, a6, s1                      /* batch.duo:16 */
-    lw a6, 208(t1)                      /* memory */
-    xor t3, a4, t3                      /* batch.duo:15 */
-    sw s1, 224(a0)                      /* memory batch.duo:17 */
-    sw t3, 484(a0)                      /* memory */
-    xor t3, t4, t3                      /* batch.duo:16 */
-    lw s1, 240(t1)                      /* memory batch.duo:15 */
-    lw t4, 212(t1)                      /* memory batch.duo:16 */
-    lw t6, 304(t1)                      /* memory batch.duo:15 */
-    sw t3, 228(a0)                      /* memory batch.duo:17 */
-    xor a7, s2, a7                      /* batch.duo:15 */
-    or t3, a7, a3
-    and a3, a3, a4
-    xor a3, t3, a3
-    xor t3, a2, t5
-    and a4, a4, s0
-    not s0, s0
-    and s0, a7, s0
-    xor s0, s0, a4
-    lw a7, 244(t1)                      /* memory */
-    xor s0, a3, s0
-    xor s0, s3, s0
-    xor s0, s2, s0
-    xor a3, t3, s0
+    xor s1, s5, s1
+    xor s1, a0, s1
+    xor a0, s2, s1
+    srai s10, a3, 31
+    xor a3, a0, s10
+    sw a3, 488(a6)                      /* memory batch.duo:17 */
+    lw a0, 308(a2)                      /* memory batch.duo:15 */
     slli a4, t2, 2
     srai a4, a4, 31
-    xor a3, a3, a4
-    sw a3, 488(a0)                      /* memory batch.duo:17 */
-    slli s2, a1, 2                      /* batch.duo:15 */
-    lw a4, 308(t1)                      /* memory */
-    srai s2, s2, 31
-    xor a3, a6, a3                      /* batch.duo:16 */
-    lw a6, 216(t1)                      /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    sw a3, 232(a0)                      /* memory batch.duo:17 */
-    sw s2, 492(a0)                      /* memory */
-    xor s2, t4, s2                      /* batch.duo:16 */
-    lw a3, 248(t1)                      /* memory batch.duo:15 */
-    lw t4, 220(t1)                      /* memory batch.duo:16 */
-    lw t5, 312(t1)                      /* memory batch.duo:15 */
-    xor t3, s3, t3
-    sw s2, 236(a0)                      /* memory batch.duo:17 */
-    or s2, t3, a2                       /* batch.duo:15 */
-    and a2, a2, a5
-    xor a2, s2, a2
-    xor s2, s1, t6
-    and a5, a5, s0
-    not s0, s0
-    and s0, t3, s0
-    xor s0, s0, a5
-    lw t3, 252(t1)                      /* memory */
-    xor s0, a2, s0
-    xor s0, a7, s0
-    xor s0, s3, s0
-    xor a2, s2, s0
-    slli a5, t2, 1
-    srai a5, a5, 31
-    xor a2, a2, a5
-    slli s3, a1, 1
-    srai s3, s3, 31
-    lw t6, 224(t1)                      /* memory batch.duo:16 */
-    lw s4, 316(t1)                      /* memory batch.duo:15 */
-    sw a2, 496(a0)                      /* memory batch.duo:17 */
-    xor a5, s3, a4                      /* batch.duo:15 */
-    lw s3, 228(t1)                      /* memory batch.duo:16 */
-    xor a2, a2, a6
-    sw a2, 240(a0)                      /* memory batch.duo:17 */
-    sw a5, 500(a0)                      /* memory */
-    and a2, a4, s1                      /* batch.duo:15 */
-    xor a5, t4, a5                      /* batch.duo:16 */
-    sw a5, 244(a0)                      /* memory batch.duo:17 */
-    xor a5, a7, s2                      /* batch.duo:15 */
-    or s1, a5, s1
-    xor s1, s1, a2
-    xor a2, a3, t5
-    and a3, a4, s0
-    not s0, s0
-    and s0, a5, s0
-    xor s0, s0, a3
-    srai t2, t2, 31
-    xor s0, s1, s0
-    xor s0, t3, s0
-    xor s0, a7, s0
-    xor s0, a2, s0
-    xor t2, s0, t2
-    sw t2, 504(a0)                      /* memory batch.duo:17 */
-    srai s0, a1, 31                     /* batch.duo:15 */
-    xor t2, t6, t2                      /* batch.duo:16 */
-    xor s0, s4, s0                      /* batch.duo:15 */
-    sw t2, 248(a0)                      /* memory batch.duo:17 */
-    sw s0, 508(a0)                      /* memory */
-    xor s0, s3, s0                      /* batch.duo:16 */
-    sw s0, 252(a0)                      /* memory batch.duo:17 */
+    lw a5, 216(a2)                      /* memory batch.duo:16 */
+    xor a3, a1, a3
+    xor a1, s9, a4                      /* batch.duo:15 */
+    xor s10, t4, a1                     /* batch.duo:16 */
+    xor a4, s7, t6                      /* batch.duo:15 */
+    and s6, s9, s3
+    lw t4, 248(a2)                      /* memory */
+    lw t5, 220(a2)                      /* memory batch.duo:16 */
+    xor s2, s5, s2                      /* batch.duo:15 */
+    lw t6, 312(a2)                      /* memory */
+    or s3, s2, s3
+    sw a3, 232(a6)                      /* memory batch.duo:17 */
+    sw a1, 492(a6)                      /* memory */
+    and a3, s9, s1                      /* batch.duo:15 */
+    sw s10, 236(a6)                     /* memory batch.duo:17 */
+    not s1, s1                          /* batch.duo:15 */
+    and s10, s1, s2
+    xor s1, a3, s10
+    lw a3, 252(a2)                      /* memory */
+    xor s3, s6, s3
+    slli s9, t1, 1
+    xor s1, s1, s3
+    xor s1, s1, a7
+    xor s5, s1, s5
+    xor s1, a4, s5
+    srai s9, s9, 31
+    lw s10, 316(a2)                     /* memory */
+    xor s1, s1, s9
+    slli a1, t2, 1
+    lw s2, 224(a2)                      /* memory batch.duo:16 */
+    srai a1, a1, 31                     /* batch.duo:15 */
+    xor a5, a5, s1                      /* batch.duo:16 */
+    xor a1, a0, a1                      /* batch.duo:15 */
+    xor s9, t5, a1                      /* batch.duo:16 */
+    xor t4, t4, t6                      /* batch.duo:15 */
+    and s3, a0, s7
+    sw a1, 500(a6)                      /* memory batch.duo:17 */
+    sw a5, 240(a6)                      /* memory */
+    sw s1, 496(a6)                      /* memory */
+    sw s9, 244(a6)                      /* memory */
+    xor s9, a4, a7                      /* batch.duo:15 */
+    or a5, s7, s9
+    srai t1, t1, 31
+    and a0, a0, s5
+    not s5, s5
+    and s9, s5, s9
+    xor s5, a0, s9
+    srai s9, t2, 31
+    xor t2, s3, a5
+    xor s1, s10, s9
+    xor s5, t2, s5
+    xor a3, a3, s5
+    xor a3, a7, a3
+    xor a3, t4, a3
+    xor a3, a3, t1
+    xor a7, s2, a3                      /* batch.duo:16 */
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 228(a2)                      /* memory */
+    sw a3, 504(a6)                      /* memory batch.duo:17 */
+    sw a7, 248(a6)                      /* memory */
+    sw s1, 508(a6)                      /* memory */
+    xor s1, s5, s1                      /* batch.duo:16 */
+    sw s1, 252(a6)                      /* memory batch.duo:17 */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2966,97 +3067,98 @@ duo_round.10:
     .balign 4
     .type duo_leave.11, %function
 duo_leave.11:
-    addi a0, zero, 2                    /* control */
+    addi t3, zero, 2                    /* control */
 .Lduo_leave.11_1:
-    addi a1, zero, 8                    /* control */
-    mv a2, t1                           /* spill */
-    addi a3, sp, 64                     /* control */
+    addi t1, zero, 8                    /* control */
+    mv t2, a2                           /* spill */
+    addi a0, sp, 68                     /* control */
 .Lduo_leave.11_2:
-    lw a4, 0(t1)                        /* memory batch.duo:47 */
-    lw a5, 8(t1)                        /* memory */
-    lw a6, 16(t1)                       /* memory */
-    lw a7, 24(t1)                       /* memory */
-    nop                                 /* clear */
-    lw t3, 4(t1)                        /* memory */
-    lw t4, 12(t1)                       /* memory */
-    lw t5, 20(t1)                       /* memory */
-    lw t6, 28(t1)                       /* memory */
+    lw a1, 0(a2)                        /* memory batch.duo:47 */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    lw t4, 16(a2)                       /* memory */
+    lw t5, 24(a2)                       /* memory */
+    lw a5, 20(a2)                       /* memory */
+    lw t6, 28(a2)                       /* memory */
 duo_reveal.4:
-    xor a4, a4, t3
+    xor a1, a1, a4
 duo_reveal.5:
-    xor a5, a5, t4
+    xor a3, a3, a7
 duo_reveal.6:
-    xor a6, a6, t5
+    xor a7, t4, a5
 duo_reveal.7:
-    xor a7, a7, t6
-    sw a4, 0(a3)                        /* memory */
-    sw a5, 4(a3)                        /* memory */
-    sw a6, 8(a3)                        /* memory */
-    sw a7, 12(a3)                       /* memory */
-    addi t1, t1, 32                     /* control */
-    addi a3, a3, 16                     /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_leave.11_2           /* control */
+    xor a4, t5, t6
+    sw a1, 0(a0)                        /* memory */
+    addi a2, a2, 32                     /* control */
+    sw a3, 4(a0)                        /* memory */
+    sw a7, 8(a0)                        /* memory */
+    sw a4, 12(a0)                       /* memory */
+    addi a0, a0, 16                     /* control */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_leave.11_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t0, 48(sp)                       /* spill */
-    sw a0, 52(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    sw a2, 60(sp)                       /* spill */
-    addi t1, sp, 64                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t0, zero, 8                    /* control */
-    lw t1, 56(sp)                       /* spill */
-    lw t2, 60(sp)                       /* spill */
-    mv a0, t1                           /* spill */
-    lw a1, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
-    addi a3, sp, 64                     /* control */
-.Lduo_leave.11_3:
-    lw a4, 0(a3)                        /* memory batch.duo:50 */
-    lw a5, 4(a3)                        /* memory */
-    lw a6, 8(a3)                        /* memory */
-    lw a7, 12(a3)                       /* memory */
-    sw a4, 0(t1)                        /* memory */
-    sw a5, 8(t1)                        /* memory */
-    sw a6, 16(t1)                       /* memory */
-    sw a7, 24(t1)                       /* memory */
-    addi a3, a3, 16                     /* control batch.duo:49 */
-    addi t1, t1, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_leave.11_3           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, t2, 256                    /* control batch.duo:41 */
-    addi t2, a0, 4                      /* control */
-    addi a0, a1, -1                     /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    sw t0, 52(sp)                       /* spill */
+    sw t3, 56(sp)                       /* spill */
+    sw a6, 60(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    addi a2, sp, 68                     /* control */
+    jal t0, duo_transpose_in_place.8    /* control */
     nop                                 /* clear */
-    mv t0, a2                           /* spill */
-    bnez a0, .Lduo_leave.11_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 60(sp)                       /* spill */
+    lw a6, 64(sp)                       /* spill */
+    mv s4, a2                           /* spill */
+    lw t3, 56(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    addi t1, sp, 68                     /* control */
+.Lduo_leave.11_3:
+    lw t2, 0(t1)                        /* memory batch.duo:50 */
+    lw s1, 4(t1)                        /* memory */
+    lw a0, 8(t1)                        /* memory */
+    lw a1, 12(t1)                       /* memory */
+    sw t2, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    sw a1, 24(a2)                       /* memory */
+    addi t1, t1, 16                     /* control batch.duo:49 */
+    addi a2, a2, 32                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_leave.11_3           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 256                    /* control batch.duo:41 */
+    addi a6, s4, 4                      /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_leave.11_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3069,9 +3171,9 @@ duo_reveal.7:
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34634 modelled cycles, 1280 stack bytes, 6248 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 33324 instructions run: 19156 logic, 9844 memory, 2153 clear, 1248 control, 923 spill
+ * 35226 modelled cycles, 1312 stack bytes, 6432 code bytes
+ * interrupts wait for at most 833 modelled cycles
+ * 33532 instructions run: 19156 logic, 9844 memory, 2373 clear, 1263 control, 896 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -3079,14 +3181,20 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1280                  /* control duo_speck64.duo:41 */
+    addi sp, sp, -1312                  /* control duo_speck64.duo:41 */
     sw s0, 1248(sp)                     /* control */
     sw s1, 1252(sp)                     /* control */
     sw s2, 1256(sp)                     /* control */
     sw s3, 1260(sp)                     /* control */
     sw s4, 1264(sp)                     /* control */
     sw s5, 1268(sp)                     /* control */
-    sw ra, 1272(sp)                     /* control */
+    sw s6, 1272(sp)                     /* control */
+    sw s7, 1276(sp)                     /* control */
+    sw s8, 1280(sp)                     /* control */
+    sw s9, 1284(sp)                     /* control */
+    sw s10, 1288(sp)                    /* control */
+    sw s11, 1292(sp)                    /* control */
+    sw ra, 1296(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 22                   /* control */
@@ -3115,117 +3223,129 @@ duo_speck64_96_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 196(sp)                      /* spill */
-    sw a2, 200(sp)                      /* spill */
-    addi a0, sp, 212                    /* control */
-    mv t1, a1                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 200(sp)                      /* spill */
+    sw a2, 204(sp)                      /* spill */
+    addi t3, sp, 212                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 26                   /* control */
-    lw t1, 200(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 26                   /* control */
+    lw a2, 204(sp)                      /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 212                    /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(t1)                        /* memory */
-    add a0, a2, s0                      /* control */
-    andi s0, t2, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    add s0, a2, s0                      /* control */
-    sw t0, 200(sp)                      /* spill */
-    sw t1, 204(sp)                      /* spill */
-    sw t2, 208(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    mv t1, s0                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 212                    /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 204(sp)                      /* spill */
+    sw a6, 208(sp)                      /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    lw t1, 204(sp)                      /* spill */
-    lw t2, 200(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv a2, zero                         /* clear */
+    lw a2, 208(sp)                      /* spill */
+    lw a6, 204(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 8                      /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 196(sp)                      /* spill */
-    addi t1, sp, 212                    /* control */
+    lw a6, 200(sp)                      /* spill */
+    mv a2, t3                           /* spill */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:41 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -3254,14 +3374,20 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1272(sp)                     /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s11, 1292(sp)                    /* control */
+    lw s10, 1288(sp)                    /* control */
+    lw s9, 1284(sp)                     /* control */
+    lw s8, 1280(sp)                     /* control */
+    lw s7, 1276(sp)                     /* control */
+    lw s6, 1272(sp)                     /* control */
     lw s5, 1268(sp)                     /* control */
     lw s4, 1264(sp)                     /* control */
     lw s3, 1260(sp)                     /* control */
     lw s2, 1256(sp)                     /* control */
     lw s1, 1252(sp)                     /* control */
     lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1280                   /* control */
+    addi sp, sp, 1312                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3273,292 +3399,329 @@ duo_speck64_96_encrypt_batch:
     .balign 4
     .type duo_transpose_in_place.13, %function
 duo_transpose_in_place.13:
-    addi t2, zero, 8                    /* control */
-    mv a0, t1                           /* spill */
-    lui a1, 0x55555                     /* control */
-    addi a1, a1, 1365                   /* control */
-    lui a2, 0x33333                     /* control */
-    addi a2, a2, 819                    /* control */
+    addi a6, zero, 8                    /* control */
+    mv t3, a2                           /* spill */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    lui s4, 0x33333                     /* control */
+    addi s4, s4, 819                    /* control */
 .Lduo_transpose_in_place.13_1:
-    lw s0, 0(t1)                        /* memory <std>/slicing.duo:28 */
-    lw s1, 12(t1)                       /* memory */
-    lw a3, 16(t1)                       /* memory */
-    lw a4, 24(t1)                       /* memory */
-    srli a5, s0, 1                      /* <std>/slicing.duo:15 */
-    lw a6, 8(t1)                        /* memory <std>/slicing.duo:28 */
-    lw a7, 4(t1)                        /* memory */
-    lw t3, 20(t1)                       /* memory */
-    lw t4, 28(t1)                       /* memory */
-    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
-    and a5, a5, a1
-    slli t5, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a5, a6, a5
-    xor s0, t5, s0
-    srli a6, a7, 1                      /* <std>/slicing.duo:15 */
-    xor a6, s1, a6
-    and a6, a6, a1
-    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor s1, s1, a6
-    srli a6, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a6, a4, a6
-    and a6, a6, a1
-    slli t5, a6, 1                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a6
-    xor a3, t5, a3
-    srli a6, t3, 1                      /* <std>/slicing.duo:15 */
-    xor a6, t4, a6
-    and a6, a6, a1
-    slli t6, a6, 1                      /* <std>/slicing.duo:16 */
-    xor t3, t3, t6
-    xor a6, t4, a6
-    srli t4, s0, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a3, t4
-    and t4, t4, a2
-    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t4
-    xor s0, t5, s0
-    srli t4, a7, 2                      /* <std>/slicing.duo:15 */
-    xor t4, t3, t4
-    and t4, t4, a2
-    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor t3, t3, t4
-    srli t4, a5, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a4, t4
-    and t4, t4, a2
-    slli t5, t4, 2                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t4
-    xor a5, t5, a5
-    srli t4, s1, 2                      /* <std>/slicing.duo:15 */
-    xor t4, a6, t4
-    and t4, t4, a2
-    slli t6, t4, 2                      /* <std>/slicing.duo:16 */
-    xor s1, s1, t6
-    xor a6, a6, t4
-    sw s0, 0(t1)                        /* memory <std>/slicing.duo:44 */
-    sw a5, 8(t1)                        /* memory */
-    sw a7, 4(t1)                        /* memory */
-    sw s1, 12(t1)                       /* memory */
-    sw a3, 16(t1)                       /* memory */
-    sw a4, 24(t1)                       /* memory */
-    sw t3, 20(t1)                       /* memory */
-    sw a6, 28(t1)                       /* memory */
-    addi t1, t1, 32                     /* control <std>/slicing.duo:43 */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_transpose_in_place.13_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t1, zero, 8                    /* control */
-    mv t2, a0                           /* spill */
-    lui s0, 4080                        /* control */
-    addi s0, s0, 255                    /* control */
-    lui s1, 16                          /* control */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    addi s1, s1, -1                     /* control */
-.Lduo_transpose_in_place.13_2:
-    lw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    lw a2, 68(a0)                       /* memory */
-    lw a3, 128(a0)                      /* memory */
-    lw a4, 192(a0)                      /* memory */
-    srli a5, a1, 8                      /* <std>/slicing.duo:15 */
-    lw a6, 64(a0)                       /* memory <std>/slicing.duo:47 */
-    lw a7, 4(a0)                        /* memory */
-    lw t3, 132(a0)                      /* memory */
-    lw t4, 196(a0)                      /* memory */
-    xor a5, a6, a5                      /* <std>/slicing.duo:15 */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 24(a2)                       /* memory */
+    lw t5, 20(a2)                       /* memory */
+    srli t2, t1, 1                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    lw a1, 28(a2)                       /* memory <std>/slicing.duo:28 */
+    and t2, t2, s0                      /* <std>/slicing.duo:15 */
+    slli t6, t2, 1                      /* <std>/slicing.duo:16 */
+    xor t1, t6, t1
+    srli t6, a3, 1                      /* <std>/slicing.duo:15 */
+    xor a5, a4, t6
+    and t6, a5, s0
+    slli a5, t6, 1                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    srli a0, a7, 1                      /* <std>/slicing.duo:15 */
+    xor a3, a5, a3                      /* <std>/slicing.duo:16 */
+    xor a4, a4, t6
+    xor a5, t4, a0                      /* <std>/slicing.duo:15 */
     and a5, a5, s0
-    slli t5, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a5, a6, a5
-    xor a1, t5, a1
-    srli a6, a7, 8                      /* <std>/slicing.duo:15 */
-    xor a6, a2, a6
-    and a6, a6, s0
-    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
+    slli t6, a5, 1                      /* <std>/slicing.duo:16 */
     xor a7, a7, t6
-    xor a2, a2, a6
-    srli a6, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a6, a4, a6
-    and a6, a6, s0
-    slli t5, a6, 8                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a6
-    xor a3, t5, a3
-    srli a6, t3, 8                      /* <std>/slicing.duo:15 */
-    xor a6, t4, a6
-    and a6, a6, s0
-    slli t6, a6, 8                      /* <std>/slicing.duo:16 */
-    xor t3, t3, t6
-    xor a6, t4, a6
-    srli t4, a1, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a3, t4
-    and t4, t4, s1
-    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t4
-    xor a1, t5, a1
-    srli t4, a7, 16                     /* <std>/slicing.duo:15 */
-    xor t4, t3, t4
-    and t4, t4, s1
-    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor t3, t3, t4
-    srli t4, a5, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a4, t4
-    and t4, t4, s1
-    slli t5, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, t4
-    xor a5, t5, a5
-    srli t4, a2, 16                     /* <std>/slicing.duo:15 */
-    xor t4, a6, t4
-    and t4, t4, s1
-    slli t6, t4, 16                     /* <std>/slicing.duo:16 */
-    xor a2, a2, t6
-    xor a6, a6, t4
-    sw a1, 0(a0)                        /* memory <std>/slicing.duo:47 */
-    sw a5, 64(a0)                       /* memory */
-    sw a7, 4(a0)                        /* memory */
-    sw a2, 68(a0)                       /* memory */
-    sw a3, 128(a0)                      /* memory */
-    sw a4, 192(a0)                      /* memory */
-    sw t3, 132(a0)                      /* memory */
-    sw a6, 196(a0)                      /* memory */
-    addi a0, a0, 8                      /* control <std>/slicing.duo:46 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.13_2 /* control */
+    xor a0, t4, a5
+    srli a5, t1, 2                      /* <std>/slicing.duo:15 */
+    srli t4, t5, 1
+    xor t6, a1, t4
+    and t6, t6, s0
+    slli t4, t6, 1                      /* <std>/slicing.duo:16 */
+    xor t4, t5, t4
+    xor a1, a1, t6
+    xor a5, a7, a5                      /* <std>/slicing.duo:15 */
+    and a5, a5, s4
+    slli t6, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t1, t1, t6
+    xor a7, a7, a5
+    srli a5, t2, 2                      /* <std>/slicing.duo:15 */
+    srli t5, a3, 2
+    xor t6, t4, t5
+    and t6, t6, s4
+    slli t5, t6, 2                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t5
+    xor t4, t4, t6
+    xor t5, a0, a5                      /* <std>/slicing.duo:15 */
+    and a5, t5, s4
+    slli t5, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t2, t2, t5
+    xor a0, a0, a5
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
+    srli a5, a4, 2                      /* <std>/slicing.duo:15 */
+    xor a5, a1, a5
+    and a5, a5, s4
+    slli t1, a5, 2                      /* <std>/slicing.duo:16 */
+    xor t1, a4, t1
+    xor a1, a1, a5
+    sw t2, 8(a2)                        /* memory <std>/slicing.duo:44 */
+    sw a3, 4(a2)                        /* memory */
+    sw t1, 12(a2)                       /* memory */
+    sw a7, 16(a2)                       /* memory */
+    sw a0, 24(a2)                       /* memory */
+    sw t4, 20(a2)                       /* memory */
+    sw a1, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_transpose_in_place.13_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, zero, 4                    /* control */
-    lui s0, 0xf0f1                      /* control */
-    addi s0, s0, -241                   /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s0, zero, 8                    /* control */
+    mv a2, t3                           /* spill */
+    lui a6, 4080                        /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, 255                    /* control */
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+.Lduo_transpose_in_place.13_2:
+    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    lw a0, 64(t3)                       /* memory */
+    lw a3, 4(t3)                        /* memory */
+    lw a4, 68(t3)                       /* memory */
+    lw a7, 128(t3)                      /* memory */
+    lw t4, 192(t3)                      /* memory */
+    lw t5, 132(t3)                      /* memory */
+    lw a1, 196(t3)                      /* memory */
+    srli t2, t1, 8                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    and t2, t2, a6
+    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    xor a0, a0, t2
+    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
+    srli a5, a3, 8
+    xor a5, a4, a5
+    and a5, a5, a6
+    slli t6, a5, 8                      /* <std>/slicing.duo:16 */
+    xor a3, a3, t6
+    xor a4, a4, a5
+    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
+    and t2, t2, a6
+    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, a5
+    xor t4, t4, t2
+    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
+    srli a5, t5, 8
+    xor t6, a1, a5
+    and t6, t6, a6
+    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
+    xor t5, t5, a5
+    xor a5, a1, t6
+    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
+    and t2, t2, s4
+    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
+    xor t1, t1, a1
+    xor a7, a7, t2
+    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
+    srli a1, a3, 16
+    xor a1, t5, a1
+    and a1, a1, s4
+    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
+    xor a3, a3, t6
+    xor a1, t5, a1
+    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
+    and t5, t2, s4
+    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor t4, t4, t5
+    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
+    addi s0, s0, -1                     /* control */
+    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
+    xor t1, a5, a0
+    and t1, t1, s4
+    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
+    xor a4, a4, a0
+    xor a0, t1, a5
+    sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
+    sw a3, 4(t3)                        /* memory */
+    sw a4, 68(t3)                       /* memory */
+    sw a7, 128(t3)                      /* memory */
+    sw t4, 192(t3)                      /* memory */
+    sw a1, 132(t3)                      /* memory */
+    sw a0, 196(t3)                      /* memory */
+    addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
+    bnez s0, .Lduo_transpose_in_place.13_2 /* control */
     nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lui a6, 0xf0f1                      /* control */
+    addi a6, a6, -241                   /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_transpose_in_place.13_3:
-    lw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 36(t2)                       /* memory */
-    lw a1, 8(t2)                        /* memory */
-    lw a2, 40(t2)                       /* memory */
-    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
-    lw a4, 32(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 4(t2)                        /* memory */
-    lw a6, 12(t2)                       /* memory */
-    lw a7, 44(t2)                       /* memory */
-    xor a3, a4, a3                      /* <std>/slicing.duo:15 */
-    and a3, a3, s0
-    slli t3, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a4, a3
-    xor s1, s1, t3
-    lw a4, 16(t2)                       /* memory <std>/slicing.duo:51 */
-    srli t3, a5, 4                      /* <std>/slicing.duo:15 */
-    lw t4, 48(t2)                       /* memory <std>/slicing.duo:51 */
-    lw t5, 20(t2)                       /* memory */
-    xor t3, a0, t3                      /* <std>/slicing.duo:15 */
-    lw t6, 52(t2)                       /* memory <std>/slicing.duo:51 */
-    and t3, t3, s0                      /* <std>/slicing.duo:15 */
-    xor a0, a0, t3                      /* <std>/slicing.duo:16 */
-    slli t3, t3, 4
-    xor a5, a5, t3
-    sw s1, 0(t2)                        /* memory <std>/slicing.duo:51 */
-    sw a3, 32(t2)                       /* memory */
-    sw a5, 4(t2)                        /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a2, s1
-    sw a0, 36(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a2, s1
-    xor a0, a1, a0
-    lw a1, 24(t2)                       /* memory <std>/slicing.duo:51 */
-    lw a2, 56(t2)                       /* memory */
-    srli a3, a6, 4                      /* <std>/slicing.duo:15 */
-    lw a5, 28(t2)                       /* memory <std>/slicing.duo:51 */
-    xor a3, a7, a3                      /* <std>/slicing.duo:15 */
-    lw t3, 60(t2)                       /* memory <std>/slicing.duo:51 */
-    and a3, a3, s0                      /* <std>/slicing.duo:15 */
-    xor a7, a7, a3                      /* <std>/slicing.duo:16 */
-    slli a3, a3, 4
-    xor a3, a6, a3
-    sw a0, 8(t2)                        /* memory <std>/slicing.duo:51 */
-    sw s1, 40(t2)                       /* memory */
-    sw a3, 12(t2)                       /* memory */
-    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
-    xor s1, t4, s1
-    sw a7, 44(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, t4, s1
-    xor a0, a0, a4
-    srli a3, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t6, a3
-    and a3, a3, s0
-    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a4, t5, a4
-    xor a3, t6, a3
-    sw a0, 16(t2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 48(t2)                       /* memory */
-    sw a4, 20(t2)                       /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a2, s1
-    sw a3, 52(t2)                       /* memory <std>/slicing.duo:51 */
-    and s1, s1, s0                      /* <std>/slicing.duo:15 */
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a2, s1
-    xor a0, a0, a1
-    srli a1, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a1, t3, a1
-    and a1, a1, s0
-    slli a2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a2, a5, a2
-    xor a1, t3, a1
-    sw a0, 24(t2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 56(t2)                       /* memory */
-    sw a2, 28(t2)                       /* memory */
-    sw a1, 60(t2)                       /* memory */
-    addi t2, t2, 64                     /* control <std>/slicing.duo:49 */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_transpose_in_place.13_3 /* control */
+    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    lw a0, 32(a2)                       /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 36(a2)                       /* memory */
+    lw a7, 8(a2)                        /* memory */
+    lw t4, 40(a2)                       /* memory */
+    lw t5, 12(a2)                       /* memory */
+    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
+    xor t2, a0, t2
+    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    and t2, t2, a6                      /* <std>/slicing.duo:15 */
+    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
+    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
+    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    lw a5, 20(a2)                       /* memory */
+    lw s1, 52(a2)                       /* memory */
+    sw t1, 0(a2)                        /* memory */
+    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
+    xor t1, a4, t1
+    and t1, t1, a6
+    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
+    slli t1, t1, 4
+    xor t1, t1, a3
+    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
+    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
+    xor t2, t4, t2
+    and t2, t2, a6
+    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
+    xor a3, a7, a3
+    xor a7, t4, t2
+    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
+    lw t2, 24(a2)                       /* memory */
+    sw a4, 36(a2)                       /* memory */
+    lw t1, 56(a2)                       /* memory */
+    lw t4, 28(a2)                       /* memory */
+    lw s2, 60(a2)                       /* memory */
+    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
+    xor a4, a1, a4
+    and a4, a4, a6
+    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
+    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
+    xor a1, a1, a4
+    xor a4, t5, a3
+    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
+    xor a3, a0, a3
+    and a3, a3, a6
+    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t5, t6, t5
+    xor a0, a0, a3
+    sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
+    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
+    xor a3, s1, a3
+    and a3, a3, a6
+    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
+    xor a5, a5, a7
+    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
+    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
+    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    sw t5, 16(a2)                       /* memory */
+    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
+    xor a3, t1, a3
+    and a3, a3, a6
+    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t2, t2, a1
+    xor a3, t1, a3
+    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
+    xor a7, s2, t1
+    and a7, a7, a6
+    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t4, t1
+    xor a7, s2, a7
+    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
+    sw s1, 52(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    sw t1, 28(a2)                       /* memory */
+    sw a7, 60(a2)                       /* memory */
+    addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.13_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3570,69 +3733,70 @@ duo_transpose_in_place.13:
     .balign 4
     .type duo_enter.14, %function
 duo_enter.14:
-    sw t0, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t0, 52(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
 .Lduo_enter.14_1:
-    addi a0, zero, 16                   /* control */
-    mv a1, t2                           /* spill */
-    mv a2, t1                           /* spill */
-    lw a3, 48(sp)                       /* spill */
+    addi t3, zero, 16                   /* control */
+    mv t1, a6                           /* spill */
+    mv t2, a2                           /* spill */
+    lw a0, 52(sp)                       /* spill */
 .Lduo_enter.14_2:
-    lw a4, 0(t1)                        /* memory batch.duo:29 */
-    lw a5, 16(t1)                       /* memory */
-    addi a0, a0, -1                     /* control */
-    lw a6, 4(t1)                        /* memory */
-    lw a7, 20(t1)                       /* memory */
-    sw a4, 0(t2)                        /* memory */
-    sw a5, 8(t2)                        /* memory */
-    sw a6, 4(t2)                        /* memory */
-    sw a7, 12(t2)                       /* memory */
-    addi t1, t1, 32                     /* control */
-    addi t2, t2, 16                     /* control */
-    bnez a0, .Lduo_enter.14_2           /* control */
+    lw a1, 0(a2)                        /* memory batch.duo:29 */
+    lw a3, 16(a2)                       /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a5, 20(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    sw a3, 8(a6)                        /* memory */
+    sw a1, 0(a6)                        /* memory */
+    sw a5, 12(a6)                       /* memory */
+    sw a4, 4(a6)                        /* memory */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_enter.14_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s2, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    sw a3, 48(sp)                       /* spill */
-    sw t0, 52(sp)                       /* spill */
-    sw a1, 56(sp)                       /* spill */
-    sw a2, 60(sp)                       /* spill */
-    mv t1, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    mv a2, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_transpose_in_place.13   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw t2, 64(sp)                       /* spill */
     lw a2, 60(sp)                       /* spill */
-    lw t1, 56(sp)                       /* spill */
-    lw t0, 52(sp)                       /* spill */
-    addi t2, a2, 8                      /* control batch.duo:27 */
-    addi t1, t1, 256                    /* control */
+    lw t0, 56(sp)                       /* spill */
+    addi s0, t2, 8                      /* control batch.duo:27 */
+    addi a6, a2, 256                    /* control */
     addi t0, t0, -1                     /* control */
-    mv s0, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    mv t2, s0                           /* spill */
+    mv a2, s0                           /* spill */
     bnez t0, .Lduo_enter.14_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 48(sp)                       /* spill */
-    jr a3                               /* control */
+    lw a0, 52(sp)                       /* spill */
+    jr a0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3643,65 +3807,70 @@ duo_enter.14:
     .balign 4
     .type duo_leave.15, %function
 duo_leave.15:
-    addi a0, zero, 2                    /* control */
+    addi t3, zero, 2                    /* control */
 .Lduo_leave.15_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a0, 52(sp)                       /* spill */
-    sw t2, 56(sp)                       /* spill */
-    sw t1, 60(sp)                       /* spill */
+    sw t0, 52(sp)                       /* spill */
+    sw t3, 56(sp)                       /* spill */
+    sw a6, 60(sp)                       /* spill */
+    sw a2, 64(sp)                       /* spill */
     jal t0, duo_transpose_in_place.13   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 16                   /* control */
-    lw t1, 60(sp)                       /* spill */
-    lw t2, 56(sp)                       /* spill */
-    mv s0, t1                           /* spill */
-    mv s1, t2                           /* spill */
-    lw a0, 52(sp)                       /* spill */
-    lw a1, 48(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    lw a2, 64(sp)                       /* spill */
+    lw a6, 60(sp)                       /* spill */
+    mv s4, a2                           /* spill */
+    mv t3, a6                           /* spill */
+    lw t0, 56(sp)                       /* spill */
+    lw t1, 52(sp)                       /* spill */
 .Lduo_leave.15_2:
-    lw a2, 0(t1)                        /* memory batch.duo:44 */
-    lw a3, 8(t1)                        /* memory */
-    addi t0, t0, -1                     /* control */
-    lw a4, 4(t1)                        /* memory */
-    lw a5, 12(t1)                       /* memory */
-    sw a2, 0(t2)                        /* memory */
-    sw a3, 16(t2)                       /* memory */
-    sw a4, 4(t2)                        /* memory */
-    sw a5, 20(t2)                       /* memory */
-    addi t1, t1, 16                     /* control */
-    addi t2, t2, 32                     /* control */
-    bnez t0, .Lduo_leave.15_2           /* control */
+    or zero, zero, zero                 /* clear batch.duo:44 */
+    lw t2, 0(a2)                        /* memory */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 12(a2)                       /* memory */
+    sw t2, 0(a6)                        /* memory */
+    sw s1, 16(a6)                       /* memory */
+    sw a0, 4(a6)                        /* memory */
+    sw a3, 20(a6)                       /* memory */
+    addi a2, a2, 16                     /* control */
+    addi a6, a6, 32                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_leave.15_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t1, s0, 256                    /* control batch.duo:41 */
-    addi t2, s1, 8                      /* control */
-    addi a0, a0, -1                     /* control */
+    addi a2, s4, 256                    /* control batch.duo:41 */
+    addi a6, t3, 8                      /* control */
+    addi t3, t0, -1                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    mv t0, a1                           /* spill */
-    bnez a0, .Lduo_leave.15_1           /* control */
+    or zero, zero, zero                 /* clear */
+    mv t0, t1                           /* spill */
+    bnez t3, .Lduo_leave.15_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3714,9 +3883,9 @@ duo_leave.15:
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37007 modelled cycles, 1136 stack bytes, 6488 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 35662 instructions run: 20948 logic, 10420 memory, 2136 clear, 1234 control, 924 spill
+ * 37787 modelled cycles, 1168 stack bytes, 6768 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 36028 instructions run: 20948 logic, 10420 memory, 2512 clear, 1253 control, 895 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
@@ -3724,14 +3893,20 @@ duo_leave.15:
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1136                  /* control duo_speck64.duo:46 */
+    addi sp, sp, -1168                  /* control duo_speck64.duo:46 */
     sw s0, 1104(sp)                     /* control */
     sw s1, 1108(sp)                     /* control */
     sw s2, 1112(sp)                     /* control */
     sw s3, 1116(sp)                     /* control */
     sw s4, 1120(sp)                     /* control */
     sw s5, 1124(sp)                     /* control */
-    sw ra, 1128(sp)                     /* control */
+    sw s6, 1128(sp)                     /* control */
+    sw s7, 1132(sp)                     /* control */
+    sw s8, 1136(sp)                     /* control */
+    sw s9, 1140(sp)                     /* control */
+    sw s10, 1144(sp)                    /* control */
+    sw s11, 1148(sp)                    /* control */
+    sw ra, 1152(sp)                     /* control */
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
@@ -3757,117 +3932,128 @@ duo_speck64_96_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 64(sp)                       /* spill */
-    sw a1, 68(sp)                       /* spill */
-    addi t2, sp, 80                     /* control */
-    mv t1, a0                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 68(sp)                       /* spill */
+    sw a1, 72(sp)                       /* spill */
+    addi a6, sp, 80                     /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 26                   /* control */
-    lw t1, 68(sp)                       /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 26                   /* control */
+    lw a2, 72(sp)                       /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 80                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(t1)                        /* memory */
-    add a0, a2, s0                      /* control */
-    andi s0, t2, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    add s0, a2, s0                      /* control */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw t2, 76(sp)                       /* spill */
-    mv t2, s1                           /* spill */
-    mv t1, s0                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 80                     /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 72(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv a2, zero                         /* clear */
+    lw a2, 76(sp)                       /* spill */
+    lw a6, 72(sp)                       /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 8                      /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 64(sp)                       /* spill */
-    addi t1, sp, 80                     /* control */
+    lw a6, 68(sp)                       /* spill */
+    mv a2, t3                           /* spill */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:46 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -3892,14 +4078,20 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1128(sp)                     /* control */
+    lw ra, 1152(sp)                     /* control */
+    lw s11, 1148(sp)                    /* control */
+    lw s10, 1144(sp)                    /* control */
+    lw s9, 1140(sp)                     /* control */
+    lw s8, 1136(sp)                     /* control */
+    lw s7, 1132(sp)                     /* control */
+    lw s6, 1128(sp)                     /* control */
     lw s5, 1124(sp)                     /* control */
     lw s4, 1120(sp)                     /* control */
     lw s3, 1116(sp)                     /* control */
     lw s2, 1112(sp)                     /* control */
     lw s1, 1108(sp)                     /* control */
     lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1136                   /* control */
+    addi sp, sp, 1168                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3911,283 +4103,309 @@ duo_speck64_96_encrypt_batch_shares:
     .balign 4
     .type duo_rounds.17, %function
 duo_rounds.17:
-    addi a3, zero, 13                   /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.17_1          /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.17_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.17_1_group:
     sw t0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    mv s0, zero                         /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.17_1:
-    lw s0, 200(t1)                      /* memory narrow.duo:11 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw s1, 0(sp)                        /* clear narrow.duo:11 */
-    lw s1, 204(t1)                      /* memory */
-    srli a4, a0, 3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    slli a0, a0, 29
-    or a0, a4, a0
-    xor t2, t2, s0                      /* speck.duo:13 */
-    srli s0, a2, 3                      /* speck.duo:12 */
-    slli a2, a2, 29
-    xor s1, a1, s1                      /* speck.duo:13 */
-    or s0, s0, a2                       /* speck.duo:12 */
-    not t2, t2                          /* speck.duo:13 */
-    xor t2, t2, a0
-    xor a1, t2, s1
-    xor s1, s1, s0
-    or a4, a0, s1
-    mv a5, zero                         /* clear */
-    and a5, t2, a0
-    not a2, t2
-    mv a6, zero                         /* clear */
-    and a6, a2, s0
-    or a7, s0, s1
-    xor a6, a6, a7
-    slli a7, s0, 1
-    and s2, a2, a7
-    mv s3, zero                         /* clear */
-    or s3, a7, s1
-    xor s2, s2, s3
-    slli a1, a1, 1
-    mv s4, zero                         /* clear */
-    and s4, a2, a1
-    or a1, a1, s1
-    xor a1, s4, a1
-    xor s3, a1, s0
-    xor s3, s3, s2
-    not a1, a1
-    slli s5, s0, 2
-    nop                                 /* clear */
-    xor a4, a5, a4
-    nop                                 /* clear */
-    xor a4, a4, a6
-    slli a6, a4, 1
-    xor a4, a4, s2
-    and a2, a2, a6
-    or a6, a6, s1
-    xor a2, a2, a6
-    xor a2, a4, a2
-    and a4, a1, s5
-    or s5, s5, s2
-    xor a4, a4, s5
-    xor a6, a2, a4
-    slli a2, a2, 2
-    and s6, a1, a2
-    or a2, a2, s2
-    xor a2, s6, a2
-    xor a2, a6, a2
-    slli a6, s3, 2
-    and a1, a1, a6
-    or a6, a6, s2
-    xor a1, a1, a6
-    xor a6, a1, s0
-    xor a6, a6, a4
-    not a1, a1
-    slli s2, s0, 4
-    and s3, a1, s2
-    or s2, s2, a4
-    xor s2, s3, s2
-    xor s3, a2, s2
-    slli a2, a2, 4
-    and s7, a1, a2
-    or a2, a2, a4
-    xor a2, s7, a2
-    xor a2, s3, a2
-    slli a6, a6, 4
-    and a1, a1, a6
-    or a4, a6, a4
-    xor a1, a1, a4
-    slli a6, s0, 8
-    and s3, a1, a6
-    xor a4, a2, s3
-    and a6, s2, a6
-    xor a4, a4, a6
-    slli a2, a2, 8
-    and t3, a1, a2
-    xor a6, a4, t3
-    and a2, s2, a2
-    xor a2, a6, a2
-    slli a2, a2, 8
-    and a6, a1, a2
-    lw a5, 192(t1)                      /* memory narrow.duo:11 */
-    xor a6, a4, a6                      /* speck.duo:13 */
-    and a2, s2, a2
-    xor a2, a6, a2
-    slli a2, a2, 8
-    and a1, a1, a2
-    xor a1, a4, a1
-    and a2, s2, a2
-    xor a1, a1, a2
-    xor s1, s1, a7
-    slli a1, a1, 1
-    xor t2, t2, a1
-    not t2, t2
-    srli a1, t2, 24
-    slli t2, t2, 8
+    lw s1, 200(a2)                      /* memory narrow.duo:11 */
+    xor a3, t2, t1                      /* speck.duo:12 */
+    srli a4, a3, 3
+    slli a3, a3, 29
+    or zero, zero, zero                 /* clear */
+    or a3, a4, a3
     lw a4, 0(sp)                        /* clear narrow.duo:11 */
-    lw a4, 196(t1)                      /* memory */
-    or t2, a1, t2                       /* speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    srli a6, s1, 24                     /* speck.duo:13 */
-    slli s1, s1, 8
-    or s1, a6, s1
-    xor s0, s0, s1                      /* speck.duo:12 */
-    srli a1, a0, 3
-    slli a0, a0, 29
-    or a0, a1, a0
-    xor s1, s1, a4                      /* speck.duo:13 */
-    srli a4, s0, 3                      /* speck.duo:12 */
-    slli s0, s0, 29
-    xor t2, t2, a5                      /* speck.duo:13 */
-    not t2, t2
-    xor t2, t2, a0
-    xor a5, t2, s1
-    mv a2, zero                         /* clear speck.duo:12 */
-    or a2, a4, s0
-    xor s0, s1, a2                      /* speck.duo:13 */
-    or a1, a0, s0
-    and a6, t2, a0
-    not s1, t2
-    and a4, s1, a2
-    or a7, a2, s0
-    xor a4, a4, a7
-    slli a7, a2, 1
-    and s2, s1, a7
-    or t4, a7, s0
-    xor s2, s2, t4
-    slli a5, a5, 1
-    and t5, s1, a5
-    or a5, a5, s0
-    xor a5, t5, a5
-    xor s3, a5, a2
-    xor s3, s3, s2
-    not a5, a5
-    slli s4, a2, 2
-    nop                                 /* clear */
-    xor a1, a6, a1
-    nop                                 /* clear */
-    xor a1, a1, a4
-    slli a4, a1, 1
-    xor a1, a1, s2
-    and s1, s1, a4
-    or a4, a4, s0
-    xor s1, s1, a4
-    xor s1, a1, s1
-    and a1, a5, s4
-    or s4, s4, s2
-    xor a1, a1, s4
-    xor a4, s1, a1
-    slli s1, s1, 2
-    and t6, a5, s1
-    or s1, s1, s2
-    xor s1, t6, s1
-    xor s1, a4, s1
-    slli a4, s3, 2
-    and a5, a5, a4
-    or a4, a4, s2
-    xor a4, a5, a4
-    xor a5, a4, a2
-    xor a5, a5, a1
-    not a4, a4
-    slli s2, a2, 4
-    and s3, a4, s2
-    or s2, s2, a1
-    xor s2, s3, s2
-    xor s3, s1, s2
-    slli s1, s1, 4
-    and s8, a4, s1
-    or s1, s1, a1
-    xor s1, s8, s1
-    xor s1, s3, s1
-    slli a5, a5, 4
-    and a4, a4, a5
-    or a1, a5, a1
-    xor a1, a4, a1
-    slli a5, a2, 8
-    and s3, a1, a5
-    xor a4, s1, s3
-    and a5, s2, a5
-    xor a4, a4, a5
-    slli s1, s1, 8
-    and s9, a1, s1
-    xor a5, a4, s9
-    and s1, s2, s1
-    xor s1, a5, s1
-    slli s1, s1, 8
-    and a5, a1, s1
-    xor a5, a4, a5
-    and s1, s2, s1
-    xor s1, a5, s1
-    slli s1, s1, 8
-    and a1, a1, s1
-    xor a1, a4, a1
-    and s1, s2, s1
-    xor s1, a1, s1
-    xor s0, s0, a7
-    slli s1, s1, 1
-    xor t2, t2, s1
-    not t2, t2
-    srli s1, t2, 24
+    lw a4, 204(a2)                      /* memory */
+    xor a7, a1, a0                      /* speck.duo:12 */
+    srli s2, a7, 3
+    slli a7, a7, 29
+    or zero, zero, zero                 /* clear */
+    or a7, s2, a7
+    xor s1, t1, s1                      /* speck.duo:13 */
+    not s1, s1
+    xor s2, s1, a3
+    xor a4, a0, a4
+    xor s1, a4, a7
+    xor s5, s2, a4
+    not a4, s2
+    and s6, s2, a3
+    or zero, zero, zero                 /* clear */
+    and s9, a7, a4
+    or s10, zero, zero                  /* clear */
+    or s10, s1, a7
+    xor s9, s10, s9
+    slli t4, a7, 1
+    or zero, zero, zero                 /* clear */
+    and t5, a4, t4
+    or zero, zero, zero                 /* clear */
+    or t1, t4, s1
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t1
+    slli t1, a7, 2
+    or a0, t5, t1
+    slli t2, s5, 1
+    or s5, t2, s1
+    or a1, a3, s1
+    xor a1, s6, a1
+    or s6, zero, zero                   /* clear */
+    xor s6, a1, s9
+    or s10, zero, zero                  /* clear */
+    xor s10, s6, t5
+    slli s6, s6, 1
+    or zero, zero, zero                 /* clear */
+    and a5, a4, s6
+    or s3, zero, zero                   /* clear */
+    or s3, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, s3
+    xor s6, a5, s10
+    or zero, zero, zero                 /* clear */
+    slli s9, s6, 2
+    or zero, zero, zero                 /* clear */
+    or s7, s9, t5
+    or zero, zero, zero                 /* clear */
+    and s10, a4, t2
+    xor s5, s10, s5
+    xor s10, s5, a7
+    not s5, s5
+    and t2, s5, t1
+    xor s10, s10, t5
+    and s9, s5, s9
+    xor t1, s9, s7
+    slli s10, s10, 2
+    or t5, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s5, s5, s10
+    or zero, zero, zero                 /* clear */
+    xor s5, s5, t5
+    xor s9, s5, a7
+    not s5, s5
+    slli s10, a7, 4
+    xor a0, t2, a0
+    xor t5, s9, a0
+    xor t2, s6, a0
+    or s9, s10, a0
+    slli a1, a7, 8
+    and s10, s5, s10
+    xor s9, s10, s9
+    or zero, zero, zero                 /* clear */
+    slli t5, t5, 4
+    xor s10, t1, t2
+    and s6, t5, s5
+    xor t1, s9, s10
+    slli s10, s10, 4
+    and t2, s10, s5
+    or s10, a0, s10
+    xor t2, s10, t2
+    xor s5, t1, t2
+    or s10, zero, zero                  /* clear */
+    or s10, a0, t5
+    xor t5, s10, s6
+    slli t2, s5, 8
+    and t1, t2, t5
+    lw s10, 192(a2)                     /* memory narrow.duo:11 */
+    and s11, a1, t5                     /* speck.duo:13 */
+    xor a0, s11, s5
+    and s5, a1, s9
+    xor s5, a0, s5
+    lw a0, 0(sp)                        /* clear narrow.duo:11 */
+    lw a0, 196(a2)                      /* memory */
+    xor a1, t1, s5                      /* speck.duo:13 */
+    and t2, t2, s9
+    xor t2, t2, a1
     slli t2, t2, 8
-    or t2, s1, t2
-    addi t1, t1, -16                    /* control narrow.duo:8 */
-    srli a1, s0, 24                     /* speck.duo:13 */
-    slli s0, s0, 8
-    or a1, a1, s0
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.17_1          /* control */
+    and a1, t2, t5
+    or zero, zero, zero                 /* clear */
+    xor a1, s5, a1
+    and t6, s9, t2
+    xor t2, t6, a1
+    slli a1, t2, 8
+    and t5, t5, a1
+    xor t1, t5, s5
+    xor s1, t4, s1
+    srli t4, s1, 24
+    slli s1, s1, 8
+    or s1, t4, s1
+    xor a7, a7, s1                      /* speck.duo:12 */
+    srli t4, a7, 3
+    slli a7, a7, 29
+    xor s1, s1, a0                      /* speck.duo:13 */
+    and s9, a1, s9
+    xor t1, t1, s9
+    slli s5, t1, 1
+    xor t1, s2, s5
+    not t1, t1
+    srli s5, t1, 24
+    slli t1, t1, 8
+    or t1, s5, t1
+    xor a3, a3, t1                      /* speck.duo:12 */
+    srli s5, a3, 3
+    slli t2, a3, 29
+    or t2, s5, t2
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor a3, t1, s10
+    not a3, a3
+    xor a3, t2, a3
+    and t1, a3, t2
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    or a1, t4, a7
+    xor s5, a1, s1                      /* speck.duo:13 */
+    xor a0, a3, s1
+    not s1, a3
+    and a7, a1, s1
+    slli t4, a1, 1
+    or a5, s5, a1
+    xor a7, a5, a7
+    slli a4, a1, 2
+    and s2, s1, t4
+    or a5, t4, s5
+    or s10, t2, s5
+    xor t1, t1, s10
+    or s9, zero, zero                   /* clear */
+    xor s9, a7, t1
+    slli t1, s9, 1
+    or s10, s5, t1
+    or a7, zero, zero                   /* clear */
+    xor a7, s2, a5
+    slli a0, a0, 1
+    xor a5, a7, s9
+    and t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    and s1, a0, s1
+    or s9, s5, a0
+    xor s9, s9, s1
+    xor s1, s9, a1
+    xor s1, s1, a7
+    not s9, s9
+    slli s2, a1, 4
+    or a0, a4, a7
+    and a4, s9, a4
+    xor a4, a4, a0
+    slli s3, s1, 2
+    or s1, s3, a7
+    and s3, s9, s3
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s10
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a5
+    xor a0, t1, a4
+    slli t1, t1, 2
+    or zero, zero, zero                 /* clear */
+    and s9, s9, t1
+    or a7, t1, a7
+    xor s9, s9, a7
+    xor a7, s9, a0
+    slli t1, a1, 8
+    xor s1, s3, s1
+    xor s3, s1, a1
+    xor s9, s3, a4
+    slli a5, a7, 4
+    not s1, s1
+    or zero, zero, zero                 /* clear */
+    and a0, s1, s2
+    or s2, s2, a4
+    xor a0, a0, s2
+    xor s2, a0, a7
+    or zero, zero, zero                 /* clear */
+    and a7, s1, a5
+    or a5, a5, a4
+    xor a5, a7, a5
+    xor a7, a5, s2
+    slli s9, s9, 4
+    and s1, s1, s9
+    or a4, s9, a4
+    xor s1, s1, a4
+    or zero, zero, zero                 /* clear */
+    and s9, t1, s1
+    xor a4, s9, a7
+    slli a5, a7, 8
+    and s2, s1, a5
+    or s9, zero, zero                   /* clear */
+    and s9, t1, a0
+    xor t1, s9, a4
+    xor s2, t1, s2
+    xor a7, s5, t4
+    srli s5, a7, 24
+    slli a7, a7, 8
+    addi a6, a6, -1                     /* control */
+    and t4, a5, a0
+    xor t4, t4, s2
+    slli t4, t4, 8
+    and s2, t4, s1
+    or zero, zero, zero                 /* clear */
+    xor s9, t1, s2
+    addi a2, a2, -16                    /* control narrow.duo:8 */
+    and t4, a0, t4                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor s9, t4, s9
+    slli s9, s9, 8
+    and s1, s1, s9
+    xor s1, t1, s1
+    or t4, zero, zero                   /* clear */
+    and t4, a0, s9
+    xor s1, t4, s1
+    slli s1, s1, 1
+    xor s1, s1, a3
+    not s1, s1
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or t1, a3, s1
+    or a0, zero, zero                   /* clear */
+    or a0, s5, a7
+    bnez a6, .Lduo_rounds.17_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 3                    /* control */
+    addi a6, zero, 3                    /* control */
     bnez ra, .Lduo_rounds.17_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4201,9 +4419,9 @@ duo_rounds.17:
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3517 modelled cycles, 96 stack bytes, 2432 code bytes
- * interrupts wait for at most 731 modelled cycles
- * 3367 instructions run: 2658 logic, 354 clear, 193 memory, 111 control, 51 spill
+ * 3896 modelled cycles, 112 stack bytes, 2572 code bytes
+ * interrupts wait for at most 847 modelled cycles
+ * 3720 instructions run: 2658 logic, 705 clear, 193 memory, 115 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
@@ -4211,7 +4429,7 @@ duo_rounds.17:
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    addi sp, sp, -96                    /* control duo_speck64.duo:50 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:50 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4222,7 +4440,9 @@ duo_speck64_96_decrypt_alone:
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
-    sw ra, 88(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4238,84 +4458,83 @@ duo_speck64_96_decrypt_alone:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     sw a0, 32(sp)                       /* spill */
     sw a2, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a1, 44(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
-    lw t2, 40(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t0, t1, a2
-    xor t2, a0, a1
-    mv a0, t0                           /* spill */
-    lw t1, 36(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:53 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 108(a6)                      /* memory */
+    lw a0, 112(a6)                      /* memory */
+    xor t2, t0, a1
+    xor t1, t1, a0
+    lw a2, 36(sp)                       /* spill */
     jal t0, duo_rounds.17               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.8:
-    xor t1, a0, a2
+    xor t0, t2, a1
 duo_reveal.9:
-    xor t2, t2, a1
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
+    xor t1, t1, a0
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4327,7 +4546,9 @@ duo_reveal.9:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    lw ra, 88(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
@@ -4338,7 +4559,7 @@ duo_reveal.9:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4350,12 +4571,13 @@ duo_reveal.9:
     .balign 4
     .type duo_rounds.19, %function
 duo_rounds.19:
-    addi a3, zero, 13                   /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.19_1          /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.19_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4363,269 +4585,309 @@ duo_rounds.19:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw a0, 20(sp)                       /* spill */
     sw a1, 24(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    nop                                 /* clear */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.19_1:
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli s0, t2, 3
-    xor a1, a1, a0
-    lw s1, 200(a2)                      /* memory speck.duo:13 */
-    slli t2, t2, 29                     /* speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    xor s1, t2, t1
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    lw a3, 200(a2)                      /* memory */
+    srli a4, s1, 3                      /* speck.duo:12 */
+    slli s1, s1, 29
+    or zero, zero, zero                 /* clear */
+    or s1, a4, s1
     lw a4, 0(sp)                        /* clear speck.duo:13 */
     lw a4, 204(a2)                      /* memory */
-    or t2, s0, t2                       /* speck.duo:12 */
-    xor t1, t1, s1                      /* speck.duo:13 */
-    srli s1, a1, 3                      /* speck.duo:12 */
-    slli s0, a1, 29
-    xor a0, a0, a4                      /* speck.duo:13 */
-    or s0, s1, s0                       /* speck.duo:12 */
-    not t1, t1                          /* speck.duo:13 */
-    xor t1, t1, t2
-    xor a4, t1, a0
-    xor s1, a0, s0
-    mv a5, zero                         /* clear */
-    or a5, t2, s1
-    mv a6, zero                         /* clear */
-    and a6, t1, t2
-    not a0, t1
-    and a1, a0, s0
-    or a7, s0, s1
-    xor a1, a1, a7
-    slli a7, s0, 1
-    and s2, a0, a7
-    mv s3, zero                         /* clear */
-    or s3, a7, s1
-    xor s2, s2, s3
-    slli a4, a4, 1
-    mv s4, zero                         /* clear */
-    and s4, a0, a4
-    or a4, a4, s1
-    xor a4, s4, a4
-    xor s3, a4, s0
-    xor s3, s3, s2
-    not a4, a4
-    slli s5, s0, 2
-    nop                                 /* clear */
-    xor a5, a6, a5
-    nop                                 /* clear */
-    xor a1, a5, a1
-    slli a5, a1, 1
-    xor a1, a1, s2
-    and a0, a0, a5
-    or a5, a5, s1
-    xor a0, a0, a5
-    xor a0, a1, a0
-    and a1, a4, s5
-    or s5, s5, s2
-    xor a1, a1, s5
-    xor a5, a0, a1
-    slli a0, a0, 2
-    and s6, a4, a0
-    or a0, a0, s2
-    xor a0, s6, a0
-    xor a0, a5, a0
-    slli a5, s3, 2
-    and a4, a4, a5
-    or a5, a5, s2
-    xor a4, a4, a5
-    xor a5, a4, s0
-    xor a5, a5, a1
-    not a4, a4
-    slli s2, s0, 4
-    and s3, a4, s2
-    or s2, s2, a1
-    xor s2, s3, s2
-    xor s3, a0, s2
-    slli a0, a0, 4
-    and s7, a4, a0
+    xor a7, a1, a0                      /* speck.duo:12 */
+    srli s2, a7, 3
+    slli a7, a7, 29
+    or zero, zero, zero                 /* clear */
+    or a7, s2, a7
+    xor a3, t1, a3                      /* speck.duo:13 */
+    not a3, a3
+    xor s2, a3, s1
+    xor a4, a0, a4
+    xor a3, a4, a7
+    or zero, zero, zero                 /* clear */
+    xor s5, s2, a4
+    not a4, s2
+    or s6, zero, zero                   /* clear */
+    and s6, s2, s1
+    or s9, zero, zero                   /* clear */
+    and s9, a7, a4
+    or s10, a3, a7
+    xor s9, s10, s9
+    slli t4, a7, 1
+    or t5, zero, zero                   /* clear */
+    and t5, a4, t4
+    or zero, zero, zero                 /* clear */
+    or t1, t4, a3
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t1
+    slli t1, a7, 2
+    or a0, t5, t1
+    slli t2, s5, 1
+    or s5, t2, a3
+    or a1, s1, a3
+    xor a1, s6, a1
+    or s6, zero, zero                   /* clear */
+    xor s6, a1, s9
+    or s10, zero, zero                  /* clear */
+    xor s10, s6, t5
+    slli s6, s6, 1
+    or a5, zero, zero                   /* clear */
+    and a5, a4, s6
+    or zero, zero, zero                 /* clear */
+    or s3, s6, a3
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, s3
+    or zero, zero, zero                 /* clear */
+    xor s6, a5, s10
+    or zero, zero, zero                 /* clear */
+    slli s9, s6, 2
+    or s7, s9, t5
+    or zero, zero, zero                 /* clear */
+    and s10, a4, t2
+    xor s5, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s10, s5, a7
+    not s5, s5
+    and t2, s5, t1
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, t5
+    and s9, s5, s9
+    xor t1, s9, s7
+    or zero, zero, zero                 /* clear */
+    slli s10, s10, 2
+    or t5, s10, t5
+    and s5, s5, s10
+    xor s5, s5, t5
+    xor s9, s5, a7
+    not s5, s5
+    slli s10, a7, 4
+    xor a0, t2, a0
+    xor t5, s9, a0
+    xor t2, s6, a0
+    or zero, zero, zero                 /* clear */
+    or s9, s10, a0
+    slli a4, a7, 8
+    and s10, s5, s10
+    or zero, zero, zero                 /* clear */
+    xor s9, s10, s9
+    slli a1, t5, 4
+    xor s10, t1, t2
+    and t5, a4, s9
+    xor t1, s10, s9
+    slli s10, s10, 4
+    and t2, s5, s10
+    or s10, s10, a0
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, s10
+    or zero, zero, zero                 /* clear */
+    xor s10, t2, t1
+    or zero, zero, zero                 /* clear */
+    and s5, a1, s5
     or a0, a0, a1
-    xor a0, s7, a0
-    xor a0, s3, a0
-    slli a5, a5, 4
-    and a4, a4, a5
-    or a1, a5, a1
-    xor a1, a4, a1
-    slli a5, s0, 8
-    and s3, a1, a5
-    xor a4, a0, s3
-    and a5, s2, a5
-    xor a4, a4, a5
-    slli a0, a0, 8
-    and t3, a1, a0
-    xor a5, a4, t3
-    and a0, s2, a0
-    xor a0, a5, a0
-    slli a0, a0, 8
-    and a5, a1, a0
-    xor a5, a4, a5
-    and a0, s2, a0
-    xor a0, a5, a0
-    slli a0, a0, 8
-    and a1, a1, a0
-    lw a5, 192(a2)                      /* memory */
-    xor a1, a4, a1
-    and a0, s2, a0
-    xor a0, a1, a0
-    xor s1, s1, a7
-    slli a0, a0, 1
-    xor t1, t1, a0
-    not t1, t1
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a1, s1, 24                     /* speck.duo:13 */
-    slli s1, s1, 8
-    or s1, a1, s1
-    xor s0, s0, s1                      /* speck.duo:12 */
-    srli a0, t2, 3
-    slli t2, t2, 29
-    lw a4, 0(sp)                        /* clear speck.duo:13 */
-    lw a4, 196(a2)                      /* memory */
-    or t2, a0, t2                       /* speck.duo:12 */
-    xor t1, t1, a5                      /* speck.duo:13 */
-    srli a1, s0, 3                      /* speck.duo:12 */
-    slli s0, s0, 29
-    xor s1, s1, a4                      /* speck.duo:13 */
-    or a1, a1, s0                       /* speck.duo:12 */
-    not t1, t1                          /* speck.duo:13 */
-    xor t1, t1, t2
-    xor a4, t1, s1
-    xor s0, s1, a1
-    or a0, t2, s0
-    and a5, t1, t2
-    not s1, t1
-    and a7, s1, a1
-    or s2, a1, s0
-    xor a6, a7, s2
-    slli a7, a1, 1
-    and t4, s1, a7
-    or s2, a7, s0
-    xor s2, t4, s2
-    slli a4, a4, 1
-    and t5, s1, a4
-    or a4, a4, s0
-    xor a4, t5, a4
-    xor s3, a4, a1
-    xor s3, s3, s2
-    not a4, a4
-    slli s4, a1, 2
-    nop                                 /* clear */
-    xor a0, a5, a0
-    nop                                 /* clear */
-    xor a0, a0, a6
-    slli a6, a0, 1
-    xor a0, a0, s2
-    and s1, s1, a6
-    or a6, a6, s0
-    xor s1, s1, a6
-    xor s1, a0, s1
-    and a0, a4, s4
-    or s4, s4, s2
-    xor a0, a0, s4
-    xor a6, s1, a0
+    xor t1, a0, s5
+    slli t2, s10, 8
+    xor a3, a3, t4
+    srli t4, a3, 24
+    or a0, zero, zero                   /* clear */
+    and a0, t1, a4
+    xor s10, a0, s10
+    xor s5, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s10, t2, s9
+    or zero, zero, zero                 /* clear */
+    and t2, t1, t2
+    xor t2, s5, t2
+    lw a0, 192(a2)                      /* memory */
+    xor s10, s10, t2
+    slli s10, s10, 8
+    and t2, s10, t1
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 196(a2)                      /* memory */
+    xor t2, s5, t2
+    or zero, zero, zero                 /* clear */
+    and a1, s9, s10
+    or zero, zero, zero                 /* clear */
+    xor s10, a1, t2
+    or zero, zero, zero                 /* clear */
+    slli t2, s10, 8
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    xor s5, t1, s5
+    and s9, t2, s9
+    xor s5, s9, s5
+    slli s9, s5, 1
+    xor s9, s9, s2
+    not s9, s9
+    srli s10, s9, 24
+    slli s9, s9, 8
+    or zero, zero, zero                 /* clear */
+    or s9, s9, s10
+    xor s1, s1, s9                      /* speck.duo:12 */
+    srli s5, s1, 3
+    slli a3, a3, 8                      /* speck.duo:13 */
+    slli s1, s1, 29                     /* speck.duo:12 */
+    or t2, s1, s5
+    or a3, t4, a3                       /* speck.duo:13 */
+    xor s1, a3, a7                      /* speck.duo:12 */
+    srli s10, s1, 3
+    slli s1, s1, 29
+    xor s5, s9, a0                      /* speck.duo:13 */
+    not a7, s5
+    xor a7, t2, a7
+    not s9, a7
+    xor t4, a3, t5
+    xor a3, a7, t4
+    slli a3, a3, 1
+    and t5, s9, a3
+    or a1, zero, zero                   /* clear speck.duo:12 */
+    or a1, s10, s1
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor s5, a1, t4
+    or a0, s5, t2
+    and a4, t2, a7
+    and s1, s9, a1
+    or s10, a1, s5
+    xor s1, s1, s10
+    slli t4, a1, 1
+    and a5, s9, t4
+    or s10, t4, s5
+    xor s10, a5, s10
+    slli a5, a1, 2
+    or s2, a5, s10
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a0
+    slli a0, t1, 1
+    and s9, s9, a0
+    or zero, zero, zero                 /* clear */
+    xor t1, s10, t1
+    or a3, a3, s5
+    xor t5, t5, a3
+    xor a3, t5, a1
+    not s3, t5
+    xor s1, a3, s10
+    or a0, s5, a0
+    xor a3, a0, s9
+    xor s9, a3, t1
     slli s1, s1, 2
-    and t6, a4, s1
-    or s1, s1, s2
-    xor s1, t6, s1
-    xor s1, a6, s1
-    slli a6, s3, 2
-    and a4, a4, a6
-    or a6, a6, s2
-    xor a4, a4, a6
-    xor a6, a4, a1
-    xor a6, a6, a0
-    not a4, a4
-    slli s2, a1, 4
-    and s3, a4, s2
-    or s2, s2, a0
-    xor s2, s3, s2
-    xor s3, s1, s2
-    slli s1, s1, 4
-    and s8, a4, s1
-    or s1, s1, a0
-    xor s1, s8, s1
-    xor s1, s3, s1
-    slli a6, a6, 4
-    and a4, a4, a6
-    or a0, a6, a0
-    xor a0, a4, a0
-    slli a6, a1, 8
-    and s3, a0, a6
-    xor a4, s1, s3
-    and a6, s2, a6
-    xor a4, a4, a6
-    slli s1, s1, 8
-    and s9, a0, s1
-    xor a6, a4, s9
-    and s1, s2, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a6, a0, s1
-    xor a6, a4, a6
-    and s1, s2, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a0, a0, s1
-    xor a0, a4, a0
-    and s1, s2, s1
-    xor s1, a0, s1
-    xor s0, s0, a7
-    slli s1, s1, 1
-    xor t1, t1, s1
-    not t1, t1
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
+    and t5, s1, s3
+    or t1, s10, s1
+    xor s1, t1, t5
+    not s7, s1
+    slli a3, a1, 4
+    xor t5, a1, s1
+    slli s1, a1, 8
+    and s6, a3, s7
+    slli t6, s9, 2
+    and s11, s3, t6
+    or s10, t6, s10
+    xor s10, s11, s10
+    or t1, zero, zero                   /* clear */
+    and t1, s3, a5
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s2
+    xor a0, t1, s9
+    xor a5, t1, t5
+    or a3, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, s10, a0
+    slli s9, a0, 4
+    xor a3, a3, s6
+    xor s2, a3, a0
+    slli a5, a5, 4
+    and t5, a5, s7
+    or zero, zero, zero                 /* clear */
+    and a0, s9, s7
+    or s9, t1, s9
+    xor s9, s9, a0
+    xor a0, s9, s2
+    slli s9, a0, 8
+    or a4, zero, zero                   /* clear */
+    or a4, a5, t1
+    or zero, zero, zero                 /* clear */
+    xor a4, t5, a4
+    or t1, zero, zero                   /* clear */
+    and t1, s1, a4
+    xor a0, t1, a0
+    and s1, s1, a3
+    xor t1, s1, a0
+    and a5, a3, s9
     addi a2, a2, -16                    /* control narrow.duo:8 */
-    srli a0, s0, 24                     /* speck.duo:13 */
-    slli s0, s0, 8
-    or a0, a0, s0
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.19_1          /* control */
+    and a0, a4, s9                      /* speck.duo:13 */
+    xor s9, a0, t1
+    xor s5, t4, s5
+    xor s9, a5, s9
+    slli t4, s9, 8
+    addi a6, a6, -1                     /* control */
+    and s2, t4, a4
+    or s9, zero, zero                   /* clear */
+    xor s9, s2, t1
+    and t4, t4, a3
+    xor s9, t4, s9
+    slli s3, s9, 8
+    and a4, s3, a4
+    xor s1, t1, a4
+    or zero, zero, zero                 /* clear */
+    and s9, a3, s3
+    xor s1, s1, s9
+    slli a3, s1, 1
+    xor s1, a7, a3
+    not s1, s1
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or t1, a3, s1
+    or zero, zero, zero                 /* clear */
+    srli s1, s5, 24
+    slli a3, s5, 8
+    or a0, zero, zero                   /* clear */
+    or a0, s1, a3
+    bnez a6, .Lduo_rounds.19_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 3                    /* control */
+    addi a6, zero, 3                    /* control */
     bnez ra, .Lduo_rounds.19_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4639,9 +4901,9 @@ duo_rounds.19:
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3248 modelled cycles, 96 stack bytes, 1584 code bytes
- * interrupts wait for at most 728 modelled cycles
- * 3146 instructions run: 2604 logic, 329 clear, 109 control, 58 memory, 46 spill
+ * 3818 modelled cycles, 112 stack bytes, 1768 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 3690 instructions run: 2604 logic, 869 clear, 113 control, 58 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -4649,7 +4911,7 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -96                    /* control duo_speck64.duo:56 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:56 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4660,7 +4922,9 @@ duo_speck64_96_decrypt:
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
-    sw ra, 88(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4673,26 +4937,28 @@ duo_speck64_96_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -4704,43 +4970,42 @@ duo_speck64_96_decrypt:
     mv a1, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.19               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.10:
-    xor t2, t2, a1
+    xor t0, t2, a1
 duo_reveal.11:
     xor t1, t1, a0
-    sw t2, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:56 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4749,7 +5014,9 @@ duo_reveal.11:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 88(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
@@ -4760,7 +5027,7 @@ duo_reveal.11:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4770,9 +5037,9 @@ duo_reveal.11:
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3247 modelled cycles, 96 stack bytes, 1576 code bytes
- * interrupts wait for at most 730 modelled cycles
- * 3144 instructions run: 2600 logic, 330 clear, 109 control, 60 memory, 45 spill
+ * 3818 modelled cycles, 112 stack bytes, 1764 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 3689 instructions run: 2600 logic, 871 clear, 113 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
@@ -4780,7 +5047,7 @@ duo_reveal.11:
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -96                    /* control duo_speck64.duo:60 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:60 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4791,7 +5058,9 @@ duo_speck64_96_decrypt_shares:
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
-    sw ra, 88(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4804,70 +5073,72 @@ duo_speck64_96_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t1, 8(a0)                        /* memory narrow.duo:18 */
     lw t2, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
+    lw t0, 12(a0)                       /* memory */
+    lw a3, 4(a0)                        /* memory */
     sw a0, 32(sp)                       /* spill */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
+    mv a1, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.19               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    sw t2, 0(t0)                        /* memory duo_speck64.duo:61 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw a0, 12(t0)                       /* memory */
+    lw a2, 32(sp)                       /* spill */
+    sw t2, 0(a2)                        /* memory duo_speck64.duo:61 */
+    sw t1, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a1, 4(a2)                        /* memory */
+    sw a0, 12(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:60 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4876,7 +5147,9 @@ duo_speck64_96_decrypt_shares:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 88(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
@@ -4887,7 +5160,7 @@ duo_speck64_96_decrypt_shares:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4899,1088 +5172,1108 @@ duo_speck64_96_decrypt_shares:
     .balign 4
     .type duo_inverse_round.22, %function
 duo_inverse_round.22:
-    lw a2, 28(t1)                       /* memory batch.duo:21 */
-    lw a3, 256(t1)                      /* memory batch.duo:22 */
-    lw a4, 284(t1)                      /* memory batch.duo:21 */
-    not a0, a0                          /* batch.duo:22 */
-    lw a5, 260(t1)                      /* memory */
-    lw a6, 24(t1)                       /* memory batch.duo:21 */
-    lw a7, 280(t1)                      /* memory */
-    xor a2, a2, a4
-    lw t3, 268(t1)                      /* memory batch.duo:22 */
-    lw t4, 32(t1)                       /* memory batch.duo:21 */
-    sw a2, 4(t2)                        /* memory batch.duo:23 */
-    slli a4, a0, 31                     /* batch.duo:22 */
-    lw s0, 288(t1)                      /* memory batch.duo:21 */
-    srai a4, a4, 31                     /* batch.duo:22 */
-    xor a3, a4, a3
-    lw a4, 36(t1)                       /* memory batch.duo:21 */
-    and s1, a2, a3                      /* batch.duo:22 */
-    lw s2, 292(t1)                      /* memory batch.duo:21 */
-    slli s3, a1, 31                     /* batch.duo:22 */
-    srai s3, s3, 31
-    xor a5, a5, s3
-    or s3, a2, a5
-    xor s1, s1, s3
-    xor a6, a6, a7                      /* batch.duo:21 */
-    and a7, a6, a3                      /* batch.duo:22 */
-    xor a3, a3, a6
-    not a3, a3
-    lw s3, 264(t1)                      /* memory */
-    sw a3, 320(t2)                      /* memory batch.duo:23 */
-    sw a6, 0(t2)                        /* memory */
-    slli a3, a1, 30                     /* batch.duo:22 */
-    and a6, a6, a5
-    xor a6, a5, a6
+    lw a0, 28(a2)                       /* memory batch.duo:21 */
+    lw a4, 256(a2)                      /* memory batch.duo:22 */
+    lw a3, 284(a2)                      /* memory batch.duo:21 */
+    lw a7, 260(a2)                      /* memory batch.duo:22 */
+    lw t4, 24(a2)                       /* memory batch.duo:21 */
+    lw t5, 280(a2)                      /* memory */
+    xor a3, a0, a3
+    lw a0, 268(a2)                      /* memory batch.duo:22 */
+    lw a1, 32(a2)                       /* memory batch.duo:21 */
+    lw a5, 288(a2)                      /* memory */
+    sw a3, 4(a6)                        /* memory batch.duo:23 */
+    not t1, t1                          /* batch.duo:22 */
+    slli s1, t1, 31
+    lw s2, 36(a2)                       /* memory batch.duo:21 */
+    lw s5, 292(a2)                      /* memory */
+    srai s1, s1, 31                     /* batch.duo:22 */
+    xor a4, s1, a4
+    and s1, a3, a4
+    slli s6, t2, 31
+    srai s6, s6, 31
+    xor s6, a7, s6
+    xor t4, t5, t4                      /* batch.duo:21 */
+    lw t5, 264(a2)                      /* memory batch.duo:22 */
+    or a7, a3, s6
+    xor s1, s1, a7
+    xor a7, a1, a5                      /* batch.duo:21 */
+    and a1, t4, a4                      /* batch.duo:22 */
+    xor a4, a4, t4
+    not a4, a4
+    sw a4, 320(a6)                      /* memory batch.duo:23 */
+    sw t4, 0(a6)                        /* memory */
+    and t4, t4, s6                      /* batch.duo:22 */
+    xor t4, s6, t4
+    slli a5, t2, 30
+    xor a1, a1, t4
+    srai a4, a5, 31
+    xor a5, a3, s6
+    xor s6, a4, a0
+    lw a4, 276(a2)                      /* memory */
+    xor a0, s1, a1
+    lw s1, 40(a2)                       /* memory batch.duo:21 */
+    lw t4, 296(a2)                      /* memory */
+    and a1, s6, a7                      /* batch.duo:22 */
+    sw a5, 324(a6)                      /* memory batch.duo:23 */
+    xor s2, s2, s5                      /* batch.duo:21 */
+    xor a0, s2, a0                      /* batch.duo:22 */
+    lw a5, 44(a2)                       /* memory batch.duo:21 */
+    lw s5, 300(a2)                      /* memory */
+    sw s6, 332(a6)                      /* memory batch.duo:23 */
+    xor a0, a3, a0                      /* batch.duo:22 */
+    and s6, s6, a0
+    slli a3, t1, 30
     srai a3, a3, 31
-    xor a6, a7, a6
-    xor a3, t3, a3
-    xor s1, s1, a6
-    xor s0, t4, s0                      /* batch.duo:21 */
-    lw a6, 276(t1)                      /* memory batch.duo:22 */
-    and a7, a3, s0
-    xor a5, a5, a2
-    lw t3, 40(t1)                       /* memory batch.duo:21 */
-    lw t4, 296(t1)                      /* memory */
-    sw a5, 324(t2)                      /* memory batch.duo:23 */
-    sw s0, 8(t2)                        /* memory */
-    xor a4, s2, a4                      /* batch.duo:21 */
-    lw a5, 44(t1)                       /* memory */
-    lw s2, 300(t1)                      /* memory */
-    sw a3, 332(t2)                      /* memory batch.duo:23 */
+    xor a3, t5, a3
+    lw t5, 272(a2)                      /* memory */
+    xor a3, a7, a3
+    sw a7, 8(a6)                        /* memory batch.duo:23 */
+    xor s9, s2, a3                      /* batch.duo:22 */
+    or a7, s9, a7
+    xor a1, a7, a1
+    xor a7, s1, t4                      /* batch.duo:21 */
+    xor s1, a3, a0                      /* batch.duo:22 */
+    not s1, s1
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw s2, 12(a6)                       /* memory */
+    sw s1, 328(a6)                      /* memory */
+    not s1, a0                          /* batch.duo:22 */
+    slli a3, t2, 29
+    and s1, s9, s1
+    srai a3, a3, 31
+    lw s9, 284(a2)                      /* memory */
+    xor s1, s6, s1
+    xor s6, a4, a3
+    lw a0, 48(a2)                       /* memory batch.duo:21 */
+    lw a4, 304(a2)                      /* memory */
+    xor s1, a1, s1                      /* batch.duo:22 */
+    and a3, s6, a7
+    sw s6, 340(a6)                      /* memory batch.duo:23 */
+    lw a1, 52(a2)                       /* memory batch.duo:21 */
+    lw t4, 308(a2)                      /* memory */
+    xor s5, a5, s5
+    xor a5, s5, s1                      /* batch.duo:22 */
+    xor s2, s2, a5
+    and s6, s2, s6
+    slli s1, t1, 29
+    srai a5, s1, 31
+    xor s1, t5, a5
+    lw t5, 280(a2)                      /* memory */
+    sw a7, 16(a6)                       /* memory batch.duo:23 */
+    xor s1, a7, s1                      /* batch.duo:22 */
+    xor a5, s1, s5
+    or a7, a7, a5
+    xor a0, a0, a4                      /* batch.duo:21 */
+    xor a4, s1, s2                      /* batch.duo:22 */
+    not s1, a4
+    sw s1, 336(a6)                      /* memory batch.duo:23 */
+    sw s5, 20(a6)                       /* memory */
+    slli s1, t2, 28                     /* batch.duo:22 */
+    not s2, s2
+    and a5, s2, a5
+    xor s2, s6, a5
+    srai s1, s1, 31
+    lw a4, 292(a2)                      /* memory */
+    xor a3, a3, a7
+    xor s1, s9, s1
+    lw a7, 56(a2)                       /* memory batch.duo:21 */
+    lw s6, 312(a2)                      /* memory */
+    xor a3, a3, s2                      /* batch.duo:22 */
+    and s2, s1, a0
+    sw s1, 348(a6)                      /* memory batch.duo:23 */
+    lw a5, 60(a2)                       /* memory batch.duo:21 */
+    lw s9, 316(a2)                      /* memory */
+    xor t4, a1, t4
+    xor a1, t4, a3                      /* batch.duo:22 */
+    xor a3, s5, a1
+    and s1, s1, a3
+    slli a1, t1, 28
+    srai a1, a1, 31
+    xor t5, a1, t5
+    lw a1, 288(a2)                      /* memory */
+    xor t5, a0, t5
+    sw a0, 24(a6)                       /* memory batch.duo:23 */
+    xor s5, t4, t5                      /* batch.duo:22 */
+    or a0, s5, a0
+    xor a0, a0, s2
+    xor a7, a7, s6                      /* batch.duo:21 */
+    xor s6, t5, a3                      /* batch.duo:22 */
+    not t5, s6
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw t4, 28(a6)                       /* memory */
+    sw t5, 344(a6)                      /* memory */
+    not a3, a3                          /* batch.duo:22 */
+    and a3, s5, a3
+    xor a3, a3, s1
+    slli s2, t2, 27
+    lw s5, 300(a2)                      /* memory */
+    xor s6, a0, a3
+    srai s1, s2, 31
+    lw s2, 64(a2)                       /* memory batch.duo:21 */
+    lw a0, 320(a2)                      /* memory */
     xor s1, a4, s1                      /* batch.duo:22 */
-    xor s1, a2, s1
-    and a2, a3, s1
-    slli a3, a0, 30
+    and t5, s1, a7
+    sw s1, 356(a6)                      /* memory batch.duo:23 */
+    lw a4, 68(a2)                       /* memory batch.duo:21 */
+    lw a3, 324(a2)                      /* memory */
+    xor a5, a5, s9
+    xor s9, a5, s6                      /* batch.duo:22 */
+    xor s9, t4, s9
+    and s1, s1, s9
+    slli t4, t1, 27
+    srai t4, t4, 31
+    xor t4, a1, t4
+    lw a1, 296(a2)                      /* memory */
+    xor s6, a7, t4
+    sw a7, 32(a6)                       /* memory batch.duo:23 */
+    xor s2, a0, s2                      /* batch.duo:21 */
+    xor a0, a5, s6                      /* batch.duo:22 */
+    or a7, a0, a7
+    xor a7, a7, t5
+    slli t5, t2, 26
+    not t4, s9
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a5, 36(a6)                       /* memory */
+    xor s9, s9, s6                      /* batch.duo:22 */
+    not s9, s9
+    srai s6, t5, 31
+    and t4, t4, a0
+    xor s1, s1, t4
+    lw a0, 308(a2)                      /* memory */
+    xor s1, a7, s1
+    xor s5, s5, s6
+    lw a7, 72(a2)                       /* memory batch.duo:21 */
+    sw s9, 352(a6)                      /* memory batch.duo:23 */
+    and s6, s5, s2                      /* batch.duo:22 */
+    lw s9, 328(a2)                      /* memory batch.duo:21 */
+    xor a3, a4, a3
+    lw t4, 76(a2)                       /* memory */
+    lw a4, 332(a2)                      /* memory */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    xor s1, a5, s1
+    and t5, s5, s1
+    sw s5, 364(a6)                      /* memory batch.duo:23 */
+    slli a5, t1, 26                     /* batch.duo:22 */
+    srai a5, a5, 31
+    xor a1, a1, a5
+    xor a1, s2, a1
+    lw s5, 304(a2)                      /* memory */
+    sw s2, 40(a6)                       /* memory batch.duo:23 */
+    xor a5, a3, a1                      /* batch.duo:22 */
+    or s2, a5, s2
+    xor s2, s2, s6
+    xor a7, a7, s9                      /* batch.duo:21 */
+    xor a1, a1, s1                      /* batch.duo:22 */
+    not a1, a1
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a3, 44(a6)                       /* memory */
+    sw a1, 360(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, a5, s1
+    xor s1, s1, t5
+    slli s6, t2, 25
+    lw a1, 316(a2)                      /* memory */
+    xor s1, s2, s1
+    srai s2, s6, 31
+    lw s6, 80(a2)                       /* memory batch.duo:21 */
+    lw s9, 336(a2)                      /* memory */
+    xor s2, a0, s2                      /* batch.duo:22 */
+    and a0, s2, a7
+    sw s2, 372(a6)                      /* memory batch.duo:23 */
+    lw a5, 84(a2)                       /* memory batch.duo:21 */
+    lw t5, 340(a2)                      /* memory */
+    xor a4, t4, a4
+    xor s1, a4, s1                      /* batch.duo:22 */
+    xor s1, a3, s1
+    and s2, s2, s1
+    slli a3, t1, 25
     srai a3, a3, 31
-    xor a3, s3, a3
-    lw s3, 272(t1)                      /* memory */
-    sw a4, 12(t2)                       /* memory batch.duo:23 */
-    xor a3, s0, a3                      /* batch.duo:22 */
-    xor s4, a3, a4
-    or s0, s0, s4
-    xor s0, a7, s0
-    slli a7, a1, 29
+    xor a3, s5, a3
+    lw s5, 312(a2)                      /* memory */
+    xor a3, a7, a3
+    sw a7, 48(a6)                       /* memory batch.duo:23 */
+    xor t4, a4, a3                      /* batch.duo:22 */
+    or a7, t4, a7
+    xor a0, a7, a0
+    xor a7, s6, s9                      /* batch.duo:21 */
+    xor a3, a3, s1                      /* batch.duo:22 */
+    not a3, a3
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a4, 52(a6)                       /* memory */
+    sw a3, 368(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s6, t4, s1
+    xor s2, s6, s2
+    slli s1, t2, 24
+    lw a3, 324(a2)                      /* memory */
+    xor s2, a0, s2
+    srai s1, s1, 31
+    lw s6, 88(a2)                       /* memory batch.duo:21 */
+    lw s9, 344(a2)                      /* memory */
+    xor s1, a1, s1                      /* batch.duo:22 */
+    and a0, s1, a7
+    sw a7, 56(a6)                       /* memory batch.duo:23 */
+    lw a1, 92(a2)                       /* memory batch.duo:21 */
+    lw t4, 348(a2)                      /* memory */
+    sw s1, 380(a6)                      /* memory batch.duo:23 */
+    xor t5, a5, t5                      /* batch.duo:21 */
+    xor s2, t5, s2                      /* batch.duo:22 */
+    xor a4, a4, s2
+    and s1, a4, s1
+    slli s2, t1, 24
+    srai s2, s2, 31
+    lw a5, 320(a2)                      /* memory */
+    xor s5, s5, s2
+    xor s5, a7, s5
+    sw t5, 60(a6)                       /* memory batch.duo:23 */
+    xor s2, t5, s5                      /* batch.duo:22 */
+    or a7, s2, a7
+    xor a0, a7, a0
+    xor a7, s6, s9                      /* batch.duo:21 */
+    xor s5, s5, a4                      /* batch.duo:22 */
+    not s5, s5
+    not s6, a4
+    and s2, s6, s2
+    xor s2, s1, s2
+    slli s1, t2, 23
+    xor s2, a0, s2
+    lw s6, 332(a2)                      /* memory */
+    srai s1, s1, 31
+    xor s1, a3, s1
+    lw a3, 96(a2)                       /* memory batch.duo:21 */
+    sw s5, 376(a6)                      /* memory batch.duo:23 */
+    and s5, s1, a7                      /* batch.duo:22 */
+    lw a0, 352(a2)                      /* memory batch.duo:21 */
+    xor s9, a1, t4
+    lw a1, 100(a2)                      /* memory */
+    lw a4, 356(a2)                      /* memory */
+    xor s2, s9, s2                      /* batch.duo:22 */
+    xor s2, t5, s2
+    and t4, s1, s2
+    sw s1, 388(a6)                      /* memory batch.duo:23 */
+    slli t5, t1, 23                     /* batch.duo:22 */
+    srai s1, t5, 31
+    xor s1, a5, s1
+    xor s1, a7, s1
+    lw a5, 328(a2)                      /* memory */
+    sw a7, 64(a6)                       /* memory batch.duo:23 */
+    xor t5, s2, s1                      /* batch.duo:22 */
+    not s2, s2
+    xor s1, s1, s9
+    or a7, a7, s1
+    xor a0, a3, a0                      /* batch.duo:21 */
+    xor a3, a7, s5                      /* batch.duo:22 */
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw s9, 68(a6)                       /* memory */
+    not t5, t5                          /* batch.duo:22 */
+    sw t5, 384(a6)                      /* memory batch.duo:23 */
+    slli a7, t2, 22                     /* batch.duo:22 */
+    and s2, s1, s2
+    xor s2, s2, t4
+    lw s1, 340(a2)                      /* memory */
+    xor a3, a3, s2
+    srai a7, a7, 31
+    lw s5, 104(a2)                      /* memory batch.duo:21 */
+    lw t4, 360(a2)                      /* memory */
+    xor a7, s6, a7                      /* batch.duo:22 */
+    and s2, a7, a0
+    sw a0, 72(a6)                       /* memory batch.duo:23 */
+    lw s6, 108(a2)                      /* memory batch.duo:21 */
+    lw t5, 364(a2)                      /* memory */
+    xor a1, a1, a4
+    xor a3, a1, a3                      /* batch.duo:22 */
+    sw a7, 396(a6)                      /* memory batch.duo:23 */
+    xor a3, s9, a3                      /* batch.duo:22 */
+    and s9, a7, a3
+    slli a4, t1, 22
+    srai a4, a4, 31
+    lw a7, 336(a2)                      /* memory */
+    xor a5, a5, a4
+    xor a5, a0, a5
+    sw a1, 76(a6)                       /* memory batch.duo:23 */
+    xor a4, a1, a5                      /* batch.duo:22 */
+    or a0, a4, a0
+    xor a0, a0, s2
+    xor s5, s5, t4                      /* batch.duo:21 */
+    xor a5, a5, a3                      /* batch.duo:22 */
+    not t4, a5
+    not a3, a3
+    and a4, a4, a3
+    xor a3, a4, s9
+    slli s2, t2, 21
+    srai s9, s2, 31
+    lw a4, 348(a2)                      /* memory */
+    xor s2, s1, s9
+    xor s1, a0, a3
+    lw s9, 112(a2)                      /* memory batch.duo:21 */
+    or zero, zero, zero                 /* clear batch.duo:23 */
+    sw t4, 392(a6)                      /* memory */
+    and a3, s2, s5                      /* batch.duo:22 */
+    lw a0, 368(a2)                      /* memory batch.duo:21 */
+    xor s6, s6, t5
+    lw a5, 116(a2)                      /* memory */
+    lw t4, 372(a2)                      /* memory */
+    xor s1, s6, s1                      /* batch.duo:22 */
+    xor s1, a1, s1
+    and a1, s2, s1
+    sw s2, 404(a6)                      /* memory batch.duo:23 */
+    sw s5, 80(a6)                       /* memory */
+    slli s2, t1, 21                     /* batch.duo:22 */
+    srai s2, s2, 31
+    xor a7, s2, a7
+    lw s2, 344(a2)                      /* memory */
+    xor a7, s5, a7
+    xor t5, a7, s6
+    or s5, s5, t5
+    xor a0, s9, a0                      /* batch.duo:21 */
+    xor a7, a7, s1                      /* batch.duo:22 */
+    not a7, a7
+    sw a7, 400(a6)                      /* memory batch.duo:23 */
+    sw s6, 84(a6)                       /* memory */
+    slli a7, t2, 20                     /* batch.duo:22 */
+    not s1, s1
+    and s9, s1, t5
+    xor s1, a1, s9
+    srai a7, a7, 31
+    xor a3, a3, s5
+    lw s9, 356(a2)                      /* memory */
+    xor a7, a4, a7
+    lw s5, 120(a2)                      /* memory batch.duo:21 */
+    lw a1, 376(a2)                      /* memory */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    xor a3, a5, t4                      /* batch.duo:21 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    sw t1, 8(sp)                        /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s2, 32(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a1, 376(a2)                      /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw s5, 120(a2)                      /* spill */
+    lw s2, 32(sp)                       /* spill */
+    lw s6, 84(a6)                       /* spill */
+    lw s9, 356(a2)                      /* spill */
+    lw t4, 124(a2)                      /* memory batch.duo:21 */
+    lw a4, 380(a2)                      /* memory */
+    and a5, a7, a0                      /* batch.duo:22 */
+    sw a7, 412(a6)                      /* memory batch.duo:23 */
+    xor s1, s6, s1                      /* batch.duo:22 */
+    and s6, a7, s1
+    slli t5, t1, 20
+    srai a7, t5, 31
+    xor a7, s2, a7
+    lw s2, 352(a2)                      /* memory */
+    xor a7, a0, a7
+    sw a0, 88(a6)                       /* memory batch.duo:23 */
+    xor t5, a3, a7                      /* batch.duo:22 */
+    or a0, t5, a0
+    xor a0, a0, a5
+    xor a1, s5, a1                      /* batch.duo:21 */
+    xor a7, a7, s1                      /* batch.duo:22 */
+    not a7, a7
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a3, 92(a6)                       /* memory */
+    sw a7, 408(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, t5, s1
+    xor s1, s1, s6
+    slli s5, t2, 19
+    lw a7, 364(a2)                      /* memory */
+    xor t5, a0, s1
+    srai s5, s5, 31
+    lw a0, 128(a2)                      /* memory batch.duo:21 */
+    lw a5, 384(a2)                      /* memory */
+    xor s1, s9, s5                      /* batch.duo:22 */
+    and s5, s1, a1
+    sw s1, 420(a6)                      /* memory batch.duo:23 */
+    lw s6, 132(a2)                      /* memory batch.duo:21 */
+    lw s9, 388(a2)                      /* memory */
+    xor a4, t4, a4
+    xor t4, a4, t5                      /* batch.duo:22 */
+    xor t4, a3, t4
+    and s1, s1, t4
+    slli a3, t1, 19
+    srai a3, a3, 31
+    xor s2, s2, a3
+    lw t5, 360(a2)                      /* memory */
+    xor s2, a1, s2
+    sw a1, 96(a6)                       /* memory batch.duo:23 */
+    xor a3, a4, s2                      /* batch.duo:22 */
+    or a1, a3, a1
+    xor a1, a1, s5
+    xor s5, a0, a5                      /* batch.duo:21 */
+    xor a0, s2, t4                      /* batch.duo:22 */
+    not a0, a0
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a4, 100(a6)                      /* memory */
+    sw a0, 416(a6)                      /* memory */
+    not s2, t4                          /* batch.duo:22 */
+    and s2, a3, s2
+    slli t4, t2, 18
+    xor s1, s1, s2
+    srai a3, t4, 31
+    lw a0, 372(a2)                      /* memory */
+    xor a3, a7, a3
+    lw a7, 136(a2)                      /* memory batch.duo:21 */
+    lw s2, 392(a2)                      /* memory */
+    xor s1, a1, s1                      /* batch.duo:22 */
+    and a1, a3, s5
+    sw a3, 428(a6)                      /* memory batch.duo:23 */
+    lw a5, 140(a2)                      /* memory batch.duo:21 */
+    lw t4, 396(a2)                      /* memory */
+    xor s6, s6, s9
+    xor s1, s6, s1                      /* batch.duo:22 */
+    xor s1, a4, s1
+    and s9, a3, s1
+    slli a4, t1, 18
+    srai a3, a4, 31
+    xor a3, t5, a3
+    lw t5, 368(a2)                      /* memory */
+    xor a3, s5, a3
+    sw s5, 104(a6)                      /* memory batch.duo:23 */
+    xor a4, s6, a3                      /* batch.duo:22 */
+    or s5, a4, s5
+    xor a1, s5, a1
+    xor a7, a7, s2                      /* batch.duo:21 */
+    xor a3, a3, s1                      /* batch.duo:22 */
+    not a3, a3
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw s6, 108(a6)                      /* memory */
+    sw a3, 424(a6)                      /* memory */
+    not a3, s1                          /* batch.duo:22 */
+    and a3, a4, a3
+    slli s1, t2, 17
+    xor a3, s9, a3
+    lw s2, 380(a2)                      /* memory */
+    srai s1, s1, 31
+    xor a1, a1, a3
+    lw s5, 144(a2)                      /* memory batch.duo:21 */
+    lw a4, 400(a2)                      /* memory */
+    xor s1, a0, s1                      /* batch.duo:22 */
+    and a3, s1, a7
+    sw s1, 436(a6)                      /* memory batch.duo:23 */
+    lw a0, 148(a2)                      /* memory batch.duo:21 */
+    lw s9, 404(a2)                      /* memory */
+    xor a5, a5, t4
+    xor a1, a5, a1                      /* batch.duo:22 */
+    xor s6, s6, a1
+    and t4, s6, s1
+    slli a1, t1, 17
+    srai s1, a1, 31
+    xor s1, t5, s1
+    lw t5, 376(a2)                      /* memory */
+    sw a7, 112(a6)                      /* memory batch.duo:23 */
+    xor s1, a7, s1                      /* batch.duo:22 */
+    xor a1, s1, a5
+    or a7, a7, a1
+    xor a4, s5, a4                      /* batch.duo:21 */
+    xor s1, s1, s6                      /* batch.duo:22 */
+    not s1, s1
+    not s6, s6
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a5, 116(a6)                      /* memory */
+    slli s5, t2, 16                     /* batch.duo:22 */
+    and a1, s6, a1
+    xor s6, t4, a1
+    srai s5, s5, 31
+    xor a3, a3, a7
+    lw a1, 388(a2)                      /* memory */
+    xor s6, s6, a3
+    xor a3, s2, s5
+    lw a7, 152(a2)                      /* memory batch.duo:21 */
+    sw s1, 432(a6)                      /* memory batch.duo:23 */
+    and s1, a3, a4                      /* batch.duo:22 */
+    lw s2, 408(a2)                      /* memory batch.duo:21 */
+    xor s5, a0, s9
+    lw a0, 156(a2)                      /* memory */
+    lw t4, 412(a2)                      /* memory */
+    xor s6, s5, s6                      /* batch.duo:22 */
+    xor s6, a5, s6
+    and a5, a3, s6
+    sw a3, 444(a6)                      /* memory batch.duo:23 */
+    sw a4, 120(a6)                      /* memory */
+    slli s9, t1, 16                     /* batch.duo:22 */
+    srai s9, s9, 31
+    xor t5, t5, s9
+    lw a3, 384(a2)                      /* memory */
+    xor t5, a4, t5
+    xor s9, t5, s5
+    or a4, a4, s9
+    xor a7, a7, s2                      /* batch.duo:21 */
+    xor s2, t5, s6                      /* batch.duo:22 */
+    not s2, s2
+    sw s2, 440(a6)                      /* memory batch.duo:23 */
+    sw s5, 124(a6)                      /* memory */
+    xor s2, a0, t4                      /* batch.duo:21 */
+    not t4, s6                          /* batch.duo:22 */
+    and s6, t4, s9
+    xor s6, a5, s6
+    slli s9, t2, 15
+    lw t4, 396(a2)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s1, a4, s1
+    srai s9, s9, 31
+    lw a0, 160(a2)                      /* memory batch.duo:21 */
+    lw a4, 416(a2)                      /* memory */
+    xor s1, s6, s1                      /* batch.duo:22 */
+    xor s6, a1, s9
+    and s9, s6, a7
+    xor s1, s2, s1
+    lw a1, 164(a2)                      /* memory batch.duo:21 */
+    lw a5, 420(a2)                      /* memory */
+    xor s1, s5, s1                      /* batch.duo:22 */
+    and s5, s6, s1
+    sw s6, 452(a6)                      /* memory batch.duo:23 */
+    slli t5, t1, 15                     /* batch.duo:22 */
+    srai s6, t5, 31
+    xor s6, a3, s6
+    xor s6, a7, s6
+    lw a3, 392(a2)                      /* memory */
+    sw a7, 128(a6)                      /* memory batch.duo:23 */
+    xor t5, s2, s6                      /* batch.duo:22 */
+    or a7, t5, a7
+    xor a7, a7, s9
+    xor a0, a0, a4                      /* batch.duo:21 */
+    xor a4, s6, s1                      /* batch.duo:22 */
+    not a4, a4
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw s2, 132(a6)                      /* memory */
+    sw a4, 448(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    slli s6, t2, 14
+    and s1, t5, s1
+    xor s1, s1, s5
+    lw s9, 404(a2)                      /* memory */
+    xor a7, a7, s1
+    srai s5, s6, 31
+    lw s6, 168(a2)                      /* memory batch.duo:21 */
+    lw a4, 424(a2)                      /* memory */
+    xor s1, s5, t4                      /* batch.duo:22 */
+    and s5, s1, a0
+    sw s1, 460(a6)                      /* memory batch.duo:23 */
+    xor t5, a1, a5                      /* batch.duo:21 */
+    lw a1, 172(a2)                      /* memory */
+    lw t4, 428(a2)                      /* memory */
+    xor a5, t5, a7                      /* batch.duo:22 */
+    xor a7, s2, a5
+    and s1, s1, a7
+    slli a5, t1, 14
+    srai a5, a5, 31
+    xor a3, a3, a5
+    lw s2, 400(a2)                      /* memory */
+    xor a3, a0, a3
+    sw a0, 136(a6)                      /* memory batch.duo:23 */
+    xor a5, t5, a3                      /* batch.duo:22 */
+    or a0, a5, a0
+    xor a0, a0, s5
+    xor s5, a4, s6                      /* batch.duo:21 */
+    xor a3, a3, a7                      /* batch.duo:22 */
+    not a3, a3
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw t5, 140(a6)                      /* memory */
+    sw a3, 456(a6)                      /* memory */
+    not a3, a7                          /* batch.duo:22 */
+    and a3, a5, a3
+    slli a7, t2, 13
+    xor s1, s1, a3
+    lw a4, 412(a2)                      /* memory */
+    xor s1, a0, s1
+    srai a7, a7, 31
+    lw a3, 176(a2)                      /* memory batch.duo:21 */
+    lw a0, 432(a2)                      /* memory */
+    xor a7, s9, a7                      /* batch.duo:22 */
+    and s6, a7, s5
+    sw a7, 468(a6)                      /* memory batch.duo:23 */
+    lw a5, 180(a2)                      /* memory batch.duo:21 */
+    lw s9, 436(a2)                      /* memory */
+    xor a1, a1, t4
+    xor s1, a1, s1                      /* batch.duo:22 */
+    xor s1, t5, s1
+    and t4, a7, s1
+    slli t5, t1, 13
+    srai a7, t5, 31
+    xor a7, s2, a7
+    lw s2, 408(a2)                      /* memory */
+    xor a7, s5, a7
+    sw s5, 144(a6)                      /* memory batch.duo:23 */
+    xor t5, a1, a7                      /* batch.duo:22 */
+    or s5, t5, s5
+    xor s5, s5, s6
+    xor a3, a3, a0                      /* batch.duo:21 */
+    xor a7, s1, a7                      /* batch.duo:22 */
+    not a7, a7
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a1, 148(a6)                      /* memory */
+    sw a7, 464(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, t5, s1
+    xor s1, s1, t4
+    slli s6, t2, 12
+    lw a7, 420(a2)                      /* memory */
+    xor s1, s5, s1
+    srai s5, s6, 31
+    lw s6, 184(a2)                      /* memory batch.duo:21 */
+    lw t4, 440(a2)                      /* memory */
+    xor s5, a4, s5                      /* batch.duo:22 */
+    and t5, s5, a3
+    sw s5, 476(a6)                      /* memory batch.duo:23 */
+    xor a0, a5, s9                      /* batch.duo:21 */
+    lw a4, 188(a2)                      /* memory */
+    lw a5, 444(a2)                      /* memory */
+    xor s1, a0, s1                      /* batch.duo:22 */
+    xor s1, a1, s1
+    and s5, s5, s1
+    slli a1, t1, 12
+    srai a1, a1, 31
+    xor s2, s2, a1
+    lw s9, 416(a2)                      /* memory */
+    xor s2, a3, s2
+    sw a3, 152(a6)                      /* memory batch.duo:23 */
+    xor a1, a0, s2                      /* batch.duo:22 */
+    or a3, a1, a3
+    xor a3, a3, t5
+    xor s6, s6, t4                      /* batch.duo:21 */
+    xor s2, s2, s1                      /* batch.duo:22 */
+    not s2, s2
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a0, 156(a6)                      /* memory */
+    sw s2, 472(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, a1, s1
+    slli t4, t2, 11
+    xor s1, s5, s1
+    srai s2, t4, 31
+    lw s5, 428(a2)                      /* memory */
+    xor s1, a3, s1
+    lw a3, 192(a2)                      /* memory batch.duo:21 */
+    lw t4, 448(a2)                      /* memory */
+    xor a7, a7, s2                      /* batch.duo:22 */
+    and s2, a7, s6
+    sw a7, 484(a6)                      /* memory batch.duo:23 */
+    lw a1, 196(a2)                      /* memory batch.duo:21 */
+    lw t5, 452(a2)                      /* memory */
+    xor a4, a4, a5
+    xor s1, a4, s1                      /* batch.duo:22 */
+    xor s1, a0, s1
+    and a7, a7, s1
+    slli a0, t1, 11
+    srai a0, a0, 31
+    xor s9, s9, a0
+    lw a5, 424(a2)                      /* memory */
+    xor s9, s6, s9
+    sw s6, 160(a6)                      /* memory batch.duo:23 */
+    xor a0, a4, s9                      /* batch.duo:22 */
+    or s6, a0, s6
+    xor s2, s6, s2
+    xor a3, a3, t4                      /* batch.duo:21 */
+    xor s9, s9, s1                      /* batch.duo:22 */
+    not s9, s9
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a4, 164(a6)                      /* memory */
+    sw s9, 480(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, a0, s1
+    slli s6, t2, 10
+    xor s1, a7, s1
+    lw a7, 436(a2)                      /* memory */
+    xor s1, s2, s1
+    srai s2, s6, 31
+    lw s6, 200(a2)                      /* memory batch.duo:21 */
+    lw s9, 456(a2)                      /* memory */
+    xor s2, s5, s2                      /* batch.duo:22 */
+    and s5, s2, a3
+    sw s2, 492(a6)                      /* memory batch.duo:23 */
+    xor t5, a1, t5                      /* batch.duo:21 */
+    lw a0, 204(a2)                      /* memory */
+    lw a1, 460(a2)                      /* memory */
+    xor s1, t5, s1                      /* batch.duo:22 */
+    xor s1, a4, s1
+    and s2, s2, s1
+    slli a4, t1, 10
+    srai a4, a4, 31
+    xor a4, a5, a4
+    xor a4, a3, a4
+    lw a5, 432(a2)                      /* memory */
+    sw a3, 168(a6)                      /* memory batch.duo:23 */
+    xor t4, t5, a4                      /* batch.duo:22 */
+    or a3, t4, a3
+    xor a3, a3, s5
+    xor s5, s6, s9                      /* batch.duo:21 */
+    xor s6, a4, s1                      /* batch.duo:22 */
+    not s6, s6
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw t5, 172(a6)                      /* memory */
+    sw s6, 488(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s9, t4, s1
+    xor s2, s9, s2
+    slli s1, t2, 9
+    lw s6, 444(a2)                      /* memory */
+    xor s2, a3, s2
+    srai s1, s1, 31
+    lw a3, 208(a2)                      /* memory batch.duo:21 */
+    lw s9, 464(a2)                      /* memory */
+    xor s1, a7, s1                      /* batch.duo:22 */
+    and a7, s1, s5
+    sw s1, 500(a6)                      /* memory batch.duo:23 */
+    lw a4, 212(a2)                      /* memory batch.duo:21 */
+    lw t4, 468(a2)                      /* memory */
+    xor a0, a0, a1
+    xor s2, a0, s2                      /* batch.duo:22 */
+    xor s2, t5, s2
+    and s1, s1, s2
+    slli a1, t1, 9
+    srai t5, a1, 31
+    xor t5, a5, t5
+    lw a5, 440(a2)                      /* memory */
+    xor t5, s5, t5
+    sw s5, 176(a6)                      /* memory batch.duo:23 */
+    xor a1, a0, t5                      /* batch.duo:22 */
+    or s5, a1, s5
+    xor a7, s5, a7
+    xor a3, a3, s9                      /* batch.duo:21 */
+    xor s9, t5, s2                      /* batch.duo:22 */
+    not t5, s9
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a0, 180(a6)                      /* memory */
+    sw t5, 496(a6)                      /* memory */
+    not s2, s2                          /* batch.duo:22 */
+    slli s5, t2, 8
+    and a1, a1, s2
+    xor s1, a1, s1
+    lw s2, 452(a2)                      /* memory */
+    xor s1, a7, s1
+    srai a7, s5, 31
+    lw s5, 216(a2)                      /* memory batch.duo:21 */
+    lw s9, 472(a2)                      /* memory */
+    xor s6, s6, a7                      /* batch.duo:22 */
+    and t5, s6, a3
+    sw s6, 508(a6)                      /* memory batch.duo:23 */
+    xor t4, a4, t4                      /* batch.duo:21 */
+    lw a1, 220(a2)                      /* memory */
+    lw a7, 476(a2)                      /* memory */
+    xor s1, s1, t4                      /* batch.duo:22 */
+    xor a0, s1, a0
+    and s6, s6, a0
+    slli s1, t1, 8
+    srai s1, s1, 31
+    xor a4, a5, s1
+    lw a5, 448(a2)                      /* memory */
+    xor a4, a3, a4
+    sw a3, 184(a6)                      /* memory batch.duo:23 */
+    xor s1, t4, a4                      /* batch.duo:22 */
+    or a3, s1, a3
+    xor a3, a3, t5
+    xor s5, s5, s9                      /* batch.duo:21 */
+    xor a4, a4, a0                      /* batch.duo:22 */
+    not a4, a4
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw t4, 188(a6)                      /* memory */
+    sw a4, 504(a6)                      /* memory */
+    not a0, a0                          /* batch.duo:22 */
+    and s1, s1, a0
+    xor s6, s1, s6
+    slli s9, t2, 7
+    lw s1, 460(a2)                      /* memory */
+    xor s6, a3, s6
+    srai s9, s9, 31
+    lw t5, 224(a2)                      /* memory batch.duo:21 */
+    lw a3, 480(a2)                      /* memory */
+    xor s2, s2, s9                      /* batch.duo:22 */
+    and s9, s2, s5
+    sw s2, 260(a6)                      /* memory batch.duo:23 */
+    lw a4, 228(a2)                      /* memory batch.duo:21 */
+    lw a0, 484(a2)                      /* memory */
+    xor a7, a1, a7
+    xor s6, a7, s6                      /* batch.duo:22 */
+    xor s6, t4, s6
+    and s2, s2, s6
+    slli a1, t1, 7
+    srai a1, a1, 31
+    xor a1, a5, a1
+    lw a5, 456(a2)                      /* memory */
+    xor a1, a1, s5
+    sw s5, 192(a6)                      /* memory batch.duo:23 */
+    xor t4, a7, a1                      /* batch.duo:22 */
+    or s5, t4, s5
+    xor s5, s5, s9
+    xor a3, t5, a3                      /* batch.duo:21 */
+    xor a1, a1, s6                      /* batch.duo:22 */
+    not a1, a1
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a7, 196(a6)                      /* memory */
+    sw a1, 256(a6)                      /* memory */
+    not s6, s6                          /* batch.duo:22 */
+    and s6, t4, s6
+    xor s2, s6, s2
+    slli s9, t2, 6
+    lw s6, 468(a2)                      /* memory */
+    xor s2, s5, s2
+    srai s5, s9, 31
+    lw s9, 232(a2)                      /* memory batch.duo:21 */
+    lw t4, 488(a2)                      /* memory */
+    xor s1, s1, s5                      /* batch.duo:22 */
+    and s5, s1, a3
+    sw a3, 200(a6)                      /* memory batch.duo:23 */
+    lw a1, 236(a2)                      /* memory batch.duo:21 */
+    lw t5, 492(a2)                      /* memory */
+    sw s1, 268(a6)                      /* memory batch.duo:23 */
+    xor a0, a4, a0                      /* batch.duo:21 */
+    xor a4, a0, s2                      /* batch.duo:22 */
+    xor s2, a7, a4
+    and s1, s1, s2
+    slli a4, t1, 6
+    srai a7, a4, 31
+    lw a4, 464(a2)                      /* memory */
+    xor a5, a5, a7
+    xor a5, a3, a5
+    sw a0, 204(a6)                      /* memory batch.duo:23 */
+    xor a7, a0, a5                      /* batch.duo:22 */
+    or a3, a7, a3
+    xor a3, a3, s5
+    xor s5, s9, t4                      /* batch.duo:21 */
+    xor s9, a5, s2                      /* batch.duo:22 */
+    not s9, s9
+    not s2, s2
+    and a7, s2, a7
+    xor a7, s1, a7
+    slli s2, t2, 5
+    xor a3, a3, a7
+    lw s1, 476(a2)                      /* memory */
+    srai s2, s2, 31
+    xor a7, s6, s2
+    lw s6, 240(a2)                      /* memory batch.duo:21 */
+    sw s9, 264(a6)                      /* memory batch.duo:23 */
+    and s2, a7, s5                      /* batch.duo:22 */
+    lw s9, 496(a2)                      /* memory batch.duo:21 */
+    xor t4, a1, t5
+    lw a1, 244(a2)                      /* memory */
+    lw a5, 500(a2)                      /* memory */
+    xor a3, t4, a3                      /* batch.duo:22 */
+    xor t5, a0, a3
+    and a0, a7, t5
+    sw a7, 276(a6)                      /* memory batch.duo:23 */
+    slli a3, t1, 5                      /* batch.duo:22 */
+    srai a7, a3, 31
+    xor a7, a4, a7
+    xor a7, s5, a7
+    lw a4, 472(a2)                      /* memory */
+    sw s5, 208(a6)                      /* memory batch.duo:23 */
+    xor a3, t4, a7                      /* batch.duo:22 */
+    or s5, a3, s5
+    xor s2, s5, s2
+    xor s5, s6, s9                      /* batch.duo:21 */
+    xor a7, a7, t5                      /* batch.duo:22 */
+    not a7, a7
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw t4, 212(a6)                      /* memory */
+    sw a7, 272(a6)                      /* memory */
+    not s6, t5                          /* batch.duo:22 */
+    and a3, a3, s6
+    xor a3, a3, a0
+    slli s6, t2, 4
+    lw a7, 484(a2)                      /* memory */
+    xor a3, s2, a3
+    srai s2, s6, 31
+    lw s6, 248(a2)                      /* memory batch.duo:21 */
+    lw s9, 504(a2)                      /* memory */
+    xor s1, s1, s2                      /* batch.duo:22 */
+    and s2, s1, s5
+    sw s1, 284(a6)                      /* memory batch.duo:23 */
+    lw a0, 252(a2)                      /* memory batch.duo:21 */
+    lw t5, 508(a2)                      /* memory */
+    xor a1, a1, a5
+    xor a5, a1, a3                      /* batch.duo:22 */
+    xor t4, t4, a5
+    and s1, s1, t4
+    slli a3, t1, 4
+    srai a5, a3, 31
+    xor a3, a4, a5
+    lw a4, 480(a2)                      /* memory */
+    xor a3, s5, a3
+    sw s5, 216(a6)                      /* memory batch.duo:23 */
+    xor a5, a1, a3                      /* batch.duo:22 */
+    or s5, a5, s5
+    xor s2, s5, s2
+    xor s5, s6, s9                      /* batch.duo:21 */
+    xor a3, a3, t4                      /* batch.duo:22 */
+    not a3, a3
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a1, 220(a6)                      /* memory */
+    sw a3, 280(a6)                      /* memory */
+    not s6, t4                          /* batch.duo:22 */
+    and s9, a5, s6
+    xor s1, s9, s1
+    slli s6, t2, 3
+    lw a3, 492(a2)                      /* memory */
+    xor s1, s2, s1
+    srai s2, s6, 31
+    lw s6, 0(a2)                        /* memory batch.duo:21 */
+    lw s9, 256(a2)                      /* memory */
+    xor a7, a7, s2                      /* batch.duo:22 */
+    and s2, a7, s5
+    sw a7, 292(a6)                      /* memory batch.duo:23 */
+    lw a5, 4(a2)                        /* memory batch.duo:21 */
+    lw t4, 260(a2)                      /* memory */
+    xor a0, a0, t5
+    xor s1, a0, s1                      /* batch.duo:22 */
+    xor s1, a1, s1
+    and t5, a7, s1
+    slli a1, t1, 3
+    srai a1, a1, 31
+    xor a4, a4, a1
+    lw a7, 488(a2)                      /* memory */
+    xor a4, s5, a4
+    sw s5, 224(a6)                      /* memory batch.duo:23 */
+    xor a1, a0, a4                      /* batch.duo:22 */
+    or s5, a1, s5
+    xor s2, s5, s2
+    xor s5, s6, s9                      /* batch.duo:21 */
+    xor s6, a4, s1                      /* batch.duo:22 */
+    not s6, s6
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a0, 228(a6)                      /* memory */
+    sw s6, 288(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, a1, s1
+    xor s1, s1, t5
+    slli s6, t2, 2
+    xor s1, s2, s1
+    lw s2, 500(a2)                      /* memory */
+    srai s6, s6, 31
+    xor s6, a3, s6
+    lw a3, 8(a2)                        /* memory batch.duo:21 */
+    and s9, s6, s5                      /* batch.duo:22 */
+    lw t5, 264(a2)                      /* memory batch.duo:21 */
+    xor t4, a5, t4
+    xor s1, t4, s1                      /* batch.duo:22 */
+    lw a4, 12(a2)                       /* memory batch.duo:21 */
+    lw a5, 268(a2)                      /* memory */
+    xor s1, a0, s1                      /* batch.duo:22 */
+    and a0, s6, s1
+    sw s6, 300(a6)                      /* memory batch.duo:23 */
+    slli a1, t1, 2                      /* batch.duo:22 */
+    srai a1, a1, 31
+    sw s5, 232(a6)                      /* memory batch.duo:23 */
+    xor a7, a7, a1                      /* batch.duo:22 */
+    xor a7, s5, a7
+    lw s6, 496(a2)                      /* memory */
+    xor a1, t4, a7
+    or s5, a1, s5
+    xor s5, s5, s9
+    xor a3, a3, t5                      /* batch.duo:21 */
+    xor a7, a7, s1                      /* batch.duo:22 */
+    not a7, a7
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw t4, 236(a6)                      /* memory */
+    sw a7, 296(a6)                      /* memory */
+    not s1, s1                          /* batch.duo:22 */
+    and s1, a1, s1
+    xor t5, s1, a0
+    slli s1, t2, 1
+    lw a7, 16(a2)                       /* memory batch.duo:21 */
+    xor s5, s5, t5                      /* batch.duo:22 */
+    lw a0, 272(a2)                      /* memory batch.duo:21 */
+    lw a1, 20(a2)                       /* memory */
+    srai s1, s1, 31                     /* batch.duo:22 */
+    lw s9, 276(a2)                      /* memory batch.duo:21 */
+    srai t2, t2, 31                     /* batch.duo:22 */
+    xor s1, s2, s1
+    and s2, s1, a3
+    sw s1, 308(a6)                      /* memory batch.duo:23 */
+    xor a4, a4, a5                      /* batch.duo:21 */
+    lw t5, 504(a2)                      /* memory batch.duo:22 */
+    xor a5, a4, s5
+    xor s5, t4, a5
+    and s1, s1, s5
+    slli a5, t1, 1
+    srai a5, a5, 31
+    srai t1, t1, 31
+    xor s6, s6, a5
+    xor s6, a3, s6
+    sw a3, 240(a6)                      /* memory batch.duo:23 */
+    xor a5, a4, s6                      /* batch.duo:22 */
+    or a3, a5, a3
+    xor a3, a3, s2
+    xor a7, a7, a0                      /* batch.duo:21 */
+    xor s6, s6, s5                      /* batch.duo:22 */
+    not s6, s6
+    sw zero, 0(sp)                      /* clear batch.duo:23 */
+    sw a4, 244(a6)                      /* memory */
+    sw s6, 304(a6)                      /* memory */
+    not s5, s5                          /* batch.duo:22 */
+    and s5, a5, s5
+    xor s1, s5, s1
+    sw a7, 248(a6)                      /* memory batch.duo:23 */
+    xor s1, a3, s1                      /* batch.duo:22 */
+    xor s2, a1, s9                      /* batch.duo:21 */
+    xor s1, s2, s1                      /* batch.duo:22 */
+    xor a3, t5, t1
+    xor s1, s1, a4
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 508(a2)                      /* memory */
+    xor a3, a7, a3
     xor a3, a3, s1
     not a3, a3
-    sw a3, 328(t2)                      /* memory batch.duo:23 */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, s1, s4
-    xor s1, a2, s1
-    srai a2, a7, 31
-    xor s0, s0, s1
-    lw a3, 284(t1)                      /* memory */
-    xor s1, t3, t4                      /* batch.duo:21 */
-    xor a2, a6, a2                      /* batch.duo:22 */
-    lw a6, 48(t1)                       /* memory batch.duo:21 */
-    lw a7, 304(t1)                      /* memory */
-    sw s1, 16(t2)                       /* memory batch.duo:23 */
-    sw a2, 340(t2)                      /* memory */
-    xor a5, a5, s2                      /* batch.duo:21 */
-    lw s4, 52(t1)                       /* memory */
-    lw t3, 308(t1)                      /* memory */
-    xor s0, a5, s0                      /* batch.duo:22 */
-    and s2, a2, s1
-    slli t4, a0, 29
-    xor s0, a4, s0
-    and a2, a2, s0
-    sw a5, 20(t2)                       /* memory batch.duo:23 */
-    lw a4, 280(t1)                      /* memory batch.duo:22 */
-    srai t4, t4, 31
-    xor s3, s3, t4
-    xor s3, s1, s3
-    xor t4, s3, a5
-    or s1, s1, t4
-    xor s1, s2, s1
-    slli s2, a1, 28
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 336(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, a2, s0
-    srai a2, s2, 31
-    xor s0, s1, s0
-    lw s1, 292(t1)                      /* memory */
-    xor a6, a6, a7                      /* batch.duo:21 */
-    xor a2, a3, a2                      /* batch.duo:22 */
-    lw a3, 56(t1)                       /* memory batch.duo:21 */
-    lw a7, 312(t1)                      /* memory */
-    sw a6, 24(t2)                       /* memory batch.duo:23 */
-    sw a2, 348(t2)                      /* memory */
-    xor s2, s4, t3                      /* batch.duo:21 */
-    lw s3, 60(t1)                       /* memory */
-    lw s4, 316(t1)                      /* memory */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    and t3, a2, a6
-    slli t4, a0, 28
-    xor s0, a5, s0
-    and a2, a2, s0
-    sw s2, 28(t2)                       /* memory batch.duo:23 */
-    srai a5, t4, 31                     /* batch.duo:22 */
-    lw t4, 288(t1)                      /* memory */
-    xor a4, a4, a5
-    xor a4, a6, a4
-    xor a5, a4, s2
-    or a6, a6, a5
-    xor a6, t3, a6
-    slli t3, a1, 27
-    xor a4, a4, s0
-    not a4, a4
-    sw a4, 344(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, a5
-    xor s0, a2, s0
-    srai a2, t3, 31
-    xor s0, a6, s0
-    lw a4, 300(t1)                      /* memory */
-    xor a5, s3, s4                      /* batch.duo:21 */
-    xor s1, s1, a2                      /* batch.duo:22 */
-    lw a6, 64(t1)                       /* memory batch.duo:21 */
-    lw s3, 320(t1)                      /* memory */
-    xor a2, a3, a7
-    sw s0, 8(sp)                        /* spill */
-    sw s1, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw t4, 32(sp)                       /* spill */
+    sw a3, 312(a6)                      /* memory batch.duo:23 */
+    sw s2, 252(a6)                      /* memory */
+    xor s1, s5, t2                      /* batch.duo:22 */
+    sw s1, 316(a6)                      /* memory batch.duo:23 */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s9, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
-    lw s0, 8(sp)                        /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 300(t1)                      /* spill */
-    lw a6, 64(t1)                       /* spill */
-    lw s3, 320(t1)                      /* spill */
-    nop                                 /* clear */
-    lw a1, 20(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw s2, 28(t2)                       /* spill */
-    lw t4, 32(sp)                       /* spill */
-    sw a2, 32(t2)                       /* memory batch.duo:23 */
-    nop                                 /* clear batch.duo:22 */
-    and a3, s1, a2
-    lw a7, 68(t1)                       /* memory batch.duo:21 */
-    lw s4, 324(t1)                      /* memory */
-    sw s1, 356(t2)                      /* memory batch.duo:23 */
-    xor s0, a5, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a5, 36(t2)                       /* memory batch.duo:23 */
-    slli s2, a0, 27                     /* batch.duo:22 */
-    srai s2, s2, 31
-    lw t3, 296(t1)                      /* memory */
-    xor s2, t4, s2
-    xor s2, a2, s2
-    xor s5, s2, a5
-    or a2, a2, s5
-    xor a2, a3, a2
-    slli a3, a1, 26
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 352(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, s5
-    xor s0, s1, s0
-    srai s1, a3, 31
-    xor s0, a2, s0
-    lw a2, 308(t1)                      /* memory */
-    xor s1, a4, s1
-    xor a3, a6, s3                      /* batch.duo:21 */
-    lw a4, 72(t1)                       /* memory */
-    lw a6, 328(t1)                      /* memory */
-    sw a3, 40(t2)                       /* memory batch.duo:23 */
-    sw s1, 364(t2)                      /* memory */
-    and s2, s1, a3                      /* batch.duo:22 */
-    lw s3, 76(t1)                       /* memory batch.duo:21 */
-    lw s5, 332(t1)                      /* memory */
-    slli t4, a0, 26                     /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, a5, s0
-    and s1, s1, s0
-    sw a7, 44(t2)                       /* memory batch.duo:23 */
-    srai a5, t4, 31                     /* batch.duo:22 */
-    lw s4, 304(t1)                      /* memory */
-    xor a5, t3, a5
-    xor a5, a3, a5
-    xor t4, a5, a7
-    or a3, a3, t4
-    xor a3, s2, a3
-    slli s2, a1, 25
-    xor a5, a5, s0
-    not a5, a5
-    sw a5, 360(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, s2, 31
-    xor s0, a3, s0
-    lw a3, 316(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 80(t1)                       /* memory */
-    lw a5, 336(t1)                      /* memory */
-    sw a2, 48(t2)                       /* memory batch.duo:23 */
-    sw s1, 372(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s2, 84(t1)                       /* memory batch.duo:21 */
-    lw t3, 340(t1)                      /* memory */
-    slli t4, a0, 25                     /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 52(t2)                       /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 312(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a2, a7
-    xor t4, a7, s3
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 24
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 368(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 324(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 88(t1)                       /* memory */
-    lw a6, 344(t1)                      /* memory */
-    sw a3, 56(t2)                       /* memory batch.duo:23 */
-    sw s1, 380(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw a7, 92(t1)                       /* memory batch.duo:21 */
-    lw s4, 348(t1)                      /* memory */
-    slli t4, a0, 24                     /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 60(t2)                       /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 320(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a3, s3
-    xor t4, s3, s2
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 23
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 376(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 332(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 96(t1)                       /* memory */
-    lw a5, 352(t1)                      /* memory */
-    sw a2, 64(t2)                       /* memory batch.duo:23 */
-    sw s1, 388(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s3, 100(t1)                      /* memory batch.duo:21 */
-    lw s5, 356(t1)                      /* memory */
-    slli t4, a0, 23                     /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 68(t2)                       /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 328(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a2, s2
-    xor t4, s2, a7
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 22
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 384(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 340(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 104(t1)                      /* memory */
-    lw a6, 360(t1)                      /* memory */
-    sw a3, 72(t2)                       /* memory batch.duo:23 */
-    sw s1, 396(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s2, 108(t1)                      /* memory batch.duo:21 */
-    lw t3, 364(t1)                      /* memory */
-    slli t4, a0, 22                     /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 76(t2)                       /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 336(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a3, a7
-    xor t4, a7, s3
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 21
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 392(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 348(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 112(t1)                      /* memory */
-    lw a5, 368(t1)                      /* memory */
-    sw a2, 80(t2)                       /* memory batch.duo:23 */
-    sw s1, 404(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw a7, 116(t1)                      /* memory batch.duo:21 */
-    lw s4, 372(t1)                      /* memory */
-    slli t4, a0, 21                     /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 84(t2)                       /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 344(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a2, s3
-    xor t4, s3, s2
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 20
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 400(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 356(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 120(t1)                      /* memory */
-    lw a6, 376(t1)                      /* memory */
-    sw a3, 88(t2)                       /* memory batch.duo:23 */
-    sw s1, 412(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s3, 124(t1)                      /* memory batch.duo:21 */
-    lw s5, 380(t1)                      /* memory */
-    slli t4, a0, 20                     /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 92(t2)                       /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 352(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a3, s2
-    xor t4, s2, a7
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 19
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 408(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 364(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 128(t1)                      /* memory */
-    lw a5, 384(t1)                      /* memory */
-    sw a2, 96(t2)                       /* memory batch.duo:23 */
-    sw s1, 420(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s2, 132(t1)                      /* memory batch.duo:21 */
-    lw t3, 388(t1)                      /* memory */
-    slli t4, a0, 19                     /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 100(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 360(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a2, a7
-    xor t4, a7, s3
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 18
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 416(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 372(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 136(t1)                      /* memory */
-    lw a6, 392(t1)                      /* memory */
-    sw a3, 104(t2)                      /* memory batch.duo:23 */
-    sw s1, 428(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw a7, 140(t1)                      /* memory batch.duo:21 */
-    lw s4, 396(t1)                      /* memory */
-    slli t4, a0, 18                     /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 108(t2)                      /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 368(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a3, s3
-    xor t4, s3, s2
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 17
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 424(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 380(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 144(t1)                      /* memory */
-    lw a5, 400(t1)                      /* memory */
-    sw a2, 112(t2)                      /* memory batch.duo:23 */
-    sw s1, 436(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s3, 148(t1)                      /* memory batch.duo:21 */
-    lw s5, 404(t1)                      /* memory */
-    slli t4, a0, 17                     /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 116(t2)                      /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 376(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a2, s2
-    xor t4, s2, a7
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 16
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 432(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 388(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 152(t1)                      /* memory */
-    lw a6, 408(t1)                      /* memory */
-    sw a3, 120(t2)                      /* memory batch.duo:23 */
-    sw s1, 444(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s2, 156(t1)                      /* memory batch.duo:21 */
-    lw t3, 412(t1)                      /* memory */
-    slli t4, a0, 16                     /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 124(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 384(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a3, a7
-    xor t4, a7, s3
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 15
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 440(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 396(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 160(t1)                      /* memory */
-    lw a5, 416(t1)                      /* memory */
-    sw a2, 128(t2)                      /* memory batch.duo:23 */
-    sw s1, 452(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw a7, 164(t1)                      /* memory batch.duo:21 */
-    lw s4, 420(t1)                      /* memory */
-    slli t4, a0, 15                     /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 132(t2)                      /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 392(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a2, s3
-    xor t4, s3, s2
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 14
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 448(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 404(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 168(t1)                      /* memory */
-    lw a6, 424(t1)                      /* memory */
-    sw a3, 136(t2)                      /* memory batch.duo:23 */
-    sw s1, 460(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s3, 172(t1)                      /* memory batch.duo:21 */
-    lw s5, 428(t1)                      /* memory */
-    slli t4, a0, 14                     /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 140(t2)                      /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 400(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a3, s2
-    xor t4, s2, a7
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 13
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 456(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 412(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 176(t1)                      /* memory */
-    lw a5, 432(t1)                      /* memory */
-    sw a2, 144(t2)                      /* memory batch.duo:23 */
-    sw s1, 468(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s2, 180(t1)                      /* memory batch.duo:21 */
-    lw t3, 436(t1)                      /* memory */
-    slli t4, a0, 13                     /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 148(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 408(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a2, a7
-    xor t4, a7, s3
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 12
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 464(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 420(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 184(t1)                      /* memory */
-    lw a6, 440(t1)                      /* memory */
-    sw a3, 152(t2)                      /* memory batch.duo:23 */
-    sw s1, 476(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw a7, 188(t1)                      /* memory batch.duo:21 */
-    lw s4, 444(t1)                      /* memory */
-    slli t4, a0, 12                     /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 156(t2)                      /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 416(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a3, s3
-    xor t4, s3, s2
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 11
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 472(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 428(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 192(t1)                      /* memory */
-    lw a5, 448(t1)                      /* memory */
-    sw a2, 160(t2)                      /* memory batch.duo:23 */
-    sw s1, 484(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s3, 196(t1)                      /* memory batch.duo:21 */
-    lw s5, 452(t1)                      /* memory */
-    slli t4, a0, 11                     /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 164(t2)                      /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 424(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a2, s2
-    xor t4, s2, a7
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 10
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 480(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 436(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 200(t1)                      /* memory */
-    lw a6, 456(t1)                      /* memory */
-    sw a3, 168(t2)                      /* memory batch.duo:23 */
-    sw s1, 492(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s2, 204(t1)                      /* memory batch.duo:21 */
-    lw t3, 460(t1)                      /* memory */
-    slli t4, a0, 10                     /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 172(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 432(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a3, a7
-    xor t4, a7, s3
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 9
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 488(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 444(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 208(t1)                      /* memory */
-    lw a5, 464(t1)                      /* memory */
-    sw a2, 176(t2)                      /* memory batch.duo:23 */
-    sw s1, 500(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw a7, 212(t1)                      /* memory batch.duo:21 */
-    lw s4, 468(t1)                      /* memory */
-    slli t4, a0, 9                      /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 180(t2)                      /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 440(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a2, s3
-    xor t4, s3, s2
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 8
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 496(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 452(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 216(t1)                      /* memory */
-    lw a6, 472(t1)                      /* memory */
-    sw a3, 184(t2)                      /* memory batch.duo:23 */
-    sw s1, 508(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s3, 220(t1)                      /* memory batch.duo:21 */
-    lw s5, 476(t1)                      /* memory */
-    slli t4, a0, 8                      /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 188(t2)                      /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 448(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a3, s2
-    xor t4, s2, a7
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 7
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 504(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 460(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 224(t1)                      /* memory */
-    lw a5, 480(t1)                      /* memory */
-    sw a2, 192(t2)                      /* memory batch.duo:23 */
-    sw s1, 260(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s2, 228(t1)                      /* memory batch.duo:21 */
-    lw t3, 484(t1)                      /* memory */
-    slli t4, a0, 7                      /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 196(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 456(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a2, a7
-    xor t4, a7, s3
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 6
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 256(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 468(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 232(t1)                      /* memory */
-    lw a6, 488(t1)                      /* memory */
-    sw a3, 200(t2)                      /* memory batch.duo:23 */
-    sw s1, 268(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw a7, 236(t1)                      /* memory batch.duo:21 */
-    lw s4, 492(t1)                      /* memory */
-    slli t4, a0, 6                      /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 204(t2)                      /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 464(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a3, s3
-    xor t4, s3, s2
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 5
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 264(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 476(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 240(t1)                      /* memory */
-    lw a5, 496(t1)                      /* memory */
-    sw a2, 208(t2)                      /* memory batch.duo:23 */
-    sw s1, 276(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw s3, 244(t1)                      /* memory batch.duo:21 */
-    lw s5, 500(t1)                      /* memory */
-    slli t4, a0, 5                      /* batch.duo:22 */
-    xor a7, a7, s4                      /* batch.duo:21 */
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 212(t2)                      /* memory batch.duo:23 */
-    srai s2, t4, 31                     /* batch.duo:22 */
-    lw s4, 472(t1)                      /* memory */
-    xor s2, t3, s2
-    xor s2, a2, s2
-    xor t4, s2, a7
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 4
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 272(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    lw a2, 484(t1)                      /* memory */
-    xor s1, a3, s1
-    xor a3, a4, a5                      /* batch.duo:21 */
-    lw a4, 248(t1)                      /* memory */
-    lw a6, 504(t1)                      /* memory */
-    sw a3, 216(t2)                      /* memory batch.duo:23 */
-    sw s1, 284(t2)                      /* memory */
-    and a5, s1, a3                      /* batch.duo:22 */
-    lw s2, 252(t1)                      /* memory batch.duo:21 */
-    lw t3, 508(t1)                      /* memory */
-    slli t4, a0, 4                      /* batch.duo:22 */
-    xor s3, s3, s5                      /* batch.duo:21 */
-    xor s0, s3, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s3, 220(t2)                      /* memory batch.duo:23 */
-    srai a7, t4, 31                     /* batch.duo:22 */
-    lw s5, 480(t1)                      /* memory */
-    xor a7, s4, a7
-    xor a7, a3, a7
-    xor t4, a7, s3
-    or a3, a3, t4
-    xor a3, a5, a3
-    slli a5, a1, 3
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 280(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a5, 31
-    xor s0, a3, s0
-    lw a3, 492(t1)                      /* memory */
-    xor s1, a2, s1
-    xor a2, a4, a6                      /* batch.duo:21 */
-    lw a4, 0(t1)                        /* memory */
-    lw a5, 256(t1)                      /* memory */
-    sw a2, 224(t2)                      /* memory batch.duo:23 */
-    sw s1, 292(t2)                      /* memory */
-    and a6, s1, a2                      /* batch.duo:22 */
-    lw a7, 4(t1)                        /* memory batch.duo:21 */
-    lw s4, 260(t1)                      /* memory */
-    slli t4, a0, 3                      /* batch.duo:22 */
-    xor s2, s2, t3                      /* batch.duo:21 */
-    xor s0, s2, s0                      /* batch.duo:22 */
-    xor s0, s3, s0
-    and s1, s1, s0
-    sw s2, 228(t2)                      /* memory batch.duo:23 */
-    srai s3, t4, 31                     /* batch.duo:22 */
-    lw t3, 488(t1)                      /* memory */
-    xor s3, s5, s3
-    xor s3, a2, s3
-    xor t4, s3, s2
-    or a2, a2, t4
-    xor a2, a6, a2
-    slli a6, a1, 2
-    xor s3, s3, s0
-    not s3, s3
-    sw s3, 288(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t4
-    xor s0, s1, s0
-    srai s1, a6, 31
-    xor s0, a2, s0
-    xor s1, a3, s1
-    lw a2, 500(t1)                      /* memory */
-    xor a3, a4, a5                      /* batch.duo:21 */
-    sw a3, 232(t2)                      /* memory batch.duo:23 */
-    lw a4, 8(t1)                        /* memory batch.duo:21 */
-    lw a5, 264(t1)                      /* memory */
-    sw s1, 300(t2)                      /* memory batch.duo:23 */
-    and a6, s1, a3                      /* batch.duo:22 */
-    slli s3, a0, 2
-    lw s5, 12(t1)                       /* memory batch.duo:21 */
-    lw t4, 268(t1)                      /* memory */
-    xor a7, a7, s4
-    xor s0, a7, s0                      /* batch.duo:22 */
-    xor s0, s2, s0
-    and s1, s1, s0
-    sw a7, 236(t2)                      /* memory batch.duo:23 */
-    srai s2, s3, 31                     /* batch.duo:22 */
-    xor s2, t3, s2
-    xor s2, a3, s2
-    lw s3, 496(t1)                      /* memory */
-    xor s4, s2, a7
-    or a3, a3, s4
-    xor a3, a6, a3
-    slli a6, a1, 1
-    xor s2, s2, s0
-    not s2, s2
-    sw s2, 296(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s4, s0
-    xor s0, s0, s1
-    srai s1, a6, 31
-    xor s0, a3, s0
-    lw a3, 16(t1)                       /* memory batch.duo:21 */
-    lw a6, 272(t1)                      /* memory */
-    srai a1, a1, 31                     /* batch.duo:22 */
-    lw s2, 20(t1)                       /* memory batch.duo:21 */
-    xor s1, a2, s1                      /* batch.duo:22 */
-    lw a2, 276(t1)                      /* memory batch.duo:21 */
-    xor a4, a4, a5
-    sw a4, 240(t2)                      /* memory batch.duo:23 */
-    sw s1, 308(t2)                      /* memory */
-    and a5, s1, a4                      /* batch.duo:22 */
-    lw s4, 504(t1)                      /* memory */
-    slli t3, a0, 1
-    xor s5, s5, t4                      /* batch.duo:21 */
-    xor s0, s5, s0                      /* batch.duo:22 */
-    xor s0, a7, s0
-    and s1, s1, s0
-    sw s5, 244(t2)                      /* memory batch.duo:23 */
-    srai a7, t3, 31                     /* batch.duo:22 */
-    xor a7, s3, a7
-    xor a7, a4, a7
-    xor t3, a7, s5
-    or a4, a4, t3
-    xor a4, a5, a4
-    srai a0, a0, 31
-    xor a7, a7, s0
-    not a7, a7
-    sw a7, 304(t2)                      /* memory batch.duo:23 */
-    not s0, s0                          /* batch.duo:22 */
-    and s0, s0, t3
-    xor s0, s1, s0
-    xor s1, a3, a6                      /* batch.duo:21 */
-    xor s0, a4, s0                      /* batch.duo:22 */
-    sw s1, 248(t2)                      /* memory batch.duo:23 */
-    xor a2, s2, a2                      /* batch.duo:21 */
-    lw a3, 0(sp)                        /* clear batch.duo:22 */
-    lw a3, 508(t1)                      /* memory */
-    xor s0, a2, s0
-    xor a0, s4, a0
-    xor s0, s5, s0
-    xor a1, a3, a1
-    xor s1, s1, a0
-    xor s0, s1, s0
-    not s0, s0
-    sw s0, 312(t2)                      /* memory batch.duo:23 */
-    sw a2, 252(t2)                      /* memory */
-    sw a1, 316(t2)                      /* memory */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5990,9 +6283,9 @@ duo_inverse_round.22:
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35518 modelled cycles, 1280 stack bytes, 6384 code bytes
- * interrupts wait for at most 910 modelled cycles
- * 34208 instructions run: 20014 logic, 9844 memory, 2283 clear, 1248 control, 819 spill
+ * 36422 modelled cycles, 1312 stack bytes, 6616 code bytes
+ * interrupts wait for at most 941 modelled cycles
+ * 34728 instructions run: 20014 logic, 9844 memory, 2841 clear, 1263 control, 766 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
@@ -6000,14 +6293,20 @@ duo_inverse_round.22:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1280                  /* control duo_speck64.duo:64 */
+    addi sp, sp, -1312                  /* control duo_speck64.duo:64 */
     sw s0, 1248(sp)                     /* control */
     sw s1, 1252(sp)                     /* control */
     sw s2, 1256(sp)                     /* control */
     sw s3, 1260(sp)                     /* control */
     sw s4, 1264(sp)                     /* control */
     sw s5, 1268(sp)                     /* control */
-    sw ra, 1272(sp)                     /* control */
+    sw s6, 1272(sp)                     /* control */
+    sw s7, 1276(sp)                     /* control */
+    sw s8, 1280(sp)                     /* control */
+    sw s9, 1284(sp)                     /* control */
+    sw s10, 1288(sp)                    /* control */
+    sw s11, 1292(sp)                    /* control */
+    sw ra, 1296(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 22                   /* control */
@@ -6036,95 +6335,103 @@ duo_speck64_96_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 196(sp)                      /* spill */
-    sw a2, 200(sp)                      /* spill */
-    addi a0, sp, 212                    /* control */
-    mv t1, a1                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 200(sp)                      /* spill */
+    sw a2, 204(sp)                      /* spill */
+    addi t3, sp, 212                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 26                   /* control */
-    lw t1, 200(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 26                   /* control */
+    lw a2, 204(sp)                      /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 200(t1)                      /* memory */
-    addi s1, sp, 212                    /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 204(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 200(sp)                      /* spill */
-    sw t1, 204(sp)                      /* spill */
-    sw t2, 208(sp)                      /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 200(a2)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 204(a2)                      /* memory */
+    addi t3, sp, 212                    /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 204(sp)                      /* spill */
+    sw a6, 208(sp)                      /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    lw t1, 204(sp)                      /* spill */
-    lw t2, 200(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_96_decrypt_batch_1 /* control */
+    lw a2, 208(sp)                      /* spill */
+    lw a6, 204(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, -8                     /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_96_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 196(sp)                      /* spill */
-    addi t1, sp, 212                    /* control */
+    lw a6, 200(sp)                      /* spill */
+    mv a2, t3                           /* spill */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:64 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -6153,14 +6460,20 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1272(sp)                     /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s11, 1292(sp)                    /* control */
+    lw s10, 1288(sp)                    /* control */
+    lw s9, 1284(sp)                     /* control */
+    lw s8, 1280(sp)                     /* control */
+    lw s7, 1276(sp)                     /* control */
+    lw s6, 1272(sp)                     /* control */
     lw s5, 1268(sp)                     /* control */
     lw s4, 1264(sp)                     /* control */
     lw s3, 1260(sp)                     /* control */
     lw s2, 1256(sp)                     /* control */
     lw s1, 1252(sp)                     /* control */
     lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1280                   /* control */
+    addi sp, sp, 1312                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6170,9 +6483,9 @@ duo_speck64_96_decrypt_batch:
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37891 modelled cycles, 1136 stack bytes, 6624 code bytes
- * interrupts wait for at most 910 modelled cycles
- * 36546 instructions run: 21806 logic, 10420 memory, 2266 clear, 1234 control, 820 spill
+ * 38983 modelled cycles, 1168 stack bytes, 6952 code bytes
+ * interrupts wait for at most 941 modelled cycles
+ * 37224 instructions run: 21806 logic, 10420 memory, 2980 clear, 1253 control, 765 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
@@ -6180,14 +6493,20 @@ duo_speck64_96_decrypt_batch:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1136                  /* control duo_speck64.duo:69 */
+    addi sp, sp, -1168                  /* control duo_speck64.duo:69 */
     sw s0, 1104(sp)                     /* control */
     sw s1, 1108(sp)                     /* control */
     sw s2, 1112(sp)                     /* control */
     sw s3, 1116(sp)                     /* control */
     sw s4, 1120(sp)                     /* control */
     sw s5, 1124(sp)                     /* control */
-    sw ra, 1128(sp)                     /* control */
+    sw s6, 1128(sp)                     /* control */
+    sw s7, 1132(sp)                     /* control */
+    sw s8, 1136(sp)                     /* control */
+    sw s9, 1140(sp)                     /* control */
+    sw s10, 1144(sp)                    /* control */
+    sw s11, 1148(sp)                    /* control */
+    sw ra, 1152(sp)                     /* control */
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_enter:
@@ -6213,95 +6532,102 @@ duo_speck64_96_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 64(sp)                       /* spill */
-    sw a1, 68(sp)                       /* spill */
-    addi t2, sp, 80                     /* control */
-    mv t1, a0                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 68(sp)                       /* spill */
+    sw a1, 72(sp)                       /* spill */
+    addi a6, sp, 80                     /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 26                   /* control */
-    lw t1, 68(sp)                       /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 26                   /* control */
+    lw a2, 72(sp)                       /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 200(t1)                      /* memory */
-    addi s1, sp, 80                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 204(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw t2, 76(sp)                       /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 200(a2)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 204(a2)                      /* memory */
+    addi t3, sp, 80                     /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 72(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    lw a2, 76(sp)                       /* spill */
+    lw a6, 72(sp)                       /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, -8                     /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 64(sp)                       /* spill */
-    addi t1, sp, 80                     /* control */
+    lw a6, 68(sp)                       /* spill */
+    mv a2, t3                           /* spill */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -6326,14 +6652,20 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1128(sp)                     /* control */
+    lw ra, 1152(sp)                     /* control */
+    lw s11, 1148(sp)                    /* control */
+    lw s10, 1144(sp)                    /* control */
+    lw s9, 1140(sp)                     /* control */
+    lw s8, 1136(sp)                     /* control */
+    lw s7, 1132(sp)                     /* control */
+    lw s6, 1128(sp)                     /* control */
     lw s5, 1124(sp)                     /* control */
     lw s4, 1120(sp)                     /* control */
     lw s3, 1116(sp)                     /* control */
     lw s2, 1112(sp)                     /* control */
     lw s1, 1108(sp)                     /* control */
     lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1136                   /* control */
+    addi sp, sp, 1168                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6343,9 +6675,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3741 modelled cycles, 96 stack bytes, 1220 code bytes
- * interrupts wait for at most 836 modelled cycles
- * 3591 instructions run: 2576 logic, 480 clear, 247 spill, 199 control, 89 memory
+ * 3817 modelled cycles, 112 stack bytes, 1232 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 3635 instructions run: 2576 logic, 546 clear, 221 spill, 203 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -6353,7 +6685,7 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -96                    /* control duo_speck64.duo:75 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:75 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -6364,7 +6696,9 @@ duo_speck64_128_expand:
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
-    sw ra, 88(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6379,261 +6713,260 @@ duo_speck64_128_expand:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory speck.duo:18 */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 0(a2)                        /* memory speck.duo:25 */
-    addi a2, a2, 4                      /* control */
-    lw a3, 4(a1)                        /* memory speck.duo:18 */
-    lw a4, 12(a1)                       /* memory */
-    lw a5, 16(a1)                       /* memory */
-    lw a6, 24(a1)                       /* memory */
-    xor a7, t0, t2                      /* stored.duo:11 */
-    lw t3, 20(a1)                       /* memory speck.duo:18 */
+    lw t2, 4(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    lw a5, 24(a1)                       /* memory */
+    lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
+    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    addi a2, a2, 4                      /* control */
+    xor t5, t0, a1                      /* stored.duo:11 */
     sw zero, 0(a0)                      /* clear speck.duo:25 */
-    sw a7, 0(a0)                        /* memory */
-    nop                                 /* clear stored.duo:11 */
-    xor t2, a3, t2
+    sw t5, 0(a0)                        /* memory */
+    or zero, zero, zero                 /* clear stored.duo:11 */
+    xor a1, t2, a1
     sw zero, 4(a0)                      /* clear speck.duo:25 */
-    sw t2, 4(a0)                        /* memory */
-    addi t2, zero, 26                   /* control */
-    mv a1, zero                         /* spill */
+    sw a1, 4(a0)                        /* memory */
+    addi a1, zero, 26                   /* control */
+    mv t5, zero                         /* spill */
     addi ra, zero, 5                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t2, zero, 3                    /* control */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_speck64_128_expand_1 /* control */
+    addi a1, zero, 3                    /* control */
+    addi a1, a1, -1                     /* control */
+    bnez a1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck64_128_expand_1_group:
     sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
-    sw a3, 16(sp)                       /* spill */
-    sw a4, 20(sp)                       /* spill */
-    sw a5, 24(sp)                       /* spill */
-    sw a6, 28(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
     sw t4, 36(sp)                       /* spill */
-    mv s0, zero                         /* clear */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw a5, 24(sp)                       /* spill */
-    lw a6, 28(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a3, 16(sp)                       /* spill */
-    lw a4, 20(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
-    srli s0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, s0, t1
-    xor t1, t0, t1
-    srli s1, a4, 8
-    slli s0, a4, 24
-    or s0, s1, s0
-    xor s1, s0, a3
-    xor s0, t1, s0
-    not a4, t1
-    and a7, t0, t1
-    and s2, a4, a3
-    or s3, a3, s1
-    xor s2, s2, s3
-    slli s3, a3, 1
-    and s4, a4, s3
-    mv s5, zero                         /* clear */
-    or s5, s3, s1
-    mv s6, zero                         /* clear */
-    or s6, t0, s1
-    xor a7, a7, s6
-    nop                                 /* clear */
-    xor a7, a7, s2
-    slli s2, a7, 1
-    xor s4, s4, s5
-    xor a7, a7, s4
-    mv s7, zero                         /* clear */
-    and s7, a4, s2
-    or s2, s2, s1
-    xor s2, s7, s2
-    xor a7, a7, s2
-    slli s0, s0, 1
-    and a4, a4, s0
-    or s0, s0, s1
-    xor s0, a4, s0
-    xor a4, s0, a3
-    xor a4, a4, s4
-    not s0, s0
-    slli s2, a3, 2
-    mv t5, zero                         /* clear */
-    and t5, s0, s2
-    or s2, s2, s4
-    xor s2, t5, s2
-    xor s5, a7, s2
-    slli a7, a7, 2
-    mv t6, zero                         /* clear */
-    and t6, s0, a7
-    or a7, a7, s4
-    xor a7, t6, a7
-    xor a7, s5, a7
-    slli a4, a4, 2
-    and s0, s0, a4
-    or a4, a4, s4
-    xor s0, s0, a4
-    xor a4, s0, a3
-    xor a4, a4, s2
-    not s0, s0
-    slli s4, a3, 4
-    and s5, s0, s4
-    or s4, s4, s2
-    xor s4, s5, s4
-    xor s5, a7, s4
-    slli a7, a7, 4
-    mv s8, zero                         /* clear */
-    and s8, s0, a7
-    or a7, a7, s2
-    xor a7, s8, a7
-    xor a7, s5, a7
-    slli a4, a4, 4
-    and s0, s0, a4
-    or a4, a4, s2
-    xor s0, s0, a4
-    slli s2, a3, 8
-    and s5, s0, s2
-    xor a4, a7, s5
-    and s2, s4, s2
-    xor a4, a4, s2
-    slli a7, a7, 8
-    mv s9, zero                         /* clear */
-    and s9, s0, a7
-    xor s2, a4, s9
-    and a7, s4, a7
-    xor a7, s2, a7
-    slli a7, a7, 8
-    and s2, s0, a7
-    xor s2, a4, s2
-    and a7, s4, a7
-    xor a7, s2, a7
-    slli a7, a7, 8
-    and s0, s0, a7
-    xor s0, a4, s0
-    and a4, s4, a7
-    lw s2, 0(a2)                        /* memory speck.duo:29 */
-    xor s0, s0, a4                      /* speck.duo:7 */
-    slli s0, s0, 1
-    xor t1, t1, s0
-    srli a4, t0, 29                     /* speck.duo:8 */
-    slli t0, t0, 3
-    or t0, a4, t0
-    xor s0, s1, s3                      /* speck.duo:7 */
-    srli s1, a3, 29                     /* speck.duo:8 */
-    slli a3, a3, 3
-    or s1, s1, a3
-    xor a3, s1, s0
-    xor t1, t1, a1                      /* speck.duo:7 */
-    xor t0, t0, t1                      /* speck.duo:8 */
-    xor s1, t0, s2                      /* stored.duo:11 */
-    addi a1, a1, 1                      /* control speck.duo:29 */
-    xor a4, a3, s2                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:29 */
-    sw s1, 8(a0)                        /* memory */
+    srli s1, t1, 8                      /* speck.duo:7 */
+    slli s2, t1, 24
+    or s1, s1, s2
+    or zero, zero, zero                 /* clear */
+    xor s2, s1, t0
+    or zero, zero, zero                 /* clear */
+    not s1, s2
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    xor s5, a3, t2
+    xor a3, s2, a3
+    or zero, zero, zero                 /* clear */
+    slli s6, t2, 1
+    and s9, t2, s1
+    or zero, zero, zero                 /* clear */
+    and s10, s2, t0
+    or s3, zero, zero                   /* clear */
+    or s3, t0, s5
+    or t1, s6, s5
+    and t6, s1, s6
+    xor t6, t6, t1
+    slli s7, a3, 1
+    or a3, s7, s5
+    and s7, s1, s7
+    xor s7, s7, a3
+    xor a3, t2, s7
+    xor t1, t6, a3
+    slli a3, t2, 2
+    or s11, t2, s5
+    xor s11, s9, s11
+    or zero, zero, zero                 /* clear */
+    xor s3, s10, s3
+    or s9, zero, zero                   /* clear */
+    xor s9, s11, s3
+    slli s3, s9, 1
+    and s1, s1, s3
+    or zero, zero, zero                 /* clear */
+    xor s9, t6, s9
+    or s3, s3, s5
+    xor s1, s1, s3
+    xor s9, s1, s9
+    slli s1, t1, 2
+    not s7, s7
+    and t1, s7, a3
+    or a3, a3, t6
+    xor a3, t1, a3
+    xor t1, a3, s9
+    slli s11, s9, 2
+    and s9, s11, s7
+    or s3, zero, zero                   /* clear */
+    or s3, t6, s11
+    or zero, zero, zero                 /* clear */
+    xor s3, s3, s9
+    xor s9, s3, t1
+    slli s3, t2, 4
+    or s11, s3, a3
+    or zero, zero, zero                 /* clear */
+    and t1, s1, s7
+    or t6, t6, s1
+    xor t6, t6, t1
+    xor s1, t6, t2
+    not t6, t6
+    slli s7, s9, 4
+    xor t1, s1, a3
+    and s3, t6, s3
+    xor s1, s3, s11
+    xor s3, s1, s9
+    and s9, s7, t6
+    or s7, a3, s7
+    xor s7, s7, s9
+    slli s11, t2, 8
+    xor s9, s7, s3
+    slli t1, t1, 4
+    and t6, t6, t1
+    or a3, t1, a3
+    xor a3, t6, a3
+    srli t6, t0, 29                     /* speck.duo:8 */
+    and s3, s11, a3                     /* speck.duo:7 */
+    xor s3, s3, s9
+    and t1, s11, s1
+    lw s10, 0(a2)                       /* memory speck.duo:29 */
+    slli s7, s9, 8                      /* speck.duo:7 */
+    xor t1, s3, t1
+    and s9, s7, s1
+    slli t0, t0, 3                      /* speck.duo:8 */
+    and s3, a3, s7                      /* speck.duo:7 */
+    xor s3, s3, t1
+    xor s3, s3, s9
+    slli s3, s3, 8
+    or s9, t6, t0                       /* speck.duo:8 */
+    and t0, s3, a3                      /* speck.duo:7 */
+    xor t6, t0, t1
+    and s3, s3, s1
+    xor t6, s3, t6
+    slli t6, t6, 8
+    and a3, t6, a3
+    xor t0, a3, t1
+    srli a3, t2, 29                     /* speck.duo:8 */
+    and t6, s1, t6                      /* speck.duo:7 */
+    slli s1, t2, 3                      /* speck.duo:8 */
+    xor t0, t6, t0                      /* speck.duo:7 */
+    slli t6, t0, 1
+    xor t0, t6, s2
+    or a3, s1, a3                       /* speck.duo:8 */
+    xor s1, s5, s6                      /* speck.duo:7 */
+    xor t2, a3, s1                      /* speck.duo:8 */
+    xor a3, t2, s10                     /* stored.duo:11 */
+    addi a2, a2, 4                      /* control speck.duo:26 */
+    xor t6, t0, t5                      /* speck.duo:7 */
+    xor t0, s9, t6                      /* speck.duo:8 */
+    xor s5, t0, s10                     /* stored.duo:11 */
+    addi t5, t5, 1                      /* control speck.duo:29 */
+    sw zero, 8(a0)                      /* clear */
+    sw s5, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw a4, 12(a0)                       /* memory */
+    sw a3, 12(a0)                       /* memory */
     addi a0, a0, 8                      /* control speck.duo:26 */
-    addi a2, a2, 4                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv a4, t3                           /* spill */
-    mv t3, t4                           /* spill */
-    mv t4, s0                           /* spill */
-    nop                                 /* clear */
-    mv s1, t1                           /* spill */
-    mv t1, a5                           /* spill */
-    mv a5, a6                           /* spill */
-    mv a6, s1                           /* spill */
-    bnez t2, .Lduo_speck64_128_expand_1 /* control */
+    addi a1, a1, -1                     /* control */
+    mv t1, a4                           /* spill */
+    mv a4, a5                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, t4                           /* spill */
+    mv a5, t6                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, s1                           /* spill */
+    bnez a1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t2, zero, 6                    /* control */
+    addi a1, zero, 6                    /* control */
     bnez ra, .Lduo_speck64_128_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:75 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6644,7 +6977,9 @@ duo_speck64_128_expand:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 88(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
@@ -6655,7 +6990,7 @@ duo_speck64_128_expand:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6667,386 +7002,412 @@ duo_speck64_128_expand:
     .balign 4
     .type duo_rounds.26, %function
 duo_rounds.26:
-    addi a3, zero, 9                    /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.26_1          /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.26_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.26_1_group:
     sw t0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    mv s0, zero                         /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a0, 16(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.26_1:
-    lw s0, 0(t1)                        /* memory narrow.duo:11 */
-    srli s1, t2, 8                      /* speck.duo:7 */
-    lw a4, 0(sp)                        /* clear narrow.duo:11 */
-    lw a4, 4(t1)                        /* memory */
-    slli t2, t2, 24                     /* speck.duo:7 */
-    or t2, s1, t2
-    xor t2, a1, t2
-    srli a5, a0, 8
-    slli s1, a0, 24
-    or s1, a5, s1
-    xor a0, t2, s1
-    xor s1, s1, a2
-    mv a6, zero                         /* clear */
-    or a6, a1, s1
-    mv a7, zero                         /* clear */
-    and a7, t2, a1
-    not a5, t2
-    and s2, a5, a2
-    mv s3, zero                         /* clear */
-    or s3, a2, s1
-    xor s2, s2, s3
-    slli s3, a2, 1
-    and s4, a5, s3
-    or s5, s3, s1
-    xor s4, s4, s5
-    slli a0, a0, 1
-    mv s6, zero                         /* clear */
-    and s6, a5, a0
-    or a0, a0, s1
-    xor a0, s6, a0
-    xor s5, a0, a2
-    xor s5, s5, s4
-    not a0, a0
-    slli s7, a2, 2
-    nop                                 /* clear */
-    xor a6, a7, a6
-    nop                                 /* clear */
-    xor a6, a6, s2
-    slli s2, a6, 1
-    xor a6, a6, s4
-    and a5, a5, s2
-    or s2, s2, s1
-    xor a5, a5, s2
-    xor a5, a6, a5
-    and a6, a0, s7
-    or s7, s7, s4
-    xor a6, a6, s7
-    xor s2, a5, a6
-    slli a5, a5, 2
-    mv s8, zero                         /* clear */
-    and s8, a0, a5
-    or a5, a5, s4
-    xor a5, s8, a5
-    xor a5, s2, a5
-    slli s2, s5, 2
-    and a0, a0, s2
-    or s2, s2, s4
-    xor a0, a0, s2
-    xor s2, a0, a2
-    xor s2, s2, a6
-    not a0, a0
-    slli s4, a2, 4
-    and s5, a0, s4
-    or s4, s4, a6
-    xor s4, s5, s4
-    xor s5, a5, s4
-    slli a5, a5, 4
-    mv s9, zero                         /* clear */
-    and s9, a0, a5
-    or a5, a5, a6
-    xor a5, s9, a5
-    xor a5, s5, a5
-    slli s2, s2, 4
-    and a0, a0, s2
-    or a6, s2, a6
-    xor a0, a0, a6
-    slli s2, a2, 8
-    and s5, a0, s2
-    xor a6, a5, s5
-    and s2, s4, s2
-    xor a6, a6, s2
-    slli a5, a5, 8
-    mv s10, zero                        /* clear */
-    and s10, a0, a5
-    xor s2, a6, s10
-    lw a7, 12(t1)                       /* memory narrow.duo:11 */
-    and a5, s4, a5                      /* speck.duo:7 */
-    xor a5, s2, a5
-    slli a5, a5, 8
-    and s2, a0, a5
-    xor s2, a6, s2
-    and a5, s4, a5
-    xor a5, s2, a5
-    slli a5, a5, 8
-    and a0, a0, a5
-    xor a0, a6, a0
-    and a5, s4, a5
-    xor a0, a0, a5
-    slli a0, a0, 1
-    xor t2, t2, a0
-    xor t2, s0, t2
-    xor s0, s1, s3
-    xor s0, s0, a4
-    srli s1, a1, 29                     /* speck.duo:8 */
-    slli a0, a1, 3
-    or s1, s1, a0
-    xor s1, t2, s1
-    srli a0, a2, 29
-    lw a1, 0(sp)                        /* clear narrow.duo:11 */
-    lw a1, 8(t1)                        /* memory */
-    slli a2, a2, 3                      /* speck.duo:8 */
-    or a0, a0, a2
-    xor a0, a0, s0
-    srli a2, t2, 8                      /* speck.duo:7 */
-    slli t2, t2, 24
-    or t2, a2, t2
-    xor t2, s1, t2
-    srli a4, s0, 8
-    slli s0, s0, 24
-    or s0, a4, s0
-    xor a2, t2, s0
-    xor s0, s0, a0
-    or s4, s1, s0
-    and t3, t2, s1
-    not a4, t2
-    and t4, a4, a0
-    or s3, a0, s0
-    xor s3, t4, s3
-    slli a5, a0, 1
-    and t4, a4, a5
-    or s5, a5, s0
+    lw s1, 0(a2)                        /* memory narrow.duo:11 */
+    srli a3, t1, 8                      /* speck.duo:7 */
+    slli a4, t1, 24
+    or a4, a4, a3
+    lw a7, 0(sp)                        /* clear narrow.duo:11 */
+    lw a7, 4(a2)                        /* memory */
+    srli s2, t2, 8                      /* speck.duo:7 */
+    slli a3, t2, 24
+    or s2, s2, a3
+    xor a3, s2, a1
+    or s5, a1, a3
+    slli s6, a1, 1
+    xor a4, a4, a0
+    xor s9, a4, s2
+    not s2, a4
+    and s10, a4, a0
+    or t4, a0, a3
+    or t5, zero, zero                   /* clear */
+    or t5, s6, a3
+    and t2, s2, s6
+    or a5, zero, zero                   /* clear */
+    and a5, a1, s2
+    or zero, zero, zero                 /* clear */
+    xor s5, s5, a5
+    slli t1, a1, 2
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t2
+    slli s9, s9, 1
+    or s3, zero, zero                   /* clear */
+    and s3, s9, s2
+    or s7, zero, zero                   /* clear */
+    or s7, a3, s9
+    xor s3, s7, s3
+    or zero, zero, zero                 /* clear */
+    xor s9, s3, a1
+    xor t2, s9, t5
+    not s9, s3
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, t4
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, s5
+    slli s5, s10, 1
+    or t4, zero, zero                   /* clear */
+    xor t4, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s10, s2, s5
+    or s11, zero, zero                  /* clear */
+    or s11, s5, a3
+    xor s5, s10, s11
+    xor t4, s5, t4
+    or t6, zero, zero                   /* clear */
+    and t6, t1, s9
+    or t1, t5, t1
+    or zero, zero, zero                 /* clear */
+    xor t6, t1, t6
+    or zero, zero, zero                 /* clear */
+    xor t1, t6, t4
+    slli t4, t4, 2
+    and s3, t4, s9
+    or t4, t5, t4
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, s3
+    xor s5, t4, t1
+    slli t1, t2, 2
+    or t5, t1, t5
+    and s9, s9, t1
+    xor s9, s9, t5
+    xor t1, s9, a1
+    xor t4, t1, t6
+    not s9, s9
+    slli t2, a1, 4
+    or t1, t6, t2
+    slli a5, a1, 8
+    and t2, s9, t2
+    xor t1, t2, t1
+    slli s2, t4, 4
+    xor t2, t1, s5
+    slli s5, s5, 4
+    and t4, s9, s5
+    or s5, s5, t6
+    or zero, zero, zero                 /* clear */
     xor s5, t4, s5
-    slli a2, a2, 1
-    and t5, a4, a2
-    or a2, a2, s0
-    xor a2, t5, a2
-    xor a6, a2, a0
-    xor a6, a6, s5
-    not a2, a2
-    slli s2, a0, 2
-    nop                                 /* clear */
-    xor s4, t3, s4
-    nop                                 /* clear */
-    xor s3, s4, s3
-    slli s4, s3, 1
-    xor s3, s3, s5
-    and a4, a4, s4
-    or s4, s4, s0
-    xor a4, a4, s4
-    xor a4, s3, a4
-    and s3, a2, s2
-    or s2, s2, s5
-    xor s2, s3, s2
-    xor s3, a4, s2
-    slli a4, a4, 2
-    and t6, a2, a4
-    or a4, a4, s5
-    xor a4, t6, a4
-    slli a6, a6, 2
-    and a2, a2, a6
-    or a6, a6, s5
-    xor a2, a2, a6
-    xor a6, a2, a0
-    xor a6, a6, s2
-    not a2, a2
-    slli s5, a0, 4
-    xor a4, s3, a4
-    and s3, a2, s5
-    or s5, s5, s2
-    xor s3, s3, s5
-    xor s4, a4, s3
-    slli a4, a4, 4
-    and s11, a2, a4
-    or a4, a4, s2
-    xor a4, s11, a4
-    xor a4, s4, a4
-    slli a6, a6, 4
-    and a2, a2, a6
-    or a6, a6, s2
-    xor a2, a2, a6
-    slli s2, a0, 8
-    and s4, a2, s2
-    xor a6, a4, s4
-    and s2, s3, s2
-    xor a6, a6, s2
-    xor s0, s0, a5
-    slli a4, a4, 8
-    and a5, a2, a4
-    lw s2, 16(t1)                       /* memory narrow.duo:11 */
-    xor a5, a6, a5                      /* speck.duo:7 */
-    and a4, s3, a4
-    xor a4, a5, a4
-    slli a4, a4, 8
-    and a5, a2, a4
-    xor a5, a6, a5
-    and a4, s3, a4
-    xor a4, a5, a4
-    slli a4, a4, 8
-    and a2, a2, a4
-    xor a2, a6, a2
-    and a4, s3, a4
-    xor a2, a2, a4
-    slli a2, a2, 1
-    xor t2, t2, a2
-    xor t2, a1, t2
-    srli a1, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    or s1, a1, s1
-    xor s0, s0, a7                      /* speck.duo:7 */
-    srli a4, a0, 29                     /* speck.duo:8 */
-    lw a1, 0(sp)                        /* clear narrow.duo:11 */
-    lw a1, 20(t1)                       /* memory */
-    slli a0, a0, 3                      /* speck.duo:8 */
-    or a0, a4, a0
-    xor a2, a0, s0
-    srli a0, t2, 8                      /* speck.duo:7 */
-    xor s1, s1, t2                      /* speck.duo:8 */
-    slli t2, t2, 24                     /* speck.duo:7 */
-    or t2, a0, t2
-    xor t2, s1, t2
-    srli a4, s0, 8
-    slli s0, s0, 24
-    or s0, a4, s0
-    xor a0, t2, s0
-    xor s0, s0, a2
-    or a7, s1, s0
-    and s3, t2, s1
-    not a4, t2
-    and s6, a4, a2
-    or s4, a2, s0
-    xor s4, s6, s4
-    slli a5, a2, 1
-    and s6, a4, a5
-    or s5, a5, s0
-    xor s5, s6, s5
-    slli a0, a0, 1
-    and s7, a4, a0
-    or a0, a0, s0
-    xor a0, s7, a0
-    xor a6, a0, a2
-    xor a6, a6, s5
-    not a0, a0
-    slli s6, a2, 2
-    nop                                 /* clear */
-    xor a7, s3, a7
-    nop                                 /* clear */
-    xor a7, a7, s4
-    slli s4, a7, 1
-    xor a7, a7, s5
-    and a4, a4, s4
-    or s4, s4, s0
-    xor a4, a4, s4
-    xor a4, a7, a4
-    and a7, a0, s6
-    or s6, s6, s5
-    xor a7, a7, s6
-    xor s4, a4, a7
-    slli a4, a4, 2
-    and s8, a0, a4
-    or a4, a4, s5
-    xor a4, s8, a4
-    xor a4, s4, a4
-    slli a6, a6, 2
-    and a0, a0, a6
-    or a6, a6, s5
-    xor a0, a0, a6
-    xor a6, a0, a2
-    xor a6, a6, a7
-    not a0, a0
-    slli s4, a2, 4
-    and s9, a0, s4
-    or s4, s4, a7
-    xor s4, s9, s4
-    xor s5, a4, s4
-    slli a4, a4, 4
-    and s10, a0, a4
-    or a4, a4, a7
-    xor a4, s10, a4
-    xor a4, s5, a4
-    slli a6, a6, 4
-    and a0, a0, a6
-    or a6, a6, a7
-    xor a0, a0, a6
-    slli a7, a2, 8
-    and s5, a0, a7
-    xor a6, a4, s5
-    and a7, s4, a7
-    xor a6, a6, a7
-    xor s0, s0, a5
-    slli a4, a4, 8
-    and a5, a0, a4
-    xor a5, a6, a5
-    and a4, s4, a4
-    xor a4, a5, a4
-    slli a4, a4, 8
-    and a5, a0, a4
-    xor a5, a6, a5
-    and a4, s4, a4
-    xor a4, a5, a4
-    slli a4, a4, 8
-    and a0, a0, a4
-    xor a0, a6, a0
-    and a4, s4, a4
-    xor a0, a0, a4
-    slli a0, a0, 1
+    xor s5, t2, s5
+    slli t2, s5, 8
+    or zero, zero, zero                 /* clear */
+    and s9, s9, s2
+    or t4, zero, zero                   /* clear */
+    or t4, s2, t6
+    or zero, zero, zero                 /* clear */
+    xor t4, s9, t4
+    srli s9, a0, 29                     /* speck.duo:8 */
+    and s2, a5, t4                      /* speck.duo:7 */
+    slli t6, a0, 3                      /* speck.duo:8 */
+    xor s5, s2, s5                      /* speck.duo:7 */
+    srli s2, a1, 29                     /* speck.duo:8 */
+    lw s3, 8(a2)                        /* memory narrow.duo:11 */
+    and a0, t1, a5                      /* speck.duo:7 */
+    xor a0, a0, s5
+    and s5, t1, t2
+    slli a5, a1, 3                      /* speck.duo:8 */
+    and t2, t4, t2                      /* speck.duo:7 */
     xor t2, t2, a0
-    xor t2, s2, t2
-    srli a4, s1, 29                     /* speck.duo:8 */
-    xor a0, s0, a1                      /* speck.duo:7 */
-    slli s0, s1, 3                      /* speck.duo:8 */
-    or s0, a4, s0
-    xor a1, t2, s0
-    srli s1, a2, 29
-    slli a2, a2, 3
-    or s1, s1, a2
-    xor a2, s1, a0
-    addi t1, t1, 24                     /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.26_1          /* control */
+    xor t2, t2, s5
+    slli a1, t2, 8
+    or s9, s9, t6                       /* speck.duo:8 */
+    and t2, t4, a1                      /* speck.duo:7 */
+    or s5, s2, a5                       /* speck.duo:8 */
+    and a5, t1, a1                      /* speck.duo:7 */
+    xor t2, a0, t2
+    xor a1, a5, t2
+    slli a1, a1, 8
+    and t4, a1, t4
+    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 12(a2)                       /* memory */
+    xor a0, a0, t4                      /* speck.duo:7 */
+    and t1, t1, a1
+    xor t1, t1, a0
+    slli t1, t1, 1
+    xor t1, t1, a4
+    xor s1, t1, s1
+    xor s9, s1, s9                      /* speck.duo:8 */
+    xor t2, s6, a3                      /* speck.duo:7 */
+    xor a3, a7, t2
+    xor a7, s5, a3                      /* speck.duo:8 */
+    srli t4, s1, 8                      /* speck.duo:7 */
+    slli s5, s1, 24
+    or s1, t4, s5
+    xor s5, s1, s9
+    and t1, s5, s9
+    not s1, s5
+    srli t2, a3, 8
+    slli a3, a3, 24
+    or t2, t2, a3
+    xor a3, t2, a7
+    xor t4, s5, t2
+    slli a0, a7, 1
+    and a4, s1, a7
+    or s2, a7, a3
+    xor a4, a4, s2
+    slli t2, a7, 2
+    or s2, a0, a3
+    and a1, s1, a0
+    xor a1, a1, s2
+    slli s6, t4, 1
+    or t4, s6, a3
+    or s2, s9, a3
+    xor t1, t1, s2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a4
+    or a4, zero, zero                   /* clear */
+    xor a4, t1, a1
+    slli t1, t1, 1
+    or s7, zero, zero                   /* clear */
+    and s7, s1, t1
+    or t1, t1, a3
+    or zero, zero, zero                 /* clear */
+    xor t1, s7, t1
+    xor t1, a4, t1
+    slli a4, t1, 2
+    or zero, zero, zero                 /* clear */
+    and s1, s1, s6
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, t4
+    xor t4, s1, a7
+    not s1, s1
+    and s6, s1, a4
+    xor s7, t4, a1
+    and t4, s1, t2
+    or t2, t2, a1
+    xor t4, t4, t2
+    xor t2, t4, t1
+    slli s7, s7, 2
+    or t1, s7, a1
+    and s1, s1, s7
+    or zero, zero, zero                 /* clear */
+    or a1, a4, a1
+    xor a4, s6, a1
+    xor a1, a4, t2
+    slli a4, a7, 4
+    xor s1, s1, t1
+    xor t1, s1, a7
+    not s1, s1
+    slli t2, a1, 4
+    xor s6, t1, t4
+    and t1, s1, a4
+    or a4, a4, t4
+    xor t1, t1, a4
+    xor a1, t1, a1
+    slli s7, s6, 4
+    and s6, s7, s1
+    or s7, t4, s7
+    xor s6, s7, s6
+    slli a4, a7, 8
+    or zero, zero, zero                 /* clear */
+    and s1, s1, t2
+    or t4, t2, t4
+    xor s1, s1, t4
+    xor s1, s1, a1
+    slli t2, s1, 8
+    xor a3, a0, a3
+    xor a3, a3, a5
+    and a0, a4, s6
+    xor s1, s1, a0
+    lw t4, 16(a2)                       /* memory narrow.duo:11 */
+    and a4, t1, a4                      /* speck.duo:7 */
+    xor s1, a4, s1
+    srli a0, s9, 29                     /* speck.duo:8 */
+    and a5, t2, s6                      /* speck.duo:7 */
+    xor a4, a5, s1
+    and a1, t2, t1
+    xor a1, a1, a4
+    slli a4, a1, 8
+    and a1, t1, a4
+    srli t2, a7, 29                     /* speck.duo:8 */
+    and a4, s6, a4                      /* speck.duo:7 */
+    slli a5, s9, 3                      /* speck.duo:8 */
+    xor a4, a4, s1                      /* speck.duo:7 */
+    xor a4, a4, a1
+    slli a4, a4, 8
+    and s9, a4, t1
+    or t1, a0, a5                       /* speck.duo:8 */
+    and a0, a4, s6                      /* speck.duo:7 */
+    xor s1, a0, s1
+    xor s1, s1, s9
+    slli s1, s1, 1
+    xor s1, s5, s1
+    xor s1, s3, s1
+    slli s5, a7, 3                      /* speck.duo:8 */
+    or a7, t2, s5
+    xor a7, a7, a3
+    srli s5, s1, 8                      /* speck.duo:7 */
+    xor a0, s1, t1                      /* speck.duo:8 */
+    slli s1, s1, 24                     /* speck.duo:7 */
+    or s1, s5, s1
+    xor s1, a0, s1
+    lw s5, 0(sp)                        /* clear narrow.duo:11 */
+    lw s5, 20(a2)                       /* memory */
+    srli t1, a3, 8                      /* speck.duo:7 */
+    slli a3, a3, 24
+    or a3, t1, a3
+    xor t1, a3, a7
+    xor s9, s1, a3
+    not t2, s1
+    and s2, s1, a0
+    or s6, a0, t1
+    xor a4, s2, s6
+    or a3, zero, zero                   /* clear */
+    and a3, a7, t2
+    or s10, t1, a7
+    xor s3, s10, a3
+    slli a1, a7, 1
+    and s11, a1, t2
+    or s6, t1, a1
+    slli a5, a7, 2
+    or a3, zero, zero                   /* clear */
+    xor a3, s3, a4
+    slli a4, a3, 1
+    and t5, t2, a4
+    or s3, zero, zero                   /* clear */
+    xor s3, s11, s6
+    slli s9, s9, 1
+    xor a3, s3, a3
+    or t6, s9, t1
+    and s9, t2, s9
+    xor t6, s9, t6
+    xor s9, t6, a7
+    xor t2, s9, s3
+    or zero, zero, zero                 /* clear */
+    or a4, t1, a4
+    xor a4, a4, t5
+    xor a3, a4, a3
+    slli a4, a3, 2
+    not s9, t6
+    and t6, s9, a5
+    slli s6, a7, 4
+    or a5, s3, a5
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, t6
+    xor s11, a5, a3
+    slli a3, t2, 2
+    and t2, s9, a3
+    or a3, a3, s3
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a3
+    xor a3, t2, a7
+    not t2, t2
+    slli s7, a7, 8
+    xor t5, a3, a5
+    or s3, s3, a4
+    or zero, zero, zero                 /* clear */
+    and a3, s6, t2
+    or s6, a5, s6
+    xor a3, s6, a3
+    slli t5, t5, 4
+    or zero, zero, zero                 /* clear */
+    and a4, s9, a4
+    or s9, zero, zero                   /* clear */
+    xor s9, a4, s3
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, s11
+    xor a4, s9, a3
+    slli s9, s9, 4
+    and s11, s7, a3
+    or s2, zero, zero                   /* clear */
+    and s2, s9, t2
+    or s9, a5, s9
+    or zero, zero, zero                 /* clear */
+    xor s2, s9, s2
+    xor s9, a4, s2
+    slli s2, s9, 8
+    or zero, zero, zero                 /* clear */
+    or a4, t5, a5
+    or zero, zero, zero                 /* clear */
+    and t2, t2, t5
+    xor a4, t2, a4
+    srli s3, a0, 29                     /* speck.duo:8 */
+    and s7, s7, a4                      /* speck.duo:7 */
+    xor s9, s7, s9
+    xor t2, s9, s11
+    and s9, s2, a3
+    slli a5, a7, 3                      /* speck.duo:8 */
+    and t5, a4, s2                      /* speck.duo:7 */
+    xor s2, t5, t2
+    xor s10, a1, t1
+    xor s9, s9, s2
+    slli s9, s9, 8
+    and a1, s9, a4
+    addi a2, a2, 24                     /* control narrow.duo:8 */
+    xor t1, t2, a1                      /* speck.duo:7 */
+    and s2, a3, s9
+    xor s9, s2, t1
+    or zero, zero, zero                 /* clear */
+    slli t1, s9, 8
+    and a4, a4, t1
+    xor t2, a4, t2
+    and a3, t1, a3
+    xor t1, a3, t2
+    slli a3, t1, 1
+    xor s1, a3, s1
+    xor t1, t4, s1
+    slli a3, a0, 3                      /* speck.duo:8 */
+    or s1, s3, a3
+    xor t2, s5, s10                     /* speck.duo:7 */
+    srli a3, a7, 29                     /* speck.duo:8 */
+    or a7, a5, a3
+    xor a1, a7, t2
+    addi a6, a6, -1                     /* control */
+    xor a0, t1, s1
+    bnez a6, .Lduo_rounds.26_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
+    addi a6, zero, 2                    /* control */
     bnez ra, .Lduo_rounds.26_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7060,9 +7421,9 @@ duo_rounds.26:
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3550 modelled cycles, 112 stack bytes, 2876 code bytes
- * interrupts wait for at most 712 modelled cycles
- * 3420 instructions run: 2704 logic, 367 clear, 195 memory, 103 control, 51 spill
+ * 3828 modelled cycles, 112 stack bytes, 2984 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 3672 instructions run: 2704 logic, 621 clear, 195 memory, 103 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
@@ -7099,88 +7460,83 @@ duo_speck64_128_encrypt_alone:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     sw a0, 32(sp)                       /* spill */
     sw a2, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a1, 44(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
-    lw t2, 40(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw t0, 112(t2)                      /* memory */
-    xor a1, t1, a2
-    xor t2, a0, t0
-    mv a0, t0                           /* spill */
-    lw t1, 36(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:82 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 108(a6)                      /* memory */
+    lw t2, 112(a6)                      /* memory */
+    xor a0, t0, a1
+    xor t1, t1, t2
+    lw a2, 36(sp)                       /* spill */
     jal t0, duo_rounds.26               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.12:
-    xor t1, a1, a2
+    xor t0, a0, a1
 duo_reveal.13:
-    xor t2, t2, a0
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
+    xor t1, t1, t2
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:79 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7217,12 +7573,13 @@ duo_reveal.13:
     .balign 4
     .type duo_rounds.28, %function
 duo_rounds.28:
-    addi a3, zero, 9                    /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.28_1          /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.28_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7233,368 +7590,402 @@ duo_rounds.28:
     sw t2, 16(sp)                       /* spill */
     sw a1, 24(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
-    nop                                 /* clear */
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.28_1:
-    srli s0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, s0, t1
-    xor t1, a0, t1
-    srli s1, t2, 8
-    slli t2, t2, 24
-    or t2, s1, t2
-    xor s0, t1, t2
-    xor t2, t2, a1
-    mv a4, zero                         /* clear */
-    or a4, a0, t2
-    mv a5, zero                         /* clear */
-    and a5, t1, a0
-    not s1, t1
-    mv a6, zero                         /* clear */
-    and a6, s1, a1
-    or a7, a1, t2
-    xor a6, a6, a7
-    slli a7, a1, 1
-    and s2, s1, a7
-    or s3, a7, t2
-    xor s2, s2, s3
-    slli s0, s0, 1
-    mv s4, zero                         /* clear */
-    and s4, s1, s0
-    or s0, s0, t2
-    xor s0, s4, s0
-    xor s3, s0, a1
-    xor s3, s3, s2
-    not s0, s0
-    nop                                 /* clear */
-    xor a4, a5, a4
-    nop                                 /* clear */
-    xor a4, a4, a6
-    slli a6, a4, 1
-    xor a4, a4, s2
-    and s1, s1, a6
-    or a6, a6, t2
-    xor s1, s1, a6
-    xor s1, a4, s1
-    slli a4, a1, 2
-    mv s5, zero                         /* clear */
-    and s5, s0, a4
-    or a4, a4, s2
-    xor a4, s5, a4
-    xor a6, s1, a4
-    slli s1, s1, 2
-    mv s6, zero                         /* clear */
-    and s6, s0, s1
-    or s1, s1, s2
-    xor s1, s6, s1
-    xor s1, a6, s1
-    slli a6, s3, 2
-    and s0, s0, a6
-    or a6, a6, s2
-    xor s0, s0, a6
-    xor a6, s0, a1
-    xor a6, a6, a4
-    not s0, s0
-    slli s2, a1, 4
-    and s3, s0, s2
-    or s2, s2, a4
-    xor s2, s3, s2
-    xor s3, s1, s2
-    slli s1, s1, 4
-    mv s7, zero                         /* clear */
-    and s7, s0, s1
-    or s1, s1, a4
-    xor s1, s7, s1
-    xor s1, s3, s1
-    lw a5, 0(a2)                        /* memory */
-    slli a6, a6, 4
-    and s0, s0, a6
-    or a4, a6, a4
-    xor s0, s0, a4
-    slli a6, a1, 8
-    and s3, s0, a6
-    xor a4, s1, s3
-    and a6, s2, a6
-    xor a4, a4, a6
-    slli s1, s1, 8
-    mv t3, zero                         /* clear */
-    and t3, s0, s1
-    xor a6, a4, t3
-    and s1, s2, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a6, s0, s1
-    xor a6, a4, a6
-    and s1, s2, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and s0, s0, s1
-    xor s0, a4, s0
-    and s1, s2, s1
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(a2)                        /* memory */
-    xor s0, s0, s1
-    slli s0, s0, 1
-    xor t1, t1, s0
-    xor t1, a5, t1
-    xor t2, t2, a7
-    xor t2, t2, a4
-    srli s1, a0, 29                     /* speck.duo:8 */
-    slli s0, a0, 3
-    or s0, s1, s0
-    xor s0, t1, s0
-    srli a0, a1, 29
-    slli s1, a1, 3
-    or s1, a0, s1
-    xor s1, s1, t2
-    srli a0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a0, t1
-    xor t1, s0, t1
-    srli a1, t2, 8
-    slli t2, t2, 24
-    or t2, a1, t2
-    xor a0, t1, t2
-    xor t2, t2, s1
-    or a4, s0, t2
-    and a5, t1, s0
-    not a1, t1
-    and s2, a1, s1
-    or a7, s1, t2
-    xor a7, s2, a7
-    slli a6, s1, 1
-    and s2, a1, a6
-    or s3, a6, t2
-    xor s2, s2, s3
-    slli a0, a0, 1
-    and t4, a1, a0
-    or a0, a0, t2
-    xor a0, t4, a0
-    xor s3, a0, s1
-    xor s3, s3, s2
-    not a0, a0
-    nop                                 /* clear */
-    xor a4, a5, a4
-    nop                                 /* clear */
-    xor a4, a4, a7
-    slli a7, a4, 1
-    xor a4, a4, s2
-    and a1, a1, a7
-    or a7, a7, t2
-    xor a1, a1, a7
-    xor a1, a4, a1
-    slli a4, s1, 2
-    and t5, a0, a4
-    or a4, a4, s2
-    xor a4, t5, a4
-    xor a7, a1, a4
-    slli a1, a1, 2
-    and t6, a0, a1
-    or a1, a1, s2
-    xor a1, t6, a1
-    xor a1, a7, a1
-    slli a7, s3, 2
-    and a0, a0, a7
+    srli s1, t1, 8                      /* speck.duo:7 */
+    slli a3, t1, 24
+    or s1, s1, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a0
+    and s1, a3, a0
+    or a4, zero, zero                   /* clear */
+    not a4, a3
+    srli a7, t2, 8
+    slli s2, t2, 24
     or a7, a7, s2
-    xor a0, a0, a7
-    xor a7, a0, s1
-    xor a7, a7, a4
-    not a0, a0
-    slli s2, s1, 4
-    and s3, a0, s2
-    or s2, s2, a4
-    xor s2, s3, s2
-    xor s3, a1, s2
-    slli a1, a1, 4
-    and s8, a0, a1
-    or a1, a1, a4
-    xor a1, s8, a1
-    xor a1, s3, a1
-    slli a7, a7, 4
-    lw a5, 8(a2)                        /* memory */
-    and a0, a0, a7
-    or a4, a7, a4
-    xor a0, a0, a4
-    slli a7, s1, 8
-    and s3, a0, a7
-    xor a4, a1, s3
-    and a7, s2, a7
-    xor a4, a4, a7
-    xor t2, t2, a6
-    slli a1, a1, 8
-    and a6, a0, a1
-    xor a6, a4, a6
-    and a1, s2, a1
-    xor a1, a6, a1
-    slli a1, a1, 8
-    and a6, a0, a1
-    xor a6, a4, a6
-    and a1, s2, a1
-    xor a1, a6, a1
-    slli a1, a1, 8
-    and a0, a0, a1
-    xor a0, a4, a0
-    and a1, s2, a1
+    xor s2, a7, a1
+    or zero, zero, zero                 /* clear */
+    xor s5, a3, a7
+    slli a7, a1, 1
+    or s6, zero, zero                   /* clear */
+    and s6, a4, a1
+    or s9, zero, zero                   /* clear */
+    or s9, a1, s2
+    or s10, a7, s2
+    or t4, zero, zero                   /* clear */
+    and t4, a4, a7
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, s10
+    slli s5, s5, 1
+    or zero, zero, zero                 /* clear */
+    or t5, s5, s2
+    and t1, a4, s5
+    xor s5, t1, t5
+    xor t5, s5, a1
+    or zero, zero, zero                 /* clear */
+    xor s10, t5, t4
+    or zero, zero, zero                 /* clear */
+    not s5, s5
+    slli t2, a1, 2
+    and t5, s5, t2
+    or zero, zero, zero                 /* clear */
+    or a5, zero, zero                   /* clear */
+    or a5, a0, s2
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a5
+    or zero, zero, zero                 /* clear */
+    xor s6, s9, s6
+    slli s3, a1, 4
+    xor t1, t1, s6
+    slli s6, t1, 1
+    or s1, zero, zero                   /* clear */
+    xor s1, t1, t4
+    or t2, t2, t4
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t2
+    or zero, zero, zero                 /* clear */
+    and t1, a4, s6
+    or s6, s6, s2
+    xor s6, t1, s6
+    xor s1, s6, s1
+    xor s6, s1, t5
+    slli s1, s1, 2
+    and s7, s5, s1
+    or s1, s1, t4
+    xor s1, s7, s1
+    xor t1, s1, s6
+    slli s10, s10, 2
+    and s5, s5, s10
+    or t4, s10, t4
+    xor s5, s5, t4
+    xor s10, s5, a1
+    xor s1, s10, t5
+    or s6, s3, t5
+    slli s9, a1, 8
+    not s5, s5
+    slli s10, s1, 4
+    or s1, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s10, s5, s10
+    xor s1, s10, s1
+    slli s11, t1, 4
+    or t6, zero, zero                   /* clear */
+    and t6, s9, s1
+    or t4, zero, zero                   /* clear */
+    and t4, s11, s5
+    lw t2, 0(a2)                        /* memory */
+    and s3, s3, s5
+    or s5, zero, zero                   /* clear */
+    xor s5, s6, s3
+    xor a4, t1, s5
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a2)                        /* memory */
+    and s9, s9, s5
+    or zero, zero, zero                 /* clear */
+    or t1, t5, s11
+    xor t4, t1, t4
+    xor t4, t4, a4
+    xor t1, t4, t6
+    slli t4, t4, 8
+    and s11, t4, s1
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s9, s11, t1
+    and t4, t4, s5
+    xor t4, t4, s9
+    slli s9, t4, 8
+    and a4, s5, s9
+    srli s3, a0, 29                     /* speck.duo:8 */
+    and s9, s1, s9                      /* speck.duo:7 */
+    or t4, zero, zero                   /* clear */
+    xor t4, s9, t1
+    xor s2, a7, s2
+    xor a7, a4, t4
+    slli a7, a7, 8
+    and s1, a7, s1
+    xor s1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and s5, a7, s5
+    or zero, zero, zero                 /* clear */
+    xor a7, s1, s5
+    slli s1, a7, 1
+    xor a3, a3, s1
+    xor s1, a3, t2
+    slli a3, a0, 3                      /* speck.duo:8 */
+    xor a7, a5, s2                      /* speck.duo:7 */
+    srli s5, a1, 29                     /* speck.duo:8 */
+    slli t4, a1, 3
+    or s5, s5, t4
+    srli s9, s1, 8                      /* speck.duo:7 */
+    or t2, a3, s3                       /* speck.duo:8 */
+    xor a3, t2, s1
+    slli t4, s1, 24                     /* speck.duo:7 */
+    or s1, s9, t4
+    xor s5, s5, a7                      /* speck.duo:8 */
+    srli t1, a7, 8                      /* speck.duo:7 */
+    slli a7, a7, 24
+    or t1, t1, a7
+    xor a7, t1, s5
+    or a1, s5, a7
+    slli s9, s5, 1
+    xor s1, s1, a3
+    xor t4, s1, t1
+    not t1, s1
+    and a0, s1, a3
+    or a5, a3, a7
+    or s6, s9, a7
+    and t5, t1, s9
+    and s2, s5, t1
+    xor a1, a1, s2
+    slli t2, s5, 2
+    xor s3, s6, t5
+    slli t4, t4, 1
+    and s2, t4, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    or a4, zero, zero                   /* clear */
+    or a4, a7, t4
+    xor a4, a4, s2
+    xor s2, a4, s5
+    not a4, a4
+    or zero, zero, zero                 /* clear */
+    xor t4, a0, a1
+    slli a0, t4, 1
+    xor s6, s3, t4
+    or t4, t2, s3
+    slli a1, s5, 4
+    xor s2, s2, s3
+    slli s7, s2, 2
+    or zero, zero, zero                 /* clear */
+    or s2, a0, a7
+    and t1, t1, a0
+    xor t1, t1, s2
+    xor a0, t1, s6
+    slli t1, a0, 2
+    or s6, t1, s3
+    or zero, zero, zero                 /* clear */
+    and t2, a4, t2
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, t4
+    xor t4, a0, t2
+    or a0, a1, t2
+    or a5, zero, zero                   /* clear */
+    and a5, t1, a4
+    or zero, zero, zero                 /* clear */
+    xor a5, s6, a5
+    xor t1, t4, a5
+    slli a5, t1, 4
+    or t4, t2, a5
+    or zero, zero, zero                 /* clear */
+    and a4, a4, s7
+    or s2, zero, zero                   /* clear */
+    or s2, s7, s3
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s2
+    xor s2, a4, s5
+    not a4, a4
+    and s7, a4, a5
+    xor a5, s2, t2
+    and s2, a4, a1
+    xor a0, s2, a0
+    xor a1, a0, t1
+    slli s2, s5, 8
+    xor t4, s7, t4
+    lw t1, 8(a2)                        /* memory */
+    xor a1, t4, a1
+    slli a5, a5, 4
+    or t2, a5, t2
+    and a4, a4, a5
+    xor t2, a4, t2
+    or t4, zero, zero                   /* clear */
+    and t4, t2, s2
     lw a4, 0(sp)                        /* clear */
     lw a4, 12(a2)                       /* memory */
-    xor a0, a0, a1
-    slli a0, a0, 1
-    xor t1, t1, a0
-    xor t1, a5, t1
-    srli a1, s0, 29                     /* speck.duo:8 */
-    xor t2, t2, a4                      /* speck.duo:7 */
-    slli s0, s0, 3                      /* speck.duo:8 */
-    or s0, a1, s0
-    xor s0, t1, s0
-    srli a4, s1, 29
-    slli s1, s1, 3
-    or s1, a4, s1
-    xor s1, s1, t2
-    srli a0, t1, 8                      /* speck.duo:7 */
-    slli t1, t1, 24
-    or t1, a0, t1
-    xor t1, s0, t1
-    srli a1, t2, 8
-    slli t2, t2, 24
-    or t2, a1, t2
-    xor a0, t1, t2
-    xor t2, t2, s1
-    or a5, s0, t2
-    and s2, t1, s0
-    not a1, t1
-    and s4, a1, s1
-    or a4, s1, t2
-    xor a4, s4, a4
-    slli a6, s1, 1
-    and s4, a1, a6
-    or a7, a6, t2
-    xor a7, s4, a7
-    slli a0, a0, 1
-    and s5, a1, a0
-    or a0, a0, t2
-    xor a0, s5, a0
-    xor s4, a0, s1
-    xor s3, s4, a7
-    not a0, a0
-    slli s4, s1, 2
-    nop                                 /* clear */
+    xor t4, t4, a1
+    slli a1, a1, 8
+    and a5, t2, a1
+    srli s3, a3, 29                     /* speck.duo:8 */
+    and s2, s2, a0                      /* speck.duo:7 */
+    xor s2, s2, t4
     xor a5, s2, a5
-    nop                                 /* clear */
-    xor a4, a5, a4
-    slli a5, a4, 1
-    xor a4, a4, a7
-    and a1, a1, a5
-    or a5, a5, t2
-    xor a1, a1, a5
-    xor a1, a4, a1
-    and a4, a0, s4
-    or s4, s4, a7
-    xor a4, a4, s4
-    xor a5, a1, a4
-    slli a1, a1, 2
-    and s6, a0, a1
-    or a1, a1, a7
-    xor a1, s6, a1
-    xor a1, a5, a1
-    slli a5, s3, 2
-    and a0, a0, a5
-    or a5, a5, a7
-    xor a0, a0, a5
-    xor a5, a0, s1
-    xor a5, a5, a4
-    not a0, a0
-    slli a7, s1, 4
-    and s3, a0, a7
-    or a7, a7, a4
-    xor a7, s3, a7
-    xor s3, a1, a7
-    slli a1, a1, 4
-    and s7, a0, a1
-    or a1, a1, a4
-    xor a1, s7, a1
-    xor a1, s3, a1
-    slli a5, a5, 4
-    lw s2, 16(a2)                       /* memory */
-    and a0, a0, a5
-    or a4, a5, a4
-    xor a0, a0, a4
-    slli a5, s1, 8
-    and s3, a0, a5
-    xor a4, a1, s3
-    and a5, a7, a5
+    and t4, a0, a1
+    xor t4, t4, a5
+    slli a5, t4, 8
+    and t4, a0, a5
+    slli a1, a3, 3                      /* speck.duo:8 */
+    and a3, t2, a5                      /* speck.duo:7 */
+    xor a3, a3, s2
+    xor a3, a3, t4
+    slli a3, a3, 8
+    or t4, s3, a1                       /* speck.duo:8 */
+    and t2, a3, t2                      /* speck.duo:7 */
+    xor t2, t2, s2
+    and a0, a3, a0
+    xor a3, t2, a0
+    slli t2, a3, 1
+    xor s1, s1, t2
+    xor s1, s1, t1
+    xor a7, s9, a7
+    xor a3, a7, a4
+    srli a7, s5, 29                     /* speck.duo:8 */
+    slli s5, s5, 3
+    or a7, a7, s5
+    xor a7, a7, a3
+    srli s5, s1, 8                      /* speck.duo:7 */
+    xor s9, s1, t4                      /* speck.duo:8 */
+    slli s1, s1, 24                     /* speck.duo:7 */
+    or s1, s5, s1
+    xor s5, s1, s9
+    not s1, s5
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or a3, t1, a3
+    xor t1, a3, a7
+    xor t4, s5, a3
+    slli t2, a7, 1
+    and s10, s1, a7
+    and a1, s9, s5
+    or a4, t1, s9
+    or a5, t2, t1
+    or a3, a7, t1
+    xor s3, s10, a3
+    slli a0, a7, 2
+    and s11, s1, t2
+    xor s11, s11, a5
+    slli s2, t4, 1
+    or a3, s2, t1
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a4
+    or t4, zero, zero                   /* clear */
+    xor t4, s3, a1
+    slli a1, t4, 1
+    and t6, s1, a1
+    or zero, zero, zero                 /* clear */
+    xor t4, s11, t4
+    or a4, a1, t1
+    xor a4, t6, a4
+    xor t4, t4, a4
+    or a1, zero, zero                   /* clear */
+    and a1, s1, s2
+    or zero, zero, zero                 /* clear */
+    xor a3, a1, a3
+    xor a1, a7, a3
+    xor s1, s11, a1
+    slli a4, t4, 2
+    not a3, a3
+    or a5, zero, zero                   /* clear */
+    and a5, a3, a0
+    or a1, a0, s11
+    slli a0, a7, 4
+    xor a5, a5, a1
+    xor a1, a5, t4
+    slli s1, s1, 2
+    and s2, s1, a3
+    or t4, s11, s1
+    xor s1, t4, s2
+    xor t4, s1, a7
+    not s1, s1
+    slli s3, a7, 8
+    xor s2, t4, a5
+    and t4, s1, a0
+    or a0, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, a0
+    slli s6, s2, 4
+    or s2, s6, a5
+    or a0, zero, zero                   /* clear */
+    or a0, a4, s11
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a4
+    xor a3, a3, a0
+    xor a3, a3, a1
+    xor a0, a3, t4
+    slli a1, a3, 4
+    or zero, zero, zero                 /* clear */
+    and a4, s1, a1
+    lw a3, 16(a2)                       /* memory */
+    or a5, a1, a5
     xor a4, a4, a5
-    slli a1, a1, 8
-    and t3, a0, a1
-    xor a5, a4, t3
-    and a1, a7, a1
-    xor a1, a5, a1
-    slli a1, a1, 8
-    and a5, a0, a1
-    xor a5, a4, a5
-    and a1, a7, a1
-    xor a1, a5, a1
-    slli a1, a1, 8
-    and a0, a0, a1
-    xor a0, a4, a0
-    and a1, a7, a1
+    xor a1, a4, a0
+    slli a0, a1, 8
+    xor t2, t1, t2
     lw a4, 0(sp)                        /* clear */
     lw a4, 20(a2)                       /* memory */
-    xor a0, a0, a1
-    slli a0, a0, 1
-    xor t1, t1, a0
-    xor t1, s2, t1
-    xor t2, t2, a6
+    and s1, s1, s6
+    xor s2, s1, s2
+    slli s1, s9, 3                      /* speck.duo:8 */
+    and s6, s3, s2                      /* speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, s6
+    and s3, t4, s3
+    xor t1, s3, a1
+    srli a1, s9, 29                     /* speck.duo:8 */
+    and s9, s2, a0                      /* speck.duo:7 */
+    or a1, a1, s1                       /* speck.duo:8 */
+    and a0, t4, a0                      /* speck.duo:7 */
+    srli a5, a7, 29                     /* speck.duo:8 */
+    xor s9, s9, t1                      /* speck.duo:7 */
+    xor s1, s9, a0
+    slli s1, s1, 8
+    and s9, s1, t4
     xor t2, t2, a4
-    srli a1, s0, 29                     /* speck.duo:8 */
-    slli s0, s0, 3
-    or s0, a1, s0
-    xor a0, t1, s0
-    srli a4, s1, 29
-    slli s1, s1, 3
-    or s1, a4, s1
-    xor a1, s1, t2
+    slli a7, a7, 3                      /* speck.duo:8 */
+    and a4, s2, s1                      /* speck.duo:7 */
+    xor s1, a4, t1
     addi a2, a2, 24                     /* control narrow.duo:8 */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.28_1          /* control */
+    xor s9, s1, s9                      /* speck.duo:7 */
+    slli s9, s9, 8
+    and t4, t4, s9
+    or a4, a5, a7                       /* speck.duo:8 */
+    and s1, s2, s9                      /* speck.duo:7 */
+    xor s1, t1, s1
+    xor a7, t4, s1
+    slli s1, a7, 1
+    xor s1, s5, s1
+    xor t1, a3, s1
+    xor a0, a1, t1                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear */
+    xor a1, a4, t2
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.28_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
+    addi a6, zero, 2                    /* control */
     bnez ra, .Lduo_rounds.28_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7608,9 +7999,9 @@ duo_rounds.28:
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3276 modelled cycles, 96 stack bytes, 1980 code bytes
- * interrupts wait for at most 710 modelled cycles
- * 3198 instructions run: 2650 logic, 346 clear, 95 control, 60 memory, 47 spill
+ * 3632 modelled cycles, 112 stack bytes, 2156 code bytes
+ * interrupts wait for at most 818 modelled cycles
+ * 3524 instructions run: 2650 logic, 666 clear, 101 control, 60 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -7618,7 +8009,7 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -96                    /* control duo_speck64.duo:85 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:85 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -7628,7 +8019,10 @@ duo_speck64_128_encrypt:
     sw s6, 72(sp)                       /* control */
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
-    sw ra, 84(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7641,25 +8035,28 @@ duo_speck64_128_encrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -7672,42 +8069,42 @@ duo_speck64_128_encrypt:
     mv t1, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.14:
-    xor s0, a0, a1
+    xor t0, a0, a1
 duo_reveal.15:
     xor t1, t1, t2
-    sw s0, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:85 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7716,7 +8113,10 @@ duo_reveal.15:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 84(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
     lw s6, 72(sp)                       /* control */
@@ -7726,7 +8126,7 @@ duo_reveal.15:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7736,9 +8136,9 @@ duo_reveal.15:
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3274 modelled cycles, 96 stack bytes, 1972 code bytes
- * interrupts wait for at most 712 modelled cycles
- * 3196 instructions run: 2646 logic, 348 clear, 95 control, 62 memory, 45 spill
+ * 3629 modelled cycles, 112 stack bytes, 2144 code bytes
+ * interrupts wait for at most 822 modelled cycles
+ * 3521 instructions run: 2646 logic, 667 clear, 101 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
@@ -7746,7 +8146,7 @@ duo_reveal.15:
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -96                    /* control duo_speck64.duo:89 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:89 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -7756,7 +8156,10 @@ duo_speck64_128_encrypt_shares:
     sw s6, 72(sp)                       /* control */
     sw s7, 76(sp)                       /* control */
     sw s8, 80(sp)                       /* control */
-    sw ra, 84(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7769,69 +8172,71 @@ duo_speck64_128_encrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t1, 8(a0)                        /* memory narrow.duo:18 */
-    lw a2, 0(a0)                        /* memory */
-    nop                                 /* clear */
+    lw t0, 0(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
     sw a0, 32(sp)                       /* spill */
-    nop                                 /* clear */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
+    mv a1, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    sw a0, 0(t0)                        /* memory duo_speck64.duo:90 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw t2, 12(t0)                       /* memory */
+    lw a2, 32(sp)                       /* spill */
+    sw a0, 0(a2)                        /* memory duo_speck64.duo:90 */
+    sw t1, 8(a2)                        /* memory */
+    sw a1, 4(a2)                        /* memory */
+    sw t2, 12(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:89 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -7840,7 +8245,10 @@ duo_speck64_128_encrypt_shares:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 84(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
     lw s7, 76(sp)                       /* control */
     lw s6, 72(sp)                       /* control */
@@ -7850,7 +8258,7 @@ duo_speck64_128_encrypt_shares:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7860,9 +8268,9 @@ duo_speck64_128_encrypt_shares:
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35729 modelled cycles, 1280 stack bytes, 6248 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 34403 instructions run: 19814 logic, 10166 memory, 2201 clear, 1266 control, 956 spill
+ * 36339 modelled cycles, 1312 stack bytes, 6432 code bytes
+ * interrupts wait for at most 833 modelled cycles
+ * 34617 instructions run: 19814 logic, 10166 memory, 2428 clear, 1282 control, 927 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
@@ -7870,14 +8278,20 @@ duo_speck64_128_encrypt_shares:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1280                  /* control duo_speck64.duo:93 */
+    addi sp, sp, -1312                  /* control duo_speck64.duo:93 */
     sw s0, 1248(sp)                     /* control */
     sw s1, 1252(sp)                     /* control */
     sw s2, 1256(sp)                     /* control */
     sw s3, 1260(sp)                     /* control */
     sw s4, 1264(sp)                     /* control */
     sw s5, 1268(sp)                     /* control */
-    sw ra, 1272(sp)                     /* control */
+    sw s6, 1272(sp)                     /* control */
+    sw s7, 1276(sp)                     /* control */
+    sw s8, 1280(sp)                     /* control */
+    sw s9, 1284(sp)                     /* control */
+    sw s10, 1288(sp)                    /* control */
+    sw s11, 1292(sp)                    /* control */
+    sw ra, 1296(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 22                   /* control */
@@ -7906,117 +8320,129 @@ duo_speck64_128_encrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 196(sp)                      /* spill */
-    sw a2, 200(sp)                      /* spill */
-    addi a0, sp, 212                    /* control */
-    mv t1, a1                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 200(sp)                      /* spill */
+    sw a2, 204(sp)                      /* spill */
+    addi t3, sp, 212                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 27                   /* control */
-    lw t1, 200(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 27                   /* control */
+    lw a2, 204(sp)                      /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 212                    /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(t1)                        /* memory */
-    add a0, a2, s0                      /* control */
-    andi s0, t2, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    add s0, a2, s0                      /* control */
-    sw t0, 200(sp)                      /* spill */
-    sw t1, 204(sp)                      /* spill */
-    sw t2, 208(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    mv t1, s0                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 212                    /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 204(sp)                      /* spill */
+    sw a6, 208(sp)                      /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    lw t1, 204(sp)                      /* spill */
-    lw t2, 200(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv a2, zero                         /* clear */
+    lw a2, 208(sp)                      /* spill */
+    lw a6, 204(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 8                      /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 196(sp)                      /* spill */
-    addi t1, sp, 724                    /* control */
+    lw a6, 200(sp)                      /* spill */
+    addi a2, sp, 724                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:93 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -8045,14 +8471,20 @@ duo_speck64_128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1272(sp)                     /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s11, 1292(sp)                    /* control */
+    lw s10, 1288(sp)                    /* control */
+    lw s9, 1284(sp)                     /* control */
+    lw s8, 1280(sp)                     /* control */
+    lw s7, 1276(sp)                     /* control */
+    lw s6, 1272(sp)                     /* control */
     lw s5, 1268(sp)                     /* control */
     lw s4, 1264(sp)                     /* control */
     lw s3, 1260(sp)                     /* control */
     lw s2, 1256(sp)                     /* control */
     lw s1, 1252(sp)                     /* control */
     lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1280                   /* control */
+    addi sp, sp, 1312                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8062,9 +8494,9 @@ duo_speck64_128_encrypt_batch:
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38102 modelled cycles, 1136 stack bytes, 6488 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 36741 instructions run: 21606 logic, 10742 memory, 2184 clear, 1252 control, 957 spill
+ * 38900 modelled cycles, 1168 stack bytes, 6768 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 37113 instructions run: 21606 logic, 10742 memory, 2567 clear, 1272 control, 926 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
@@ -8072,14 +8504,20 @@ duo_speck64_128_encrypt_batch:
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1136                  /* control duo_speck64.duo:98 */
+    addi sp, sp, -1168                  /* control duo_speck64.duo:98 */
     sw s0, 1104(sp)                     /* control */
     sw s1, 1108(sp)                     /* control */
     sw s2, 1112(sp)                     /* control */
     sw s3, 1116(sp)                     /* control */
     sw s4, 1120(sp)                     /* control */
     sw s5, 1124(sp)                     /* control */
-    sw ra, 1128(sp)                     /* control */
+    sw s6, 1128(sp)                     /* control */
+    sw s7, 1132(sp)                     /* control */
+    sw s8, 1136(sp)                     /* control */
+    sw s9, 1140(sp)                     /* control */
+    sw s10, 1144(sp)                    /* control */
+    sw s11, 1148(sp)                    /* control */
+    sw ra, 1152(sp)                     /* control */
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_128_encrypt_batch_shares_enter:
@@ -8105,117 +8543,128 @@ duo_speck64_128_encrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 64(sp)                       /* spill */
-    sw a1, 68(sp)                       /* spill */
-    addi t2, sp, 80                     /* control */
-    mv t1, a0                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 68(sp)                       /* spill */
+    sw a1, 72(sp)                       /* spill */
+    addi a6, sp, 80                     /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 27                   /* control */
-    lw t1, 68(sp)                       /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 27                   /* control */
+    lw a2, 72(sp)                       /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw s1, 0(t1)                        /* memory */
-    addi a2, sp, 80                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(t1)                        /* memory */
-    add a0, a2, s0                      /* control */
-    andi s0, t2, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    add s0, a2, s0                      /* control */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw t2, 76(sp)                       /* spill */
-    mv t2, s1                           /* spill */
-    mv t1, s0                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 80                     /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 72(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, 8                      /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv a2, zero                         /* clear */
+    lw a2, 76(sp)                       /* spill */
+    lw a6, 72(sp)                       /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 8                      /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv t3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv s1, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 64(sp)                       /* spill */
-    addi t1, sp, 592                    /* control */
+    lw a6, 68(sp)                       /* spill */
+    addi a2, sp, 592                    /* control */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -8240,14 +8689,20 @@ duo_speck64_128_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1128(sp)                     /* control */
+    lw ra, 1152(sp)                     /* control */
+    lw s11, 1148(sp)                    /* control */
+    lw s10, 1144(sp)                    /* control */
+    lw s9, 1140(sp)                     /* control */
+    lw s8, 1136(sp)                     /* control */
+    lw s7, 1132(sp)                     /* control */
+    lw s6, 1128(sp)                     /* control */
     lw s5, 1124(sp)                     /* control */
     lw s4, 1120(sp)                     /* control */
     lw s3, 1116(sp)                     /* control */
     lw s2, 1112(sp)                     /* control */
     lw s1, 1108(sp)                     /* control */
     lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1136                   /* control */
+    addi sp, sp, 1168                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8259,392 +8714,453 @@ duo_speck64_128_encrypt_batch_shares:
     .balign 4
     .type duo_rounds.33, %function
 duo_rounds.33:
-    addi a3, zero, 9                    /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.33_1          /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.33_1_group:
     sw t0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    mv s0, zero                         /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t2, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    nop                                 /* clear */
-    lw a1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.33_1:
-    lw s0, 208(t1)                      /* memory narrow.duo:11 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    lw s1, 0(sp)                        /* clear narrow.duo:11 */
-    lw s1, 212(t1)                      /* memory */
-    srli a4, a0, 3                      /* speck.duo:12 */
-    xor a2, a2, a1
-    slli a0, a0, 29
-    or a0, a4, a0
-    xor t2, t2, s0                      /* speck.duo:13 */
-    srli s0, a2, 3                      /* speck.duo:12 */
-    slli a2, a2, 29
-    xor s1, a1, s1                      /* speck.duo:13 */
-    or s0, s0, a2                       /* speck.duo:12 */
-    not t2, t2                          /* speck.duo:13 */
-    xor t2, t2, a0
-    xor a1, t2, s1
-    xor s1, s1, s0
-    or a4, a0, s1
-    mv a5, zero                         /* clear */
-    and a5, t2, a0
-    not a2, t2
-    mv a6, zero                         /* clear */
-    and a6, a2, s0
-    or a7, s0, s1
-    xor a6, a6, a7
-    slli a7, s0, 1
-    mv s2, zero                         /* clear */
-    and s2, a2, a7
-    mv s3, zero                         /* clear */
-    or s3, a7, s1
-    xor s2, s2, s3
-    slli a1, a1, 1
-    mv s4, zero                         /* clear */
-    and s4, a2, a1
-    or a1, a1, s1
-    xor a1, s4, a1
-    xor s3, a1, s0
-    xor s3, s3, s2
-    not a1, a1
-    slli s5, s0, 2
-    nop                                 /* clear */
-    xor a4, a5, a4
-    nop                                 /* clear */
-    xor a4, a4, a6
-    slli a6, a4, 1
-    xor a4, a4, s2
-    and a2, a2, a6
-    or a6, a6, s1
-    xor a2, a2, a6
-    xor a2, a4, a2
-    and a4, a1, s5
-    or s5, s5, s2
-    xor a4, a4, s5
-    xor a6, a2, a4
-    slli a2, a2, 2
-    mv s6, zero                         /* clear */
-    and s6, a1, a2
-    or a2, a2, s2
-    xor a2, s6, a2
-    xor a2, a6, a2
-    slli a6, s3, 2
-    and a1, a1, a6
-    or a6, a6, s2
-    xor a1, a1, a6
-    xor a6, a1, s0
-    xor a6, a6, a4
-    not a1, a1
-    slli s2, s0, 4
-    and s3, a1, s2
-    or s2, s2, a4
-    xor s2, s3, s2
-    xor s3, a2, s2
-    slli a2, a2, 4
-    mv s7, zero                         /* clear */
-    and s7, a1, a2
-    or a2, a2, a4
-    xor a2, s7, a2
-    xor a2, s3, a2
-    slli a6, a6, 4
-    and a1, a1, a6
-    or a4, a6, a4
-    xor a1, a1, a4
-    slli a6, s0, 8
-    and s3, a1, a6
-    xor a4, a2, s3
-    and a6, s2, a6
-    xor a4, a4, a6
-    slli a2, a2, 8
-    mv s8, zero                         /* clear */
-    and s8, a1, a2
-    xor a6, a4, s8
-    and a2, s2, a2
-    xor a2, a6, a2
-    slli a2, a2, 8
-    and a6, a1, a2
-    lw a5, 200(t1)                      /* memory narrow.duo:11 */
-    xor a6, a4, a6                      /* speck.duo:13 */
-    and a2, s2, a2
-    xor a2, a6, a2
-    slli a2, a2, 8
-    and a1, a1, a2
-    xor a1, a4, a1
-    and a2, s2, a2
-    xor a1, a1, a2
-    xor s1, s1, a7
-    slli a1, a1, 1
-    xor t2, t2, a1
-    not t2, t2
-    srli a1, t2, 24
-    slli t2, t2, 8
-    lw a2, 0(sp)                        /* clear narrow.duo:11 */
-    lw a2, 204(t1)                      /* memory */
-    or t2, a1, t2                       /* speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    srli a4, s1, 24                     /* speck.duo:13 */
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor s0, s0, s1                      /* speck.duo:12 */
-    srli a1, a0, 3
-    slli a0, a0, 29
-    or a0, a1, a0
-    xor t2, t2, a5                      /* speck.duo:13 */
-    srli a4, s0, 3                      /* speck.duo:12 */
-    slli s0, s0, 29
-    xor s1, s1, a2                      /* speck.duo:13 */
-    or s0, a4, s0                       /* speck.duo:12 */
-    not t2, t2                          /* speck.duo:13 */
-    xor t2, t2, a0
-    xor a2, t2, s1
-    xor s1, s1, s0
-    or a1, a0, s1
-    and a5, t2, a0
-    not a4, t2
-    and a7, a4, s0
-    or s2, s0, s1
-    xor a6, a7, s2
-    slli a7, s0, 1
-    and s9, a4, a7
-    or s2, a7, s1
-    xor s2, s9, s2
-    slli a2, a2, 1
-    and s10, a4, a2
-    or a2, a2, s1
-    xor a2, s10, a2
-    xor s3, a2, s0
-    xor s3, s3, s2
-    not a2, a2
-    slli s4, s0, 2
-    nop                                 /* clear */
-    xor a1, a5, a1
-    nop                                 /* clear */
-    xor a1, a1, a6
-    slli a6, a1, 1
-    xor a1, a1, s2
-    and a4, a4, a6
-    or a6, a6, s1
-    xor a4, a4, a6
-    xor a1, a1, a4
-    and t3, a2, s4
-    or s4, s4, s2
-    xor s4, t3, s4
-    xor a4, a1, s4
-    slli a1, a1, 2
-    and t4, a2, a1
-    or a1, a1, s2
-    xor a1, t4, a1
-    xor a1, a4, a1
-    slli a4, s3, 2
-    and a2, a2, a4
-    or a4, a4, s2
-    xor a2, a2, a4
-    xor a4, a2, s0
-    xor a4, a4, s4
-    not a2, a2
-    slli s2, s0, 4
-    and s3, a2, s2
-    or s2, s2, s4
-    xor s2, s3, s2
-    xor a6, a1, s2
-    slli a1, a1, 4
-    and t5, a2, a1
-    or a1, a1, s4
-    xor a1, t5, a1
-    xor a1, a6, a1
-    slli a4, a4, 4
-    and a2, a2, a4
-    or a4, a4, s4
-    xor a2, a2, a4
-    slli a6, s0, 8
-    and t6, a2, a6
-    xor a4, a1, t6
-    and a6, s2, a6
-    xor a4, a4, a6
-    lw a5, 196(t1)                      /* memory narrow.duo:11 */
-    xor s1, s1, a7                      /* speck.duo:13 */
-    slli a1, a1, 8
-    and a7, a2, a1
-    xor a6, a4, a7
-    and a1, s2, a1
-    xor a1, a6, a1
-    slli a1, a1, 8
-    and a6, a2, a1
-    xor a6, a4, a6
-    and a1, s2, a1
-    xor a1, a6, a1
-    slli a1, a1, 8
-    and a2, a2, a1
-    xor a2, a4, a2
-    and a1, s2, a1
-    xor a1, a2, a1
-    slli a1, a1, 1
-    xor t2, t2, a1
-    not t2, t2
-    srli a1, t2, 24
-    slli t2, t2, 8
+    lw s1, 208(a2)                      /* memory narrow.duo:11 */
+    xor a3, t2, t1                      /* speck.duo:12 */
+    srli a4, a3, 3
+    slli a3, a3, 29
+    or zero, zero, zero                 /* clear */
+    or a3, a4, a3
     lw a4, 0(sp)                        /* clear narrow.duo:11 */
-    lw a4, 192(t1)                      /* memory */
-    or t2, a1, t2                       /* speck.duo:13 */
-    xor a0, a0, t2                      /* speck.duo:12 */
-    srli a2, s1, 24                     /* speck.duo:13 */
+    lw a4, 212(a2)                      /* memory */
+    xor a7, a1, a0                      /* speck.duo:12 */
+    or s2, zero, zero                   /* clear */
+    srli s2, a7, 3
+    slli a7, a7, 29
+    or zero, zero, zero                 /* clear */
+    or a7, s2, a7
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor s1, t1, s1
+    not s1, s1
+    xor s2, s1, a3
+    xor a4, a0, a4
+    xor s1, a4, a7
+    or zero, zero, zero                 /* clear */
+    xor s5, s2, a4
+    not a4, s2
+    or s6, zero, zero                   /* clear */
+    and s6, s2, a3
+    or s9, zero, zero                   /* clear */
+    and s9, a7, a4
+    or s10, zero, zero                  /* clear */
+    or s10, s1, a7
+    xor s9, s10, s9
+    or zero, zero, zero                 /* clear */
+    slli t4, a7, 1
+    or t5, zero, zero                   /* clear */
+    and t5, a4, t4
+    or t1, t4, s1
+    xor t5, t5, t1
+    slli t1, a7, 2
+    or a0, t5, t1
+    slli t2, s5, 1
+    or s5, t2, s1
+    or a1, a3, s1
+    xor a1, s6, a1
+    or s6, zero, zero                   /* clear */
+    xor s6, a1, s9
+    or s10, zero, zero                  /* clear */
+    xor s10, s6, t5
+    slli s6, s6, 1
+    or a5, zero, zero                   /* clear */
+    and a5, a4, s6
+    or s3, zero, zero                   /* clear */
+    or s3, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, s3
+    or zero, zero, zero                 /* clear */
+    xor s6, a5, s10
+    or zero, zero, zero                 /* clear */
+    slli s9, s6, 2
+    or s7, zero, zero                   /* clear */
+    or s7, s9, t5
+    or zero, zero, zero                 /* clear */
+    and s10, a4, t2
+    xor s5, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s10, s5, a7
+    not s5, s5
+    or zero, zero, zero                 /* clear */
+    and t2, s5, t1
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s9, s5, s9
+    xor t1, s9, s7
+    or zero, zero, zero                 /* clear */
+    slli s10, s10, 2
+    or zero, zero, zero                 /* clear */
+    or t5, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s5, s5, s10
+    or zero, zero, zero                 /* clear */
+    xor s5, s5, t5
+    xor s9, s5, a7
+    not s5, s5
+    slli s10, a7, 4
+    xor a0, t2, a0
+    xor t5, s9, a0
+    xor t2, s6, a0
+    or zero, zero, zero                 /* clear */
+    or s9, s10, a0
+    slli a1, a7, 8
+    or zero, zero, zero                 /* clear */
+    and s10, s5, s10
+    or zero, zero, zero                 /* clear */
+    xor s9, s10, s9
+    or zero, zero, zero                 /* clear */
+    slli t5, t5, 4
+    xor s10, t1, t2
+    and s6, t5, s5
+    xor t1, s9, s10
+    slli s10, s10, 4
+    and t2, s10, s5
+    or zero, zero, zero                 /* clear */
+    or s10, a0, s10
+    or zero, zero, zero                 /* clear */
+    xor t2, s10, t2
+    or zero, zero, zero                 /* clear */
+    xor s5, t1, t2
+    or s10, zero, zero                  /* clear */
+    or s10, a0, t5
+    or zero, zero, zero                 /* clear */
+    xor t5, s10, s6
+    slli t2, s5, 8
+    or zero, zero, zero                 /* clear */
+    and t1, t2, t5
+    lw a0, 200(a2)                      /* memory narrow.duo:11 */
+    or s11, zero, zero                  /* clear speck.duo:13 */
+    and s11, a1, t5
+    or zero, zero, zero                 /* clear */
+    xor s5, s11, s5
+    or zero, zero, zero                 /* clear */
+    and a1, a1, s9
+    xor s5, a1, s5
+    or t6, zero, zero                   /* clear */
+    and t6, s9, t2
+    xor t2, s5, t1
+    or zero, zero, zero                 /* clear */
+    xor t1, t6, t2
+    xor s1, t4, s1
+    slli t4, t1, 8
+    and t1, t5, t4
+    xor a1, t1, s5
+    and t2, t4, s9
+    xor t4, t2, a1
+    or zero, zero, zero                 /* clear */
+    slli a1, t4, 8
+    and s9, s9, a1
+    lw t1, 0(sp)                        /* clear narrow.duo:11 */
+    lw t1, 204(a2)                      /* memory */
+    and a1, t5, a1                      /* speck.duo:13 */
+    or t4, zero, zero                   /* clear */
+    xor t4, s5, a1
+    xor t4, s9, t4
+    slli s5, t4, 1
+    srli a4, s1, 24
+    xor t4, s5, s2
     slli s1, s1, 8
-    or s1, a2, s1
-    xor s0, s0, s1                      /* speck.duo:12 */
-    srli a1, a0, 3
-    slli a0, a0, 29
-    or a0, a1, a0
-    xor t2, t2, a4                      /* speck.duo:13 */
-    srli a2, s0, 3                      /* speck.duo:12 */
-    slli s0, s0, 29
-    xor s1, s1, a5                      /* speck.duo:13 */
-    or a2, a2, s0                       /* speck.duo:12 */
-    not t2, t2                          /* speck.duo:13 */
-    xor t2, t2, a0
-    xor a4, t2, s1
-    xor s0, s1, a2
-    or a1, a0, s0
-    and a5, t2, a0
-    not s1, t2
-    and s2, s1, a2
-    or s4, a2, s0
-    xor a6, s2, s4
-    slli s2, a2, 1
-    and s5, s1, s2
-    or s4, s2, s0
-    xor a7, s5, s4
-    slli a4, a4, 1
-    and s6, s1, a4
-    or a4, a4, s0
-    xor a4, s6, a4
-    xor s3, a4, a2
-    xor s3, s3, a7
+    or s1, s1, a4
+    xor a7, s1, a7                      /* speck.duo:12 */
+    srli s5, a7, 3
+    not t4, t4                          /* speck.duo:13 */
+    srli a5, t4, 24
+    slli t4, t4, 8
+    or a5, t4, a5
+    xor a3, a3, a5                      /* speck.duo:12 */
+    srli a4, a3, 3
+    slli a3, a3, 29
+    or a3, a4, a3
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor t4, a5, a0
+    slli a0, a7, 29                     /* speck.duo:12 */
+    or a7, s5, a0
+    slli s5, a7, 1                      /* speck.duo:13 */
+    not t4, t4
+    xor t4, a3, t4
+    not t2, t4
+    xor s1, s1, t1
+    xor a5, s1, t4
+    xor s1, s1, a7
+    or a0, s1, a7
+    and t1, a7, t2
+    and s2, t4, a3
+    or a4, a3, s1
+    xor s9, s2, a4
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a0
+    slli a0, a7, 2
+    xor s9, s9, t1
+    or t1, zero, zero                   /* clear */
+    and t1, t2, s5
+    or a4, s5, s1
+    xor t1, t1, a4
+    or zero, zero, zero                 /* clear */
+    xor a1, t1, s9
+    slli s9, s9, 1
+    and t5, s9, t2
+    or s9, s1, s9
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, t5
+    slli a5, a5, 1
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a5
+    xor s9, a1, s9
+    or a1, s1, a5
+    xor a1, a1, t2
+    xor t2, a1, a7
+    slli s3, s9, 2
+    not a1, a1
+    xor a4, t2, t1
+    and a5, a1, a0
+    or t2, a0, t1
+    xor t2, a5, t2
+    xor a0, t2, s9
+    slli s9, a4, 2
+    and a4, a1, s9
+    or s9, s9, t1
+    or s2, zero, zero                   /* clear */
+    slli s2, a7, 4
+    xor a4, a4, s9
+    xor s9, a4, a7
+    slli a5, a7, 8
+    xor s9, t2, s9
+    or zero, zero, zero                 /* clear */
+    and a1, s3, a1
+    or t1, t1, s3
+    xor t1, t1, a1
+    xor a0, t1, a0
+    slli s9, s9, 4
     not a4, a4
-    slli s4, a2, 2
-    nop                                 /* clear */
-    xor a1, a5, a1
-    nop                                 /* clear */
-    xor a1, a1, a6
-    slli a6, a1, 1
-    xor a1, a1, a7
-    and s1, s1, a6
-    or a6, a6, s0
-    xor s1, s1, a6
-    xor s1, a1, s1
-    and a1, a4, s4
-    or s4, s4, a7
-    xor a1, a1, s4
-    xor a6, s1, a1
-    slli s1, s1, 2
-    and s7, a4, s1
-    or s1, s1, a7
-    xor s1, s7, s1
-    xor s1, a6, s1
-    slli a6, s3, 2
-    and a4, a4, a6
-    or a6, a6, a7
-    xor a4, a4, a6
-    xor a6, a4, a2
-    xor a6, a6, a1
-    not a4, a4
-    slli a7, a2, 4
-    and s3, a4, a7
-    or a7, a7, a1
-    xor a7, s3, a7
-    xor s3, s1, a7
-    slli s1, s1, 4
-    and s8, a4, s1
-    or s1, s1, a1
-    xor s1, s8, s1
+    or t1, zero, zero                   /* clear */
+    and t1, s2, a4
+    or s3, t2, s2
+    xor t1, s3, t1
+    and s2, a5, t1
+    or zero, zero, zero                 /* clear */
+    xor a1, a0, t1
+    slli a0, a0, 4
+    or s3, zero, zero                   /* clear */
+    and s3, a4, s9
+    or s9, s9, t2
+    or zero, zero, zero                 /* clear */
+    and a4, a0, a4
+    or t2, t2, a0
+    xor t2, t2, a4
+    xor a0, t2, a1
+    slli t2, a0, 8
+    xor s1, s1, s5
+    lw a4, 192(a2)                      /* memory narrow.duo:11 */
+    xor s5, s3, s9                      /* speck.duo:13 */
+    lw s3, 0(sp)                        /* clear narrow.duo:11 */
+    lw s3, 196(a2)                      /* memory */
+    and a5, a5, s5                      /* speck.duo:13 */
+    xor a0, a5, a0
+    xor s9, a0, s2
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or a5, zero, zero                   /* clear */
+    and a5, s5, t2
+    xor s2, a5, s9
+    or zero, zero, zero                 /* clear */
+    and t2, t2, t1
+    xor a1, t2, s2
+    slli s2, a1, 8
+    or s1, a0, s1
+    xor a7, s1, a7                      /* speck.duo:12 */
+    and a1, s2, s5                      /* speck.duo:13 */
+    xor t2, a1, s9
+    and s2, s2, t1
+    xor a0, s2, t2
+    srli s6, a7, 3                      /* speck.duo:12 */
+    slli t2, a0, 8                      /* speck.duo:13 */
+    and s5, s5, t2
+    xor s5, s5, s9
     xor s1, s3, s1
-    slli a6, a6, 4
-    and a4, a4, a6
-    or a1, a6, a1
-    xor a1, a4, a1
-    slli a6, a2, 8
-    and s3, a1, a6
-    xor a4, s1, s3
-    and a6, a7, a6
-    xor a4, a4, a6
-    xor s0, s0, s2
-    slli s1, s1, 8
-    and s2, a1, s1
-    xor a6, a4, s2
-    and s1, a7, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a6, a1, s1
-    xor a6, a4, a6
-    and s1, a7, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a1, a1, s1
-    xor a1, a4, a1
-    and s1, a7, s1
-    xor s1, a1, s1
-    slli s1, s1, 1
-    xor t2, t2, s1
-    not t2, t2
-    srli s1, t2, 24
-    slli t2, t2, 8
-    or t2, s1, t2
-    addi t1, t1, -24                    /* control narrow.duo:8 */
-    srli a1, s0, 24                     /* speck.duo:13 */
-    slli s0, s0, 8
-    or a1, a1, s0
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.33_1          /* control */
+    and t1, t1, t2
+    xor t1, t1, s5
+    slli s5, t1, 1
+    xor s5, s5, t4
+    not s5, s5
+    srli t4, s5, 24
+    slli s5, s5, 8
+    or s5, t4, s5
+    xor a3, a3, s5                      /* speck.duo:12 */
+    srli t4, a3, 3
+    slli a3, a3, 29
+    or t2, t4, a3
+    or a3, zero, zero                   /* clear */
+    slli a3, a7, 29
+    xor a7, a4, s5                      /* speck.duo:13 */
+    not a7, a7
+    xor a7, a7, t2
+    xor s5, a7, s1
+    not s9, a7
+    and t1, a7, t2
+    or a1, zero, zero                   /* clear speck.duo:12 */
+    or a1, s6, a3
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor s1, s1, a1
+    or a3, s1, a1
+    and a4, a1, s9
+    xor a3, a3, a4
+    slli a0, a1, 1
+    and s3, a0, s9
+    or s7, s1, a0
+    or s10, t2, s1
+    xor t4, t1, s10
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, a3
+    slli s11, t4, 1
+    or a3, zero, zero                   /* clear */
+    xor a3, s3, s7
+    slli s5, s5, 1
+    xor a5, a3, t4
+    and t4, s11, s9
+    or s11, s1, s11
+    xor t4, s11, t4
+    xor t4, t4, a5
+    or zero, zero, zero                 /* clear */
+    and s9, s5, s9
+    or a5, s1, s5
+    xor s5, a5, s9
+    xor s9, s5, a1
+    xor a5, s9, a3
+    not s5, s5
+    slli s9, a1, 2
+    or t6, s9, a3
+    and s9, s5, s9
+    xor s9, s9, t6
+    slli t5, t4, 2
+    xor s2, s9, t4
+    slli t4, a5, 2
+    and a5, s5, t4
+    or t4, t4, a3
+    or zero, zero, zero                 /* clear */
+    xor t4, a5, t4
+    xor a5, t4, a1
+    xor s3, a5, s9
+    not t4, t4
+    slli a5, a1, 4
+    and s6, t4, a5
+    or a5, a5, s9
+    slli a4, a1, 8
+    xor a5, s6, a5
+    or t1, zero, zero                   /* clear */
+    and t1, s5, t5
+    or zero, zero, zero                 /* clear */
+    slli s5, s3, 4
+    and s3, t4, s5
+    or zero, zero, zero                 /* clear */
+    or a3, a3, t5
+    xor a3, a3, t1
+    xor t1, a3, s2
+    or zero, zero, zero                 /* clear */
+    xor a3, t1, a5
+    slli t1, t1, 4
+    or zero, zero, zero                 /* clear */
+    and s2, t4, t1
+    or t5, t1, s9
+    xor t1, s2, t5
+    xor t4, t1, a3
+    and a3, a4, a5
+    or zero, zero, zero                 /* clear */
+    or s5, s9, s5
+    xor s5, s5, s3
+    slli s9, t4, 8
+    or zero, zero, zero                 /* clear */
+    and a4, a4, s5
+    xor t4, a4, t4
+    xor t4, t4, a3
+    xor a0, s1, a0
+    srli s1, a0, 24
+    addi a6, a6, -1                     /* control */
+    or t1, zero, zero                   /* clear */
+    and t1, s9, s5
+    xor a3, t1, t4
+    and s9, s9, a5
+    xor s9, s9, a3
+    slli a3, s9, 8
+    and s9, a5, a3
+    or zero, zero, zero                 /* clear */
+    and a3, s5, a3
+    xor a3, a3, t4
+    xor a3, a3, s9
+    slli a3, a3, 8
+    and a5, a3, a5
+    addi a2, a2, -24                    /* control narrow.duo:8 */
+    and s5, s5, a3                      /* speck.duo:13 */
+    xor a3, t4, s5
+    xor a3, a5, a3
+    slli a3, a3, 1
+    xor a7, a7, a3
+    not a3, a7
+    srli a7, a3, 24
+    slli a3, a3, 8
+    or t1, zero, zero                   /* clear */
+    or t1, a7, a3
+    or a3, zero, zero                   /* clear */
+    slli a3, a0, 8
+    or a0, s1, a3
+    or zero, zero, zero                 /* clear */
+    bnez a6, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
+    addi a6, zero, 2                    /* control */
     bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8658,9 +9174,9 @@ duo_rounds.33:
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3605 modelled cycles, 96 stack bytes, 2884 code bytes
- * interrupts wait for at most 725 modelled cycles
- * 3475 instructions run: 2758 logic, 370 clear, 195 memory, 101 control, 51 spill
+ * 4192 modelled cycles, 112 stack bytes, 3148 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 4036 instructions run: 2758 logic, 931 clear, 195 memory, 103 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
@@ -8668,7 +9184,7 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -96                    /* control duo_speck64.duo:102 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:102 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -8680,7 +9196,8 @@ duo_speck64_128_decrypt_alone:
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
     sw s10, 88(sp)                      /* control */
-    sw ra, 92(sp)                       /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8696,86 +9213,83 @@ duo_speck64_128_decrypt_alone:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     sw a0, 32(sp)                       /* spill */
     sw a2, 36(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
     sw a1, 44(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, a3                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
-    lw t2, 40(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
-    lw a0, 4(t0)                        /* memory */
-    lw a2, 108(t2)                      /* memory */
-    lw a1, 112(t2)                      /* memory */
-    xor t0, t1, a2
-    xor t2, a0, a1
-    mv a0, t0                           /* spill */
-    lw t1, 36(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:105 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 108(a6)                      /* memory */
+    lw a0, 112(a6)                      /* memory */
+    xor t2, t0, a1
+    xor t1, t1, a0
+    lw a2, 36(sp)                       /* spill */
     jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.16:
-    xor t1, a0, a2
+    xor t0, t2, a1
 duo_reveal.17:
-    xor t2, t2, a1
-    sw t1, 0(t0)                        /* memory */
-    sw t2, 4(t0)                        /* memory */
+    xor t1, t1, a0
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:102 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8787,7 +9301,8 @@ duo_reveal.17:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    lw ra, 92(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
     lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
@@ -8799,7 +9314,7 @@ duo_reveal.17:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8811,12 +9326,13 @@ duo_reveal.17:
     .balign 4
     .type duo_rounds.35, %function
 duo_rounds.35:
-    addi a3, zero, 9                    /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.35_1          /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.35_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8824,379 +9340,414 @@ duo_rounds.35:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw a0, 20(sp)                       /* spill */
     sw a1, 24(sp)                       /* spill */
     mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    nop                                 /* clear */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.35_1:
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli s0, t2, 3
-    xor a1, a1, a0
-    lw s1, 208(a2)                      /* memory speck.duo:13 */
-    slli t2, t2, 29                     /* speck.duo:12 */
+    xor s1, t2, t1                      /* speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    lw a3, 208(a2)                      /* memory */
+    srli a4, s1, 3                      /* speck.duo:12 */
+    slli s1, s1, 29
+    or zero, zero, zero                 /* clear */
+    or s1, a4, s1
     lw a4, 0(sp)                        /* clear speck.duo:13 */
     lw a4, 212(a2)                      /* memory */
-    or t2, s0, t2                       /* speck.duo:12 */
-    xor t1, t1, s1                      /* speck.duo:13 */
-    srli s1, a1, 3                      /* speck.duo:12 */
-    slli s0, a1, 29
-    xor a0, a0, a4                      /* speck.duo:13 */
-    or s0, s1, s0                       /* speck.duo:12 */
-    not t1, t1                          /* speck.duo:13 */
-    xor t1, t1, t2
-    xor a4, t1, a0
-    xor s1, a0, s0
-    mv a5, zero                         /* clear */
-    or a5, t2, s1
-    mv a6, zero                         /* clear */
-    and a6, t1, t2
-    not a0, t1
-    and a1, a0, s0
-    or a7, s0, s1
-    xor a1, a1, a7
-    slli a7, s0, 1
-    mv s2, zero                         /* clear */
-    and s2, a0, a7
-    mv s3, zero                         /* clear */
-    or s3, a7, s1
-    xor s2, s2, s3
-    slli a4, a4, 1
-    mv s4, zero                         /* clear */
-    and s4, a0, a4
-    or a4, a4, s1
-    xor a4, s4, a4
-    xor s3, a4, s0
-    xor s3, s3, s2
-    not a4, a4
-    slli s5, s0, 2
-    nop                                 /* clear */
-    xor a5, a6, a5
-    nop                                 /* clear */
-    xor a1, a5, a1
-    slli a5, a1, 1
-    xor a1, a1, s2
-    and a0, a0, a5
-    or a5, a5, s1
-    xor a0, a0, a5
-    xor a0, a1, a0
-    and a1, a4, s5
-    or s5, s5, s2
-    xor a1, a1, s5
-    xor a5, a0, a1
-    slli a0, a0, 2
-    mv s6, zero                         /* clear */
-    and s6, a4, a0
-    or a0, a0, s2
-    xor a0, s6, a0
-    xor a0, a5, a0
-    slli a5, s3, 2
-    and a4, a4, a5
-    or a5, a5, s2
-    xor a4, a4, a5
-    xor a5, a4, s0
-    xor a5, a5, a1
-    not a4, a4
-    slli s2, s0, 4
-    and s3, a4, s2
-    or s2, s2, a1
-    xor s2, s3, s2
-    xor s3, a0, s2
-    slli a0, a0, 4
-    mv s7, zero                         /* clear */
-    and s7, a4, a0
+    xor a7, a1, a0                      /* speck.duo:12 */
+    srli s2, a7, 3
+    slli a7, a7, 29
+    or zero, zero, zero                 /* clear */
+    or a7, s2, a7
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor a3, t1, a3
+    not a3, a3
+    xor s2, a3, s1
+    xor a4, a0, a4
+    xor a3, a4, a7
+    xor s5, s2, a4
+    not a4, s2
+    or s6, zero, zero                   /* clear */
+    and s6, s2, s1
+    and s9, a7, a4
+    or s10, a3, a7
+    xor s9, s10, s9
+    slli t4, a7, 1
+    and t5, a4, t4
+    or t1, t4, a3
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t1
+    slli t1, a7, 2
+    or a0, t5, t1
+    slli t2, s5, 1
+    or s5, t2, a3
+    or a1, s1, a3
+    xor a1, s6, a1
+    or s6, zero, zero                   /* clear */
+    xor s6, a1, s9
+    or s10, zero, zero                  /* clear */
+    xor s10, s6, t5
+    slli s6, s6, 1
+    or zero, zero, zero                 /* clear */
+    and a5, a4, s6
+    or zero, zero, zero                 /* clear */
+    or s3, s6, a3
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, s3
+    or zero, zero, zero                 /* clear */
+    xor s6, a5, s10
+    or zero, zero, zero                 /* clear */
+    slli s9, s6, 2
+    or s7, zero, zero                   /* clear */
+    or s7, s9, t5
+    or zero, zero, zero                 /* clear */
+    and s10, a4, t2
+    xor s5, s10, s5
+    xor s10, s5, a7
+    not s5, s5
+    and t2, s5, t1
+    xor s10, s10, t5
+    and s9, s5, s9
+    xor t1, s9, s7
+    slli s10, s10, 2
+    or t5, s10, t5
+    or zero, zero, zero                 /* clear */
+    and s5, s5, s10
+    or zero, zero, zero                 /* clear */
+    xor s5, s5, t5
+    xor s9, s5, a7
+    not s5, s5
+    slli s10, a7, 4
+    xor a0, t2, a0
+    xor t5, s9, a0
+    xor t2, s6, a0
+    or s9, s10, a0
+    slli a4, a7, 8
+    and s10, s5, s10
+    xor s9, s10, s9
+    or zero, zero, zero                 /* clear */
+    slli a1, t5, 4
+    xor s10, t1, t2
+    and t5, a4, s9
+    xor t1, s10, s9
+    slli s10, s10, 4
+    and t2, s5, s10
+    or s10, s10, a0
+    xor t2, t2, s10
+    xor s10, t2, t1
+    or zero, zero, zero                 /* clear */
+    and s5, a1, s5
     or a0, a0, a1
-    xor a0, s7, a0
-    xor a0, s3, a0
-    slli a5, a5, 4
-    and a4, a4, a5
-    or a1, a5, a1
-    xor a1, a4, a1
-    slli a5, s0, 8
-    and s3, a1, a5
-    xor a4, a0, s3
-    and a5, s2, a5
-    xor a4, a4, a5
-    slli a0, a0, 8
-    mv s8, zero                         /* clear */
-    and s8, a1, a0
-    xor a5, a4, s8
-    and a0, s2, a0
-    xor a0, a5, a0
-    slli a0, a0, 8
-    and a5, a1, a0
-    xor a5, a4, a5
-    and a0, s2, a0
-    xor a0, a5, a0
-    slli a0, a0, 8
-    and a1, a1, a0
-    lw a5, 200(a2)                      /* memory */
-    xor a1, a4, a1
-    and a0, s2, a0
-    xor a0, a1, a0
-    xor s1, s1, a7
-    slli a0, a0, 1
-    xor t1, t1, a0
-    not t1, t1
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a1, s1, 24                     /* speck.duo:13 */
-    slli s1, s1, 8
-    or s1, a1, s1
-    xor s0, s0, s1                      /* speck.duo:12 */
-    srli a0, t2, 3
-    slli t2, t2, 29
-    lw a1, 0(sp)                        /* clear speck.duo:13 */
-    lw a1, 204(a2)                      /* memory */
-    or t2, a0, t2                       /* speck.duo:12 */
-    xor t1, t1, a5                      /* speck.duo:13 */
-    srli a4, s0, 3                      /* speck.duo:12 */
-    slli s0, s0, 29
-    xor s1, s1, a1                      /* speck.duo:13 */
-    or s0, a4, s0                       /* speck.duo:12 */
-    not t1, t1                          /* speck.duo:13 */
-    xor t1, t1, t2
-    xor a1, t1, s1
-    xor s1, s1, s0
-    or a0, t2, s1
-    and a5, t1, t2
-    not a4, t1
-    and a7, a4, s0
-    or s2, s0, s1
-    xor a6, a7, s2
-    slli a7, s0, 1
-    and s9, a4, a7
-    or s2, a7, s1
-    xor s2, s9, s2
-    slli a1, a1, 1
-    and s10, a4, a1
-    or a1, a1, s1
-    xor a1, s10, a1
-    xor s3, a1, s0
-    xor s3, s3, s2
-    not a1, a1
-    slli s4, s0, 2
-    nop                                 /* clear */
-    xor a0, a5, a0
-    nop                                 /* clear */
-    xor a0, a0, a6
-    slli a6, a0, 1
-    xor a0, a0, s2
-    and a4, a4, a6
-    or a6, a6, s1
-    xor a4, a4, a6
-    xor a0, a0, a4
-    and t3, a1, s4
-    or s4, s4, s2
-    xor s4, t3, s4
-    xor a4, a0, s4
-    slli a0, a0, 2
-    and t4, a1, a0
-    or a0, a0, s2
-    xor a0, t4, a0
-    xor a0, a4, a0
-    slli a4, s3, 2
-    and a1, a1, a4
-    or a4, a4, s2
-    xor a1, a1, a4
-    xor a4, a1, s0
-    xor a4, a4, s4
-    not a1, a1
-    slli s2, s0, 4
-    and s3, a1, s2
-    or s2, s2, s4
-    xor s2, s3, s2
-    xor a6, a0, s2
-    slli a0, a0, 4
-    and t5, a1, a0
-    or a0, a0, s4
+    xor t1, a0, s5
+    slli t2, s10, 8
+    xor a3, a3, t4
+    srli t4, a3, 24
+    or a0, zero, zero                   /* clear */
+    and a0, t1, a4
+    xor s10, a0, s10
+    or zero, zero, zero                 /* clear */
+    xor s5, s10, t5
+    and s10, t2, s9
+    or zero, zero, zero                 /* clear */
+    and t2, t1, t2
+    xor t2, s5, t2
+    lw a0, 200(a2)                      /* memory */
+    xor s10, s10, t2
+    slli s10, s10, 8
+    and t2, s10, t1
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 204(a2)                      /* memory */
+    xor t2, s5, t2
+    and a1, s9, s10
+    xor s10, a1, t2
+    slli t2, s10, 8
+    and t1, t1, t2
+    xor s5, t1, s5
+    and s9, t2, s9
+    xor s5, s9, s5
+    slli s9, s5, 1
+    xor s9, s9, s2
+    not s9, s9
+    srli s10, s9, 24
+    slli s9, s9, 8
+    or s9, s9, s10
+    xor s1, s1, s9                      /* speck.duo:12 */
+    srli s5, s1, 3
+    slli a3, a3, 8                      /* speck.duo:13 */
+    slli s1, s1, 29                     /* speck.duo:12 */
+    or s1, s1, s5
+    or a3, t4, a3                       /* speck.duo:13 */
+    xor a7, a7, a3                      /* speck.duo:12 */
+    srli s10, a7, 3
+    slli s5, a7, 29
+    or s5, s10, s5
+    xor a7, a0, s9                      /* speck.duo:13 */
+    not a7, a7
+    xor a7, a7, s1
+    xor a3, a3, t5
+    xor s9, a3, s5
+    xor a3, a3, a7
+    not s10, a7
+    and t4, a7, s1
+    or t2, s1, s9
+    xor t4, t4, t2
+    or zero, zero, zero                 /* clear */
+    and t5, s10, s5
+    or a0, s5, s9
+    xor t5, t5, a0
+    slli a4, s5, 1
+    xor t5, t4, t5
+    slli a0, s5, 2
+    and s2, s10, a4
+    or t2, a4, s9
+    xor t2, s2, t2
+    xor t1, t5, t2
+    or zero, zero, zero                 /* clear */
+    slli t5, t5, 1
+    or zero, zero, zero                 /* clear */
+    and s6, s10, t5
+    or zero, zero, zero                 /* clear */
+    or t5, t5, s9
+    xor t5, s6, t5
+    xor t4, t5, t1
+    slli a3, a3, 1
+    or a5, s9, a3
+    and s10, a3, s10
+    xor a3, a5, s10
+    xor s10, a3, s5
+    not a3, a3
+    xor t5, s10, t2
+    and s10, a3, a0
+    or t1, a0, t2
+    xor s10, s10, t1
+    xor t1, s10, t4
+    slli t4, t4, 2
+    or s11, t4, t2
+    and t4, a3, t4
+    xor t4, t4, s11
+    xor t1, t4, t1
+    slli t5, t5, 2
+    or t6, t5, t2
+    or zero, zero, zero                 /* clear */
+    and a3, a3, t5
+    xor a3, a3, t6
+    xor t2, a3, s5
+    not a3, a3
+    slli a0, s5, 4
+    xor t4, t2, s10
+    or t5, a0, s10
+    or zero, zero, zero                 /* clear */
+    and a0, a3, a0
+    slli s2, s5, 8
     xor a0, t5, a0
-    xor a0, a6, a0
-    slli a4, a4, 4
-    and a1, a1, a4
-    or a4, a4, s4
-    xor a1, a1, a4
-    slli a6, s0, 8
-    and t6, a1, a6
-    xor a4, a0, t6
-    and a6, s2, a6
-    xor a4, a4, a6
-    xor s1, s1, a7
-    slli a0, a0, 8
-    and a7, a1, a0
-    xor a6, a4, a7
-    and a0, s2, a0
-    xor a0, a6, a0
-    slli a0, a0, 8
-    and a6, a1, a0
-    xor a6, a4, a6
-    and a0, s2, a0
-    xor a0, a6, a0
-    slli a0, a0, 8
+    xor a5, t1, a0
+    slli t1, t1, 4
+    or a1, zero, zero                   /* clear */
+    and a1, a3, t1
+    or t1, t1, s10
+    or zero, zero, zero                 /* clear */
+    xor t2, t1, a1
+    xor t1, t2, a5
+    slli t4, t4, 4
+    or a5, t4, s10
+    or zero, zero, zero                 /* clear */
+    and a3, a3, t4
+    xor t4, a3, a5
+    or a3, zero, zero                   /* clear */
+    and a3, t4, s2
+    xor t2, a3, t1
+    or a1, zero, zero                   /* clear */
+    and a1, s2, a0
+    or zero, zero, zero                 /* clear */
+    xor a3, a1, t2
+    slli t2, t1, 8
+    and t1, t2, t4
+    xor a1, t1, a3
+    or t1, zero, zero                   /* clear */
+    and t1, t2, a0
+    xor t2, t1, a1
+    slli a1, t2, 8
+    and t2, t4, a1
+    lw t1, 192(a2)                      /* memory */
+    xor t2, a3, t2
+    and a1, a0, a1
+    lw a5, 0(sp)                        /* clear */
     lw a5, 196(a2)                      /* memory */
-    and a1, a1, a0
-    xor a1, a4, a1
-    and a0, s2, a0
-    xor a0, a1, a0
-    slli a0, a0, 1
-    xor t1, t1, a0
-    not t1, t1
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor t2, t2, t1                      /* speck.duo:12 */
-    srli a1, s1, 24                     /* speck.duo:13 */
-    slli s1, s1, 8
-    or s1, a1, s1
-    xor s0, s0, s1                      /* speck.duo:12 */
-    srli a0, t2, 3
-    slli t2, t2, 29
-    lw a4, 0(sp)                        /* clear speck.duo:13 */
-    lw a4, 192(a2)                      /* memory */
-    or t2, a0, t2                       /* speck.duo:12 */
-    xor s1, s1, a5                      /* speck.duo:13 */
-    srli a1, s0, 3                      /* speck.duo:12 */
-    slli s0, s0, 29
-    or a1, a1, s0
-    xor t1, t1, a4                      /* speck.duo:13 */
-    not t1, t1
-    xor t1, t1, t2
-    xor a4, t1, s1
-    xor s0, s1, a1
-    or a0, t2, s0
-    and a5, t1, t2
-    not s1, t1
-    and s2, s1, a1
-    or s4, a1, s0
-    xor a6, s2, s4
-    slli s2, a1, 1
-    and s5, s1, s2
-    or s4, s2, s0
-    xor a7, s5, s4
-    slli a4, a4, 1
-    and s6, s1, a4
-    or a4, a4, s0
-    xor a4, s6, a4
-    xor s3, a4, a1
-    xor s3, s3, a7
-    not a4, a4
-    slli s4, a1, 2
-    nop                                 /* clear */
-    xor a0, a5, a0
-    nop                                 /* clear */
-    xor a0, a0, a6
-    slli a6, a0, 1
-    xor a0, a0, a7
-    and s1, s1, a6
-    or a6, a6, s0
-    xor s1, s1, a6
-    xor s1, a0, s1
-    and a0, a4, s4
-    or s4, s4, a7
-    xor a0, a0, s4
-    xor a6, s1, a0
-    slli s1, s1, 2
-    and s7, a4, s1
-    or s1, s1, a7
-    xor s1, s7, s1
-    xor s1, a6, s1
-    slli a6, s3, 2
-    and a4, a4, a6
-    or a6, a6, a7
-    xor a4, a4, a6
-    xor a6, a4, a1
-    xor a6, a6, a0
-    not a4, a4
-    slli a7, a1, 4
-    and s3, a4, a7
-    or a7, a7, a0
-    xor a7, s3, a7
-    xor s3, s1, a7
-    slli s1, s1, 4
-    and s8, a4, s1
-    or s1, s1, a0
-    xor s1, s8, s1
-    xor s1, s3, s1
-    slli a6, a6, 4
-    and a4, a4, a6
-    or a0, a6, a0
-    xor a0, a4, a0
-    slli a6, a1, 8
-    and s3, a0, a6
-    xor a4, s1, s3
-    and a6, a7, a6
-    xor a4, a4, a6
-    xor s0, s0, s2
-    slli s1, s1, 8
-    and s2, a0, s1
-    xor a6, a4, s2
-    and s1, a7, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a6, a0, s1
-    xor a6, a4, a6
-    and s1, a7, s1
-    xor s1, a6, s1
-    slli s1, s1, 8
-    and a0, a0, s1
-    xor a0, a4, a0
-    and s1, a7, s1
-    xor s1, a0, s1
-    slli s1, s1, 1
-    xor t1, t1, s1
-    not t1, t1
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
+    xor t2, a1, t2
+    slli t2, t2, 8
+    and t4, t2, t4
+    xor a3, t4, a3
+    and t2, t2, a0
+    xor a3, t2, a3
+    slli a3, a3, 1
+    xor a7, a7, a3
+    not a7, a7
+    srli a0, a7, 24
+    slli a3, a7, 8
+    xor a4, a4, s9
+    srli s9, a4, 24
+    slli a4, a4, 8
+    or a4, s9, a4
+    xor s5, a4, s5                      /* speck.duo:12 */
+    srli s9, s5, 3
+    or a3, a3, a0                       /* speck.duo:13 */
+    xor a7, a3, s1                      /* speck.duo:12 */
+    srli a0, a7, 3
+    slli a7, a7, 29
+    xor a3, a3, t1                      /* speck.duo:13 */
+    slli s1, s5, 29                     /* speck.duo:12 */
+    or a1, zero, zero                   /* clear */
+    or a1, s9, s1
+    xor s1, a5, a4                      /* speck.duo:13 */
+    xor s5, a1, s1
+    or t1, a1, s5
+    slli a4, a1, 1
+    not s9, a3
+    or a3, a4, s5
+    or t2, zero, zero                   /* clear speck.duo:12 */
+    or t2, a7, a0
+    or zero, zero, zero                 /* clear speck.duo:13 */
+    xor s9, s9, t2
+    xor a5, s9, s1
+    not s1, s9
+    and s2, a1, s1
+    and s3, s1, a4
+    xor a7, s3, a3
+    slli a5, a5, 1
+    or s7, a5, s5
+    or a3, s5, t2
+    and a0, t2, s9
+    xor a3, a3, a0
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t1
+    slli s2, a1, 2
+    xor a3, a3, t1
+    slli t1, a3, 1
+    or a0, zero, zero                   /* clear */
+    and a0, s1, a5
+    xor t4, a3, a7
+    and s1, s1, t1
+    or a3, t1, s5
+    xor s1, s1, a3
+    xor a3, s1, t4
+    slli s1, a1, 4
+    xor t4, a0, s7
+    xor t1, a1, t4
+    not t4, t4
+    slli s6, a3, 2
+    or a5, a7, s6
+    xor a0, a7, t1
+    and t1, s2, t4
+    or zero, zero, zero                 /* clear */
+    or s2, s2, a7
+    xor s2, t1, s2
+    xor t1, s2, a3
+    slli a0, a0, 2
+    or a7, a0, a7
+    and a3, t4, a0
+    xor a3, a3, a7
+    xor a7, a3, a1
+    xor a0, a7, s2
+    not a3, a3
+    slli s3, a1, 8
+    or a7, s1, s2
+    and s1, a3, s1
+    xor s1, s1, a7
+    slli a0, a0, 4
+    or a7, zero, zero                   /* clear */
+    and a7, t4, s6
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a5
+    xor a7, a7, t1
+    xor a5, a7, s1
+    slli a7, a7, 4
+    or t4, zero, zero                   /* clear */
+    and t4, a7, a3
+    or t1, s2, a7
+    xor a7, t1, t4
+    xor t4, a7, a5
+    or a7, zero, zero                   /* clear */
+    or a7, a0, s2
+    and a3, a3, a0
+    xor a7, a3, a7
+    slli a5, t4, 8
+    and a0, a5, a7
+    or a3, zero, zero                   /* clear */
+    and a3, a7, s3
+    xor a3, a3, t4
+    or zero, zero, zero                 /* clear */
+    and t4, s3, s1
+    xor a3, a3, t4
     addi a2, a2, -24                    /* control narrow.duo:8 */
-    srli a0, s0, 24                     /* speck.duo:13 */
-    slli s0, s0, 8
-    or a0, a0, s0
-    addi a3, a3, -1                     /* control */
-    bnez a3, .Lduo_rounds.35_1          /* control */
+    and s6, a5, s1                      /* speck.duo:13 */
+    xor t1, a0, a3
+    xor a4, a4, s5
+    srli a5, a4, 24
+    slli s5, a4, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s6
+    slli a4, t1, 8
+    or zero, zero, zero                 /* clear */
+    and t1, a7, a4
+    xor t4, t1, a3
+    and a4, a4, s1
+    xor t1, a4, t4
+    or zero, zero, zero                 /* clear */
+    slli t4, t1, 8
+    and a7, a7, t4
+    xor a3, a7, a3
+    and s1, t4, s1
+    xor s1, s1, a3
+    slli s1, s1, 1
+    xor s1, s1, s9
+    not s1, s1
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or t1, a3, s1
+    or a0, zero, zero                   /* clear */
+    or a0, a5, s5
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.35_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 28(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
-    addi a3, zero, 2                    /* control */
+    addi a6, zero, 2                    /* control */
     bnez ra, .Lduo_rounds.35_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9210,9 +9761,9 @@ duo_rounds.35:
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3349 modelled cycles, 96 stack bytes, 2040 code bytes
- * interrupts wait for at most 725 modelled cycles
- * 3267 instructions run: 2704 logic, 358 clear, 99 control, 60 memory, 46 spill
+ * 3711 modelled cycles, 112 stack bytes, 2188 code bytes
+ * interrupts wait for at most 835 modelled cycles
+ * 3599 instructions run: 2704 logic, 688 clear, 101 control, 60 memory, 46 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -9220,7 +9771,7 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -96                    /* control duo_speck64.duo:108 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:108 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9232,7 +9783,8 @@ duo_speck64_128_decrypt:
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
     sw s10, 88(sp)                      /* control */
-    sw ra, 92(sp)                       /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9245,27 +9797,28 @@ duo_speck64_128_decrypt:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
@@ -9277,44 +9830,42 @@ duo_speck64_128_decrypt:
     mv a1, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 32(sp)                       /* spill */
 duo_reveal.18:
-    xor t2, t2, a1
+    xor t0, t2, a1
 duo_reveal.19:
     xor t1, t1, a0
-    sw t2, 0(t0)                        /* memory */
-    sw t1, 4(t0)                        /* memory */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:108 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9323,7 +9874,8 @@ duo_reveal.19:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 92(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
     lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
@@ -9335,7 +9887,7 @@ duo_reveal.19:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9345,9 +9897,9 @@ duo_reveal.19:
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3348 modelled cycles, 96 stack bytes, 2032 code bytes
- * interrupts wait for at most 727 modelled cycles
- * 3265 instructions run: 2700 logic, 359 clear, 99 control, 62 memory, 45 spill
+ * 3711 modelled cycles, 112 stack bytes, 2184 code bytes
+ * interrupts wait for at most 840 modelled cycles
+ * 3598 instructions run: 2700 logic, 690 clear, 101 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
@@ -9355,7 +9907,7 @@ duo_reveal.19:
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -96                    /* control duo_speck64.duo:112 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:112 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9367,7 +9919,8 @@ duo_speck64_128_decrypt_shares:
     sw s8, 80(sp)                       /* control */
     sw s9, 84(sp)                       /* control */
     sw s10, 88(sp)                      /* control */
-    sw ra, 92(sp)                       /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9380,72 +9933,72 @@ duo_speck64_128_decrypt_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     lw t1, 8(a0)                        /* memory narrow.duo:18 */
     lw t2, 0(a0)                        /* memory */
-    nop                                 /* clear */
-    lw a2, 12(a0)                       /* memory */
-    lw t0, 4(a0)                        /* memory */
+    lw t0, 12(a0)                       /* memory */
+    lw a3, 4(a0)                        /* memory */
     sw a0, 32(sp)                       /* spill */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     mv a2, a1                           /* spill */
-    mv a1, t0                           /* spill */
+    mv a1, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 32(sp)                       /* spill */
-    sw t2, 0(t0)                        /* memory duo_speck64.duo:113 */
-    sw t1, 8(t0)                        /* memory */
-    sw a1, 4(t0)                        /* memory */
-    sw a0, 12(t0)                       /* memory */
+    lw a2, 32(sp)                       /* spill */
+    sw t2, 0(a2)                        /* memory duo_speck64.duo:113 */
+    sw t1, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a1, 4(a2)                        /* memory */
+    sw a0, 12(a2)                       /* memory */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
     sw zero, 0(sp)                      /* clear */
-    mv t0, zero                         /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s8, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9454,7 +10007,8 @@ duo_speck64_128_decrypt_shares:
     sw zero, 24(sp)                     /* clear */
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
-    lw ra, 92(sp)                       /* control */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
     lw s10, 88(sp)                      /* control */
     lw s9, 84(sp)                       /* control */
     lw s8, 80(sp)                       /* control */
@@ -9466,7 +10020,7 @@ duo_speck64_128_decrypt_shares:
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
     lw s0, 48(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9476,9 +10030,9 @@ duo_speck64_128_decrypt_shares:
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36647 modelled cycles, 1280 stack bytes, 6384 code bytes
- * interrupts wait for at most 910 modelled cycles
- * 35321 instructions run: 20705 logic, 10166 memory, 2336 clear, 1266 control, 848 spill
+ * 37581 modelled cycles, 1312 stack bytes, 6616 code bytes
+ * interrupts wait for at most 941 modelled cycles
+ * 35859 instructions run: 20705 logic, 10166 memory, 2914 clear, 1282 control, 792 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
@@ -9486,14 +10040,20 @@ duo_speck64_128_decrypt_shares:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1280                  /* control duo_speck64.duo:116 */
+    addi sp, sp, -1312                  /* control duo_speck64.duo:116 */
     sw s0, 1248(sp)                     /* control */
     sw s1, 1252(sp)                     /* control */
     sw s2, 1256(sp)                     /* control */
     sw s3, 1260(sp)                     /* control */
     sw s4, 1264(sp)                     /* control */
     sw s5, 1268(sp)                     /* control */
-    sw ra, 1272(sp)                     /* control */
+    sw s6, 1272(sp)                     /* control */
+    sw s7, 1276(sp)                     /* control */
+    sw s8, 1280(sp)                     /* control */
+    sw s9, 1284(sp)                     /* control */
+    sw s10, 1288(sp)                    /* control */
+    sw s11, 1292(sp)                    /* control */
+    sw ra, 1296(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 22                   /* control */
@@ -9522,95 +10082,103 @@ duo_speck64_128_decrypt_batch:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 196(sp)                      /* spill */
-    sw a2, 200(sp)                      /* spill */
-    addi a0, sp, 212                    /* control */
-    mv t1, a1                           /* spill */
-    mv t2, a3                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 200(sp)                      /* spill */
+    sw a2, 204(sp)                      /* spill */
+    addi t3, sp, 212                    /* control */
+    mv a2, a1                           /* spill */
+    mv a6, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 27                   /* control */
-    lw t1, 200(sp)                      /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 27                   /* control */
+    lw a2, 204(sp)                      /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 208(t1)                      /* memory */
-    addi s1, sp, 212                    /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 212(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 200(sp)                      /* spill */
-    sw t1, 204(sp)                      /* spill */
-    sw t2, 208(sp)                      /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 208(a2)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 212(a2)                      /* memory */
+    addi t3, sp, 212                    /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 204(sp)                      /* spill */
+    sw a6, 208(sp)                      /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 208(sp)                      /* spill */
-    lw t1, 204(sp)                      /* spill */
-    lw t2, 200(sp)                      /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_128_decrypt_batch_1 /* control */
+    lw a2, 208(sp)                      /* spill */
+    lw a6, 204(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, -8                     /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 196(sp)                      /* spill */
-    addi t1, sp, 724                    /* control */
+    lw a6, 200(sp)                      /* spill */
+    addi a2, sp, 724                    /* control */
     jal t0, duo_leave.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:116 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -9639,14 +10207,20 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1272(sp)                     /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s11, 1292(sp)                    /* control */
+    lw s10, 1288(sp)                    /* control */
+    lw s9, 1284(sp)                     /* control */
+    lw s8, 1280(sp)                     /* control */
+    lw s7, 1276(sp)                     /* control */
+    lw s6, 1272(sp)                     /* control */
     lw s5, 1268(sp)                     /* control */
     lw s4, 1264(sp)                     /* control */
     lw s3, 1260(sp)                     /* control */
     lw s2, 1256(sp)                     /* control */
     lw s1, 1252(sp)                     /* control */
     lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1280                   /* control */
+    addi sp, sp, 1312                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9656,9 +10230,9 @@ duo_speck64_128_decrypt_batch:
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39020 modelled cycles, 1136 stack bytes, 6624 code bytes
- * interrupts wait for at most 910 modelled cycles
- * 37659 instructions run: 22497 logic, 10742 memory, 2319 clear, 1252 control, 849 spill
+ * 40142 modelled cycles, 1168 stack bytes, 6952 code bytes
+ * interrupts wait for at most 941 modelled cycles
+ * 38355 instructions run: 22497 logic, 10742 memory, 3053 clear, 1272 control, 791 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
@@ -9666,14 +10240,20 @@ duo_speck64_128_decrypt_batch:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1136                  /* control duo_speck64.duo:121 */
+    addi sp, sp, -1168                  /* control duo_speck64.duo:121 */
     sw s0, 1104(sp)                     /* control */
     sw s1, 1108(sp)                     /* control */
     sw s2, 1112(sp)                     /* control */
     sw s3, 1116(sp)                     /* control */
     sw s4, 1120(sp)                     /* control */
     sw s5, 1124(sp)                     /* control */
-    sw ra, 1128(sp)                     /* control */
+    sw s6, 1128(sp)                     /* control */
+    sw s7, 1132(sp)                     /* control */
+    sw s8, 1136(sp)                     /* control */
+    sw s9, 1140(sp)                     /* control */
+    sw s10, 1144(sp)                    /* control */
+    sw s11, 1148(sp)                    /* control */
+    sw ra, 1152(sp)                     /* control */
     addi t1, sp, 0                      /* control */
     addi ra, zero, 23                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_enter:
@@ -9699,95 +10279,102 @@ duo_speck64_128_decrypt_batch_shares:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    sw a0, 64(sp)                       /* spill */
-    sw a1, 68(sp)                       /* spill */
-    addi t2, sp, 80                     /* control */
-    mv t1, a0                           /* spill */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 68(sp)                       /* spill */
+    sw a1, 72(sp)                       /* spill */
+    addi a6, sp, 80                     /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
     jal t0, duo_enter.14                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 27                   /* control */
-    lw t1, 68(sp)                       /* spill */
-    mv t2, zero                         /* spill */
+    addi s0, zero, 27                   /* control */
+    lw a2, 72(sp)                       /* spill */
+    mv a6, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_shares_1:
-    addi s0, t2, 1                      /* control batch.duo:60 */
-    andi s0, s0, 1                      /* control */
-    slli s0, s0, 9                      /* control */
-    lw a0, 208(t1)                      /* memory */
-    addi s1, sp, 80                     /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 212(t1)                      /* memory */
-    add s0, s1, s0                      /* control */
-    andi a2, t2, 1                      /* control */
-    slli a2, a2, 9                      /* control */
-    add s1, s1, a2                      /* control */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw t2, 76(sp)                       /* spill */
-    mv t2, s0                           /* spill */
-    mv t1, s1                           /* spill */
+    addi s4, a6, 1                      /* control batch.duo:60 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 208(a2)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 212(a2)                      /* memory */
+    addi t3, sp, 80                     /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 72(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
     jal t0, duo_inverse_round.22        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    lw t2, 68(sp)                       /* spill */
-    addi t0, t0, 1                      /* control */
-    addi t1, t1, -8                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s0, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    bnez t0, .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
+    lw a2, 76(sp)                       /* spill */
+    lw a6, 72(sp)                       /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, -8                     /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 64(sp)                       /* spill */
-    addi t1, sp, 592                    /* control */
+    lw a6, 68(sp)                       /* spill */
+    addi a2, sp, 592                    /* control */
     jal t0, duo_leave.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:121 */
     sw zero, 0(sp)                      /* clear */
-    mv t1, zero                         /* clear */
-    mv t2, zero                         /* clear */
-    mv s0, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a2, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a6, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s4, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t3, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
@@ -9812,14 +10399,20 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1128(sp)                     /* control */
+    lw ra, 1152(sp)                     /* control */
+    lw s11, 1148(sp)                    /* control */
+    lw s10, 1144(sp)                    /* control */
+    lw s9, 1140(sp)                     /* control */
+    lw s8, 1136(sp)                     /* control */
+    lw s7, 1132(sp)                     /* control */
+    lw s6, 1128(sp)                     /* control */
     lw s5, 1124(sp)                     /* control */
     lw s4, 1120(sp)                     /* control */
     lw s3, 1116(sp)                     /* control */
     lw s2, 1112(sp)                     /* control */
     lw s1, 1108(sp)                     /* control */
     lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1136                   /* control */
+    addi sp, sp, 1168                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
