@@ -28,6 +28,10 @@ def test_cycles_and_randomness(target):
         assert call.random_bytes <= blocks * cipher.random_limit(blocks), cipher.name
 
 
+def test_bulk_aes_on_the_smallest_core():
+    assert library("cortex-m0plus").encryption(CIPHERS["aes"], 16).cycles <= 16 * 10_000
+
+
 @pytest.mark.parametrize("bulk", [True, False])
 def test_code_and_stack(bulk):
     build = library("cortex-m4", bulk=bulk)

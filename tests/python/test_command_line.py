@@ -48,7 +48,11 @@ def test_header_states_the_report(tmp_path, capsys):
     (function,) = report["functions"]
     assert (report["verdict"], report["leakage"], report["probe"]) == ("proved", "pipeline", "word")
     for text in ((tmp_path / "plus.S").read_text(), (tmp_path / "plus.h").read_text()):
-        assert "verdict: proved" in text and "pipeline (Ibex/CV32E40P/Hazard3/SCARV model)" in text and "1 random word" in text
+        assert (
+            "verdict: proved" in text
+            and "pipeline (Ibex/CV32E40P/Hazard3/SCARV model)" in text
+            and "1 random word" in text
+        )
         assert f"{function['cycles']} modelled cycles, {function['stack_bytes']} stack bytes" in text
     assert "void plus(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);" in text
     assert "#define PLUS_RANDOM_WORDS 1\n" in text

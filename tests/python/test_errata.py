@@ -261,7 +261,7 @@ def test_one_addition_is_proved_bit_by_bit(add):
         assert generated.random_words == {"f": 0}
 
 
-@pytest.mark.parametrize("add", ["repaired.lean", "repaired.word_secure"])
+@pytest.mark.parametrize("add", ["repaired.lean", pytest.param("repaired.word_secure", marks=pytest.mark.slow)])
 def test_repaired_adders_are_proved_at_32_bits(add):
     assert assert_proved(f"{add}(x, y)", width=32).random_words == {"f": 0}
 

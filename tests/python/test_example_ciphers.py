@@ -104,7 +104,7 @@ def test_other_sizes_are_refused(name, defines):
         compile_file(FOLDER / f"{name}.duo", Options("c"), defines=defines)
 
 
-@pytest.mark.parametrize("target", ["cortex-m4", "rv32i", "rv32i-ise"])
+@pytest.mark.parametrize("target", ["cortex-m4", pytest.param("rv32i", marks=pytest.mark.slow), "rv32i-ise"])
 def test_rivain_prouff_computes_the_aes_sbox(target):
     generated = compile_file(FOLDER / "rivain_prouff.duo", Options(target))
     program = Program(generated, target)

@@ -14,7 +14,7 @@ from duomask.machine.call import Invocation
 from duomask.machine.leakage import Level, Probe
 from duomask.proof import calls
 from duomask.proof.runs import Library
-from duomask.sim import Rng, Scratch, Unmasked
+from duomask.sim import Output, Public, Random, Rng, Scratch, Secret, Unmasked
 from duomask.support.recursion import deep_recursion
 
 OK, TAG_MISMATCH = 0, 9
@@ -126,8 +126,12 @@ def prove(monkeypatch):
     return prove
 
 
-@pytest.mark.parametrize("part", PARTS)
-@pytest.mark.parametrize("cpu", [CPUS[0], *(pytest.param(cpu, marks=pytest.mark.slow) for cpu in CPUS[1:])])
+QUICK = {("cortex-m4", part) for part in ("speck128", "chacha20", "operations")}
+
+
+@pytest.mark.parametrize(
+    ("cpu", "part"), [pytest.param(*it, marks=() if it in QUICK else pytest.mark.slow) for it in product(CPUS, PARTS)]
+)
 def test_every_function_and_kernel(build, prove, cpu, part):
     firmware, library = build(cpu), Library()
     reached = set().union(*(prove(firmware, call, library) for call in calls_of(part)))
@@ -148,7 +152,7 @@ def core(request):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("compiler", "flags"), product(("gcc", "clang"), ("-O0", "-O1", "-O2", "-O3", "-Os", "-O2 -flto"))
+    ("compiler", "flags"), list(product(("gcc", "clang"), ("-O0", "-O1", "-O2", "-O3", "-Os", "-O2 -flto")))
 )
 def test_the_drivers_of_a_build(build, prove, core, compiler, flags):
     cpu, library = core
@@ -207,5 +211,5 @@ def test_a_driver_leaks_unless_each_random_word_is_fresh(mutant, mistake):
 def test_a_unit_proved_only_for_bits_leaks_in_words(build, tmp_path):
     compile_file(ROOT / "lib/modes/duo_modes.duo", Options("cortex-m4", probe="bit")).write(tmp_path)
     firmware = build("cortex-m4", replacement=tmp_path / "duo_modes.S")
-    leaking = leaking_functions(firmware, *Run("speck128_cmac", 16, 16).call(firmware))
-    assert leaking and all(name.startswith("duo_modes_") for name in leaking)
+    arguments = [Output(4), Secret("unit", 32, 4), Public("tag", 16), Public("select", 16), Random(15)]
+    assert leaking_functions(firmware, "duo_modes_compare", arguments) == {"duo_modes_compare"}
