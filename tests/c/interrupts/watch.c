@@ -8,14 +8,15 @@
 #include "board.h"
 #include "check.h"
 
-#define INSTRUCTION_NS 1024U /* -icount shift=10 */
-#define MOST_FRAMES    65536U
+/* Times are in half nanoseconds, since a tick of the micro:bit has 62.5 ns. */
+#define INSTRUCTION_TIME 2048U /* -icount shift=10 */
+#define MOST_FRAMES      65536U
 
 static uint32_t stack[WATCH_STACK_WORDS] __attribute__((aligned(16)));
 static uint32_t stack_before[WATCH_STACK_WORDS], digests[MOST_FRAMES];
 static watched seen;
 
-static uint32_t tick_ns = 1, step_ticks;
+static uint32_t tick_time = 1, step_ticks;
 static uint32_t entry_ticks; /* from the timer's firing to the handler's look at it, if nothing is in the way */
 static uint32_t most_ticks, last_ticks;
 
@@ -37,8 +38,8 @@ void on_interrupt(const uint32_t *frame, uint32_t ticks)
         puts("too many interrupts");
         exit(EXIT_FAILURE);
     }
-    const uint32_t late_ns = (ticks - entry_ticks) * tick_ns + INSTRUCTION_NS / 2;
-    const uint32_t wait = late_ns / INSTRUCTION_NS;
+    const uint32_t late = (ticks - entry_ticks) * tick_time + INSTRUCTION_TIME / 2;
+    const uint32_t wait = late / INSTRUCTION_TIME;
     seen.total_wait += wait;
     seen.longest_wait = wait > seen.longest_wait ? wait : seen.longest_wait;
     most_ticks = ticks > most_ticks ? ticks : most_ticks;
@@ -66,7 +67,7 @@ watched watch(void (*call)(void), uint32_t period)
         stack_before[i] = stack[i];
         stack[i] = 0;
     }
-    watched result = run(call, step_ticks + (period - 1) * INSTRUCTION_NS / tick_ns);
+    watched result = run(call, step_ticks + (period - 1) * INSTRUCTION_TIME / tick_time);
     for (size_t i = 0; i < WATCH_STACK_WORDS; i++) {
         result.changed_stack_words += stack[i] != stack_before[i];
     }
@@ -97,14 +98,14 @@ static uint32_t interrupts_in(uint32_t count, uint32_t delay)
 void watch_calibrate(void)
 {
     const uint32_t ticks = ticks_held(2000) - ticks_held(1000);
-    tick_ns = (2000 * INSTRUCTION_NS + ticks / 2) / ticks;
+    tick_time = (2000 * INSTRUCTION_TIME + ticks / 2) / ticks;
 
     /* Down from a delay that is surely too long, until each instruction is interrupted; then well into that range. */
-    step_ticks = 64 * INSTRUCTION_NS / tick_ns;
+    step_ticks = 64 * INSTRUCTION_TIME / tick_time;
     while (interrupts_in(21, step_ticks) - interrupts_in(1, step_ticks) != 40) {
         step_ticks--;
     }
-    step_ticks -= INSTRUCTION_NS / 2 / tick_ns;
+    step_ticks -= INSTRUCTION_TIME / 2 / tick_time;
     CHECK_EQUAL(interrupts_in(501, step_ticks) - interrupts_in(1, step_ticks), 1000);
     entry_ticks = last_ticks;
 }
