@@ -83,19 +83,22 @@ static duo_status run_kernels(void *context, const void *kernels, uint8_t *out, 
     return duo_core_run_blocks(&cipher, &c->header, c->keys, out, in, len, scratch);
 }
 
-/* Two blocks in one draw, since the general path would take longer than two calls for one. */
-static duo_status run_two(duo_speck64 *c, uint8_t *out, const uint8_t *in, const direction *volatile way)
+/* Two or three blocks in one draw, since the general path would take longer than a call for each. */
+static duo_status run_few(duo_speck64 *c, uint8_t *out, const uint8_t *in, size_t len, const direction *volatile way)
 {
-    uint32_t random[DUO_DRAW_WORDS(ALONE_WORDS + DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
+    uint32_t random[DUO_DRAW_WORDS(ALONE_WORDS + 2 * DUO_MAX(MOST(ENCRYPT), MOST(DECRYPT)))];
     const duo_kernel *single = &way->kernels[DUOMASK_BULK ? 1 : 0];
-    const size_t count = way->random_words + single->random_words;
+    const size_t count = way->random_words + single->random_words * (len / BLOCK_LEN - 1);
     const duo_status status = duo_core_draw(random, &c->header.rng, count);
     if (status == DUO_OK) {
         way->alone((void *)out, (const void *)in, c->keys, random);
-        single->run((void *)(out + BLOCK_LEN), (const void *)(in + BLOCK_LEN), c->keys, random + way->random_words);
+        const uint32_t *unused = random + way->random_words;
+        for (size_t at = BLOCK_LEN; at < len; at += BLOCK_LEN, unused += single->random_words) {
+            single->run((void *)(out + at), (const void *)(in + at), c->keys, unused);
+        }
         c->header.call.run = NULL;
     } else {
-        c->header.call = (duo_core_call){run_kernels, way->kernels, out, in, (size_t)2 * BLOCK_LEN};
+        c->header.call = (duo_core_call){run_kernels, way->kernels, out, in, len};
     }
     duo_core_wipe_words(random, count);
     return status;
@@ -110,8 +113,9 @@ static duo_status run_many(duo_speck64 *c, uint8_t *out, const uint8_t *in, size
     }
     const direction *way = &ways[c->header.key_len == 16];
     const size_t len = duo_core_len(blocks, BLOCK_LEN);
-    if (blocks == 2 && duo_core_are_words(out, in) && duo_core_check_buffers(out, len, in, len) == DUO_OK) {
-        return run_two(c, out, in, way);
+    if ((blocks == 2 || blocks == 3) && duo_core_are_words(out, in) &&
+        duo_core_check_buffers(out, len, in, len) == DUO_OK) {
+        return run_few(c, out, in, len, way);
     }
     return run_kernels(c, way->kernels, out, in, len);
 }

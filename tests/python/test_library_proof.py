@@ -42,7 +42,7 @@ FOR_THE_OTHER_KERNELS = [
     Run("sm4_ctr", 22, 16, is_aligned=False),
     Run("speck64", 8, 16),
     Run("speck64", 8, 12),
-    Run("speck64", 16, 12),
+    Run("speck64", 24, 12),
     Run("speck64", 32 * 8, 16),
     Run("speck64", 15 * 8, 12, is_aligned=False),
     Run("speck64_cbc", 8, 12),
