@@ -78,7 +78,7 @@ MACHINES = {
     "rv32imac": RISCV | {"patterns": [*RISCV["patterns"], "li t1, K; (mul|mulhu|divu) R, R, t1"]},
     "rv32i-zbb": RISCV
     | {"patterns": [*RISCV["patterns"], "(andn|orn|xnor|minu) R, R, R", "rori R, R, N", "(rev8|sext.b|orc.b) R, R"]},
-    "rv32i-ise": RISCV | {"patterns": RISCV["patterns"] + EXTENSION},
+    "rv32i-ise": RISCV | {"patterns": [*RISCV["patterns"], *["(xor|and|or) R, (a4|s0), (a5|s1)"] * 2, *EXTENSION]},
 }
 
 
