@@ -67,7 +67,7 @@ def test_sources_give_the_known_answers(cipher):
     [
         ("Simon-64/128", "cortex-m3", 1648),
         ("RECTANGLE-128", "cortex-m3", 2584),
-        ("Sparx-64/128", "rv32i", 13677),
+        pytest.param("Sparx-64/128", "rv32i", 13677, marks=pytest.mark.slow),
         ("Sparx-64/128", "rv32i-ise", 1283),
     ],
 )

@@ -126,7 +126,7 @@ def prove(monkeypatch):
     return prove
 
 
-QUICK = {("cortex-m4", part) for part in ("speck128", "chacha20", "operations")}
+QUICK = {("cortex-m4", "speck128")}
 
 
 @pytest.mark.parametrize(
