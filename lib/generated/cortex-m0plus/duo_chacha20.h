@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_66129F785A7F6BD6_H
-#define DUO_GENERATED_66129F785A7F6BD6_H
+#ifndef DUO_GENERATED_690F27664B972F65_H
+#define DUO_GENERATED_690F27664B972F65_H
 
 #include <stdint.h>
 
-#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 5
 
 #ifdef __cplusplus
 extern "C" {
