@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal
 
-from duomask.machine.isa import Form
 from duomask.machine.options import Options
 from duomask.proof.verdicts import FunctionReport, Objection, Verdict
 from duomask.proof.witness import Witness
@@ -75,8 +74,8 @@ def _model_json(options: Options) -> dict[str, Any]:
 
 
 def _assumed_of_the_core(options: Options) -> list[str]:
-    draws_masks = any(opcode.form is Form.MASKED for opcode in options.profile.isa.opcodes)
-    return ["independent hardware masks; on SCARV as built they overlap, and the code may leak"] * draws_masks
+    assumption = "independent hardware masks; on SCARV as built they overlap, and the code may leak"
+    return [assumption] if options.has_masked_instructions else []
 
 
 def _interrupts_text(function: FunctionReport) -> str:

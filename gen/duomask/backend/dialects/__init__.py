@@ -10,7 +10,7 @@ from duomask.backend.passage import Passage, passage
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.algebra import ONES
 from duomask.machine.cores import Core
-from duomask.machine.isa import Form, Instruction, Line, Opcode, Role
+from duomask.machine.isa import Form, Instruction, Label, Line, Opcode, Role
 from duomask.machine.latches import buses
 from duomask.machine.leakage import LOAD_BUFFER, OVERWRITE, REGISTER, Level, Tap
 from duomask.machine.ports import Reading, reading_of
@@ -320,6 +320,12 @@ class Dialect(ABC):
     def _add_in_steps(self, register: int, distance: int) -> list[Instruction]:
         steps = [min(self.stack_step, abs(distance) - done) for done in range(0, abs(distance), self.stack_step)]
         return [i for step in steps for i in self.add(register, register, step if distance > 0 else -step)]
+
+    def _around_a_jump(self, branch: Instruction) -> list[Line]:
+        """A jump reaches further than `branch`. The opposite branch skips it."""
+        opposite = "equal" if branch.opcode.operation == "differ" else "differ"
+        leave = self.make(opposite, Form.BRANCH, None, *branch.src, label=branch.label + "_end")
+        return [leave, self.make("", Form.JUMP, label=branch.label), Label(leave.label)]
 
     def _move_stack(self, distance: int) -> list[Instruction]:
         return self._add_in_steps(self.sp, distance)

@@ -110,9 +110,7 @@ class BaselineDialect(ThumbDialect):
     def far_branch(self, branch: Instruction) -> list[Line]:
         if branch.opcode.form is Form.JUMP:
             return [self.call(branch.label)]
-        opposite = "equal" if branch.opcode.operation == "differ" else "differ"
-        leave = self.make(opposite, Form.BRANCH, label=branch.label + "_end")
-        return [leave, self.make("", Form.JUMP, label=branch.label), Label(leave.label)]
+        return self._around_a_jump(branch)
 
     def save(self, registers: list[int], words: int, pointers: Sequence[int]) -> Saving:
         saving = super().save([*registers, self.public], words, pointers)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from duomask.backend.dialects import MASK_SLOT, Dialect, Saving, loop_too_long
 from duomask.machine.algebra import ONES, signed
-from duomask.machine.isa import Form, Instruction, Label, Line, Role
+from duomask.machine.isa import Form, Instruction, Line, Role
 from duomask.machine.isa.riscv.rows import MIE
 
 
@@ -36,9 +36,7 @@ class RiscVDialect(Dialect):
     def far_branch(self, branch: Instruction) -> list[Line]:
         if branch.opcode.form is Form.JUMP:
             raise loop_too_long()
-        opposite = "equal" if branch.opcode.operation == "differ" else "differ"
-        leave = self.make(opposite, Form.BRANCH, None, *branch.src, label=branch.label + "_end")
-        return [leave, self.make("", Form.JUMP, label=branch.label), Label(leave.label)]
+        return self._around_a_jump(branch)
 
     def leave(self, condition: int, counter: int, label: str) -> list[Line]:
         return [self.make("equal", Form.BRANCH, None, condition, label=label)]
