@@ -99,6 +99,7 @@ def test_a_wide_beam_finds_the_best_order_of_a_small_block(target):
         costs = [list(scalar_costs(graph, start, schedule))[-1] for schedule in every_schedule(graph)]
         choices = search(graph, start, 500)
         best = list(scalar_costs(graph, start, choices))[-1]
+        assert choices[-1].cost == best
         assert best == min(costs) or (best < min(costs) and target == "rv32i")  # there, other registers may be cheaper
         gains += costs[0] - min(costs)
     assert gains >= beam.CYCLE

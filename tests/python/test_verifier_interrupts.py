@@ -137,7 +137,8 @@ def idle(target, cycles):
 def test_the_limit_is_exact(verify, target):
     code = around(idle(target, 300))
     wait = verify(target, code).longest_wait
-    assert wait == verify(target, around(idle(target, 100))).longest_wait + 200 and 300 < wait < 330
+    assert wait == verify(target, around(idle(target, 100))).longest_wait + 200
+    assert wait == 327 if target == RV else 300 < wait < 325
     assert verify(target, code, limit=wait).verdict == "proved"
     (finding,) = verify(target, code, limit=wait - 1).findings
     assert (finding.channel, finding.instruction) == ("wait", PARTS[target]["RESTORE"])

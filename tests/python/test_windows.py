@@ -119,7 +119,7 @@ ROUNDS = """export fn f(independent inout s: [u32; 2], independent keys: [u32; 6
 }"""
 
 
-@pytest.mark.parametrize(("target", "budget"), [("cortex-m4", 135), ("rv32i", 135), ("rv32i-ise", 140)])
+@pytest.mark.parametrize(("target", "budget"), [("cortex-m4", 135), ("rv32i", 135), ("rv32i-ise", 136)])
 def test_the_cycles_that_windows_cost(source, target, budget):
     path = source(ROUNDS)
     (_, without), (count, report) = (count_windows(path, target, limit) for limit in (100_000, 1000))
