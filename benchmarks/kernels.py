@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,12 @@ _written = tempfile.TemporaryDirectory()
 
 
 def as_in_papers(target: str, leakage: str) -> Options:
-    """Published masked code is judged one bit at a time, and does nothing about interrupts."""
-    return Options(target, leakage, probe="bit", interrupts="open")
+    """Published masked code is judged bit by bit, does nothing about interrupts, and trusts hardware masks."""
+    return replace(with_ideal_masks(target), leakage=leakage, probe="bit", interrupts="open")
+
+
+def with_ideal_masks(target: str) -> Options:
+    return Options(target, core="scarv-ideal" if Options(target).generator else None)
 
 
 def committed(target: str) -> list[Path]:

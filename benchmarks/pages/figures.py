@@ -27,6 +27,7 @@ __all__ = [
     "compiled",
     "early_exit_cycles",
     "library",
+    "on_ideal_extension",
     "printed_leaks",
     "rows",
     "search",
@@ -44,6 +45,11 @@ def adder(options: Options, variant: str | None = None, **how: Any) -> Report:
 def compiled(source: str, target: str, leakage: str) -> dict[str, Report]:
     """In the papers' setting."""
     return kernels.reports(kernels.compiled(ROOT / source, as_in_papers(target, leakage)))
+
+
+def on_ideal_extension(unit: str, function: str) -> Report:
+    (source,) = ROOT.glob(f"lib/*/duo_{unit}.duo")
+    return kernels.reports(kernels.compiled(source, kernels.with_ideal_masks("rv32i-ise")))[f"duo_{function}"]
 
 
 def textbook(cipher: str, variant: str) -> dict[str, Report]:

@@ -1,5 +1,7 @@
 """Holds proofs against runs: a witness against its two inputs under many masks, and a verdict against a t-test."""
 
+from functools import cached_property
+
 import numpy as np
 
 from duomask import verify_firmware
@@ -7,6 +9,8 @@ from duomask.machine import operations
 from duomask.machine.algebra import Integers
 from duomask.machine.call import CallProcessor, Invocation
 from duomask.machine.call.caller import Knowledge
+from duomask.machine.cores.timing import Clock
+from duomask.machine.generator import ShiftRegisters
 from duomask.machine.options import LEVELS
 from duomask.sim import Secret
 
@@ -17,6 +21,14 @@ TOLERANCE = 5 * 0.5 / RUNS**0.5  # five standard deviations
 class Arrays(Integers):
     def __init__(self):
         self.generator = np.random.default_rng(0)
+        self.cycle = 0
+
+    @cached_property
+    def registers(self):
+        return ShiftRegisters(self, self.fresh())
+
+    def generated(self, stream, delay=0):
+        return self.registers.mask(stream, self.cycle, delay)
 
     def fresh(self):
         return self.generator.integers(0, 1 << 32, RUNS, dtype=np.uint64)
@@ -40,7 +52,7 @@ def frequencies(firmware, function, arguments, leakage, objection, inputs):
     call, on = CallProcessor(request, firmware.core.pipeline, LEVELS[leakage], Knowledge.GIVEN), Arrays()
     limbs = [limb for argument in call.caller.inputs for limb in argument._pinned()[0]]
     masks = [on.fresh() & bits for argument in call.caller.inputs for bits in argument._full()]
-    known, found = {}, []
+    known, found, clock = {}, [], Clock(firmware.core.costs, call.executed)
 
     def value(word):
         if isinstance(word, int):
@@ -58,6 +70,7 @@ def frequencies(firmware, function, arguments, leakage, objection, inputs):
 
     for stretch in call.run():
         for step in stretch.steps:
+            on.cycle = clock(step.number)
             known.update(zip(step.results, step.computation.run(on, *map(value, step.operands)), strict=True))
         for number, transitions in stretch.samples + stretch.shadow:
             for channel, old, new, mirrored in transitions:

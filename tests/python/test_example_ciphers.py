@@ -48,9 +48,9 @@ def check_known_answers(cipher, call):
         assert flatten(call(f"{name}_decrypt", hidden, keys)) == plain
 
 
-def check_generated(cipher, target, leakage="pipeline"):
+def check_generated(cipher, target, leakage="pipeline", core=None):
     name, defines, *_ = CIPHERS[cipher]
-    generated = compile_file(FOLDER / f"{name}.duo", Options(target, leakage), defines=defines)
+    generated = compile_file(FOLDER / f"{name}.duo", Options(target, leakage, core=core), defines=defines)
     assert target == "c" or generated.report.verdict == "proved"
     check_known_answers(cipher, Program(generated, target).call)
     return generated.report
@@ -72,7 +72,7 @@ def test_sources_give_the_known_answers(cipher):
     ],
 )
 def test_encryption_beats_the_published_cycles(cipher, target, published):
-    report = check_generated(cipher, target, "register")
+    report = check_generated(cipher, target, "register", "scarv-ideal" if target == "rv32i-ise" else None)
     (encrypt,) = (function for function in report.functions if function.signature.name.endswith("_encrypt"))
     assert encrypt.cycles < published
 

@@ -161,16 +161,12 @@ def test_the_drivers_of_a_build(build, prove, core, compiler, flags):
         prove(firmware, call, library)
 
 
-UNDECIDED = {"cortex-m0plus": "chacha20", "rv32e": "speck64_ctr"}  # `unknown` as whole calls, as docs/security.md says
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("cpu", OTHER_CPUS)
 def test_the_drivers_on_another_core(build, prove, cpu):
     firmware, library = build(cpu), Library()
     for call in FOR_THE_DRIVERS:
-        if call.harness != UNDECIDED[cpu]:
-            prove(firmware, call, library)
+        prove(firmware, call, library)
 
 
 def leaking_functions(firmware, function, arguments):

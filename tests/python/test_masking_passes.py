@@ -152,7 +152,7 @@ def test_elements_that_no_store_reaches(program_of, parameter, elements):
 
 
 def planners_of(program):
-    return plan(program, Probe.WORD, hardware_masks=False).values()
+    return plan(program, Probe.WORD).values()
 
 
 @pytest.mark.parametrize(("other", "refreshes"), [("k[2]", False), ("k[1]", True)])

@@ -51,7 +51,7 @@ CONTROLS = {
         ("odd port 1", f"andi t0, x20, 0; |{APART}| andi t1, x22, 0"),
         ("odd port 2", f"and t0, x0, x20; nop; |{APART}| and t1, x0, x22"),
         *[("operand A", FIRSTS), ("operand B", SECONDS), ("operand C", STORES), ("result", RESULTS)],
-        *[("odd result", ODD_SHARES), ("load bus", LOADS), ("store bus", STORES)],
+        *[("odd result", ODD_SHARES), ("writeback", RESULT_THEN_LOAD), ("load bus", LOADS), ("store bus", STORES)],
         ("operand D", f"{masked('a.add', 28, 0, 20)}; |{NO_PAIR}| {masked('a.add', 30, 0, 22)}"),
     ],
     "cortex-m4": [
@@ -90,7 +90,7 @@ def test_a_channel_catches_its_control(tmp_path, core, channel, body):
 
 def test_every_channel_has_a_control():
     thumb = {"decode port 1", "decode port 2", "decode port 3"}.union(*(case[0] for case in THUMB_LEAKS))
-    for core in BUILT_IN.keys() - {"rv32", "cortex-m0plus"}:  # test_armv6m.py has those of the second
+    for core in BUILT_IN.keys() - {"rv32", "scarv-ideal", "cortex-m0plus"}:  # test_armv6m.py has those of the last
         channels = Options("rv32i" if core in FOUR else "cortex-m4", core=core).profile.pipeline.channels
         assert set(channels) <= {channel for channel, _ in CONTROLS[core]} | (set() if core in FOUR else thumb)
 
@@ -215,8 +215,17 @@ def test_a_load_that_adds_a_share_to_its_base_is_not_proved(tmp_path, source):
     assert ["stray sum" in found for found in channels] == [False, True, False, False]
 
 
-@pytest.mark.parametrize(("target", "is_assumed"), [("rv32i", False), ("rv32i-ise", True)])
-def test_a_report_says_that_hardware_masks_are_taken_as_ideal(target, is_assumed):
-    report = generate_adder(32, Options(target)).report
-    assert ("assumes: independent hardware masks" in str(report)) == is_assumed
-    assert len(report.as_json()["functions"][0]["assumes"]) == is_assumed
+@pytest.mark.parametrize(
+    ("options", "assumed"),
+    [
+        (Options("rv32i", core="hazard3"), []),
+        (Options("rv32i"), ["on Ibex"]),
+        (Options("rv32i", "register"), []),
+        (Options("rv32i-ise"), ["an attacker does not know the cycles"]),
+        (Options("rv32i-ise", core="scarv-ideal"), ["independent hardware masks"]),
+    ],
+)
+def test_a_report_says_what_it_assumes_of_the_core(options, assumed):
+    report = generate_adder(4, options).report
+    texts = report.as_json()["functions"][0]["assumes"]
+    assert all(map(str.startswith, texts, assumed)) and len(texts) == len(assumed) == str(report).count("assumes: ")

@@ -100,7 +100,7 @@ RISCV_LEAKS = [
     ({"overwrite"}, "sw x15, 0(a0)", "sw x0, 0(a0); sw x15, 0(a0)"),
     ({"branch shadow", "result"}, "j 1f; nop; nop; xor t0, x14, x15; 1:", "j 1f; nop; nop; nop; xor t0, x14, x15; 1:"),
     ({"operand A", "held port 1"}, f"{NOT_X}; andi t0, x15, 0", f"{NOT_X}; nop; andi t0, x15, 0"),
-    ({"value", "register", "result"}, masked("b.unmask", 5, 14), masked("b.add", 28, 14, 14)),
+    ({"value", "register", "result"}, masked("b.unmask", 5, 14), masked("b.xor", 28, 14, 16)),
 ]
 
 

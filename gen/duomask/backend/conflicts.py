@@ -16,14 +16,13 @@ from duomask.machine.ports import MIRRORED, PLAINLY, Meeting
 from duomask.masking.lower import Context
 from duomask.proof.decide import Judge
 from duomask.proof.symbolic import run_meaning
-from duomask.proof.word_rule import xor_is_covered
 from duomask.proof.words import Undecidable, Word, constant
 
 # Whether two values must not meet in that way. None stands for anything public.
 ConflictTest = Callable[[Value | None, Value | None, Meeting], bool]
 
 
-def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
+def _evaluate(tasks: list[BlockTask], context: Context, masks_overlap: bool) -> dict[Value, Word]:
     words, algebra = dict(context.words), context.judge.words
 
     def read(value: Value) -> Word:
@@ -40,7 +39,7 @@ def _evaluate(tasks: list[BlockTask], context: Context) -> dict[Value, Word]:
             words[task.results[0]] = algebra.fresh()  # what no context names is a random word
         elif task.instruction.reveals:
             words[task.results[0]] = algebra.data(secret=False)
-        elif (run := task.instruction.quiet.run) and (
+        elif (run := (task.instruction.as_built if masks_overlap else task.instruction).quiet.run) and (
             not task.results[0].control or all(arg in words or arg.literal is not None for arg in task.args)
         ):
             # The context names the amount of every shift of data. Any other shift gives a public number.
@@ -60,7 +59,8 @@ class _View(NamedTuple):
 
 
 class Conflicts:
-    def __init__(self, sharings: list[tuple[Value, Value]]) -> None:
+    def __init__(self, sharings: list[tuple[Value, Value]], masks_overlap: bool) -> None:
+        self._masks_overlap = masks_overlap
         self._sharings = set(map(frozenset, sharings))
         self._homes: defaultdict[Value, list[_View]] = defaultdict(list)
         self._known: dict[tuple[Value, Value, Meeting], bool] = {}
@@ -69,7 +69,7 @@ class Conflicts:
 
     def add_block(self, tasks: list[BlockTask], contexts: list[Context]) -> None:
         for context in contexts:
-            words = _evaluate(tasks, context)
+            words = _evaluate(tasks, context, self._masks_overlap)
             view = _View(context.judge, words, Likeness(tasks, words, context.judge.words, self._numbers))
             for value in words:
                 self._homes[value].append(view)
@@ -87,7 +87,7 @@ class Conflicts:
 
     def _may_meet(self, view: _View, a: Value, b: Value, how: Meeting) -> bool:
         judge, words, likeness = view
-        if how == PLAINLY and xor_is_covered(judge.space, words[a], words[b]):
+        if how == PLAINLY and judge.is_covered(words[a], words[b]):
             return True  # the judge would say so too, but this is far quicker than making a key
         key = how != MIRRORED and (alike := likeness.key(a, b)) and (alike, how)
         verdict = self._known_alike.get(key)

@@ -33,7 +33,7 @@ class Dispatcher:
 
     def __init__(self, program: MaskedProgram, dialect: Dialect, level: Level) -> None:
         self._program, self._dialect, self._level = program, dialect, level
-        self._conflicts = Conflicts(program.sharings)
+        self._conflicts = Conflicts(program.sharings, dialect.core.pipeline.masks_overlap)
         self._prepared = {routine: prepare(routine, program, dialect, self._conflicts) for routine in program.routines}
         if level >= Level.PIPELINE:
             dialect.require_clears(_data_passages(self._prepared.values(), dialect))

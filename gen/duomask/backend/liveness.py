@@ -114,4 +114,12 @@ def _mates(prepared: Prepared, program: MaskedProgram) -> Mates:
     pairs = list(program.sharings)
     for task in (task for tasks in prepared.tasks.values() for task in reversed(tasks) if task.form is Form.MASKED):
         pairs += zip(task.args[::2], task.args[1::2], strict=False)
-    return {value: (pair[1 - half], half) for pair in pairs for half, value in enumerate(pair)}
+    mates = {value: (pair[1 - half], half) for pair in pairs for half, value in enumerate(pair)}
+    # A result that takes over its operand's mask is built in that one's register. There the two steps need no clear.
+    makers = {
+        task.results: task for tasks in prepared.tasks.values() for task in tasks if task.form is Form.TWO_REGISTER
+    }
+    for (result,), task in makers.items():
+        if result in mates and (half_done := makers.get(task.args[:1])) and mates[result][0] in half_done.args:
+            mates.setdefault(task.args[0], mates[result])
+    return mates

@@ -35,13 +35,20 @@ def padded(listing: Listing, dialect: Dialect) -> Listing:
 def with_nops(lines: Sequence[Line], dialect: Dialect, shadow: int = 0, exposed: Collection[str] = ()) -> list[Line]:
     """The `exposed` places are reached by a jump that directly follows an access."""
     result: list[Line] = []
-    hazard = dialect.core.hazard
+    hazard = dialect.core.hazards.wait_state
     held = 0  # how many of the next slots an access can hold
+    running: set[int] = set()  # the registers that no port may select yet
     for line in lines:
         if isinstance(line, Label):
             held = max(held, (hazard.slots - 1) * (line.name in exposed))
             result.append(line)
             continue
+        if running.intersection(line.src):
+            result.append(dialect.nop())
+        running = set(line.dst) if dialect.shows_steps(line) else set()
+        if running and len(line.src) < 4:  # the second port would keep whatever it has
+            result.append(dialect.clear_operands())
+            held = max(0, held - 1)
         if line.opcode.name in hazard.instructions:
             result += (dialect.nop() for _ in range(held))
             held = 0

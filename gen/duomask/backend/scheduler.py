@@ -10,7 +10,7 @@ from duomask.backend.emitter import Held
 from duomask.backend.order import predecessors
 from duomask.backend.select import BlockTask
 from duomask.ir import FRAME, Value
-from duomask.machine.isa import Form
+from duomask.machine.isa import Form, Instruction
 from duomask.machine.latches import Latches
 
 WINDOW = 14  # tasks to choose from
@@ -97,6 +97,8 @@ class BlockScheduler:
         missing = self._missing(task)
         waits = [lead - 1 - (len(code.lines) - code.loaded_at[arg]) for arg in task.args if arg in code.loaded_at]
         cost = float(max(0, *waits, lead - 1 if any(arg.constant is None for arg in missing) else 0))
+        if code.lines and isinstance(last := code.lines[-1], Instruction) and self._dialect.shows_steps(last):
+            cost += any(code.registers[register] in task.args for register in last.dst)
         if self._dialect.pairs_loads and task.form in (Form.LOAD, Form.STORE):
             follows_store = code.last_form is Form.STORE and task.form is Form.LOAD
             cost -= 0.6 * ((code.last_form is Form.LOAD) - follows_store)
@@ -143,7 +145,7 @@ class BlockScheduler:
             return
         is_load = task.form is Form.LOAD
         # A load never overwrites its base, so that another load can be put before it.
-        kept = sources if is_load or not allocator.in_place else ()
+        kept = sources if is_load or not allocator.in_place or self._dialect.shows_steps(task.instruction) else ()
         dst = allocator.take(task.results, kept, sources, is_load) if task.results else ()
         if len(task.orders) > 1:  # reloads and spills may have changed the latches
             straight, swapped = (self._latch_cost(self._code.latches, task, order)[1] for order in (args, args[::-1]))

@@ -36,7 +36,7 @@ def filled(start: Emitter, requests: list[Request]) -> Emitter:
 
     for at in range(len(requests)):
         low = max(0, at - _CONTEXT)
-        while _is_held(requests, at, code.dialect.core.hazard):
+        while _is_held(requests, at, code.dialect.core.hazards.wait_state):
             around = requests[low : at + _CONTEXT]
             best = min([around, *_moves(around, at - low)], key=cost)
             if best is around:

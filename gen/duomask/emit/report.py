@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Literal
 
-from duomask.machine.options import Options
+from duomask.machine.generator import Generator
+from duomask.machine.leakage import Level
+from duomask.machine.options import LEVELS, Options
 from duomask.proof.verdicts import FunctionReport, Objection, Verdict
 from duomask.proof.witness import Witness
 from duomask.results.check import NOT_CHECKED, Result
@@ -14,6 +16,10 @@ _FORMAT = 1
 _WORST_FIRST = ("wrong", "leak", "unknown", "proved")
 _MAX_BITS_LISTED = 4  # of a witness
 _MAX_SHOWN = 10  # findings, for each function
+_ASSUMED_OF_GENERATORS = {
+    Generator.IDEAL: "independent hardware masks; on SCARV as built they overlap, and the code may leak",
+    Generator.LFSR: "an attacker does not know the cycles since reset, which fix the hardware's masks",
+}
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,8 @@ def _model_json(options: Options) -> dict[str, Any]:
 
 
 def _assumed_of_the_core(options: Options) -> list[str]:
-    assumption = "independent hardware masks; on SCARV as built they overlap, and the code may leak"
-    return [assumption] if options.has_masked_instructions else []
+    of_latches = options.profile.assumptions if LEVELS[options.leakage] is Level.PIPELINE else ()
+    return [*of_latches, *([_ASSUMED_OF_GENERATORS[options.generator]] if options.generator else ())]
 
 
 def _interrupts_text(function: FunctionReport) -> str:

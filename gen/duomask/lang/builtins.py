@@ -20,6 +20,7 @@ from duomask.lang.values import (
     holds_secret,
     is_array,
 )
+from duomask.machine.generator import Generator
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.options import Options
 
@@ -160,6 +161,7 @@ FLAGS: dict[str, Callable[[Options], bool]] = {
     "true": lambda options: True,
     "false": lambda options: False,
     "TARGET_ISE": lambda options: options.has_masked_instructions,
+    "HARDWARE_MASKS": lambda options: options.generator is Generator.IDEAL,
     "TARGET_THUMB": lambda options: options.has_core and options.profile.isa.shifts_operands,
     "PROBE_WORD": lambda options: options.probe == "word",
 }

@@ -32,6 +32,14 @@ class Algebra(ABC):
     def fresh(self) -> AnyWord:
         """A new uniform word from the core's own generator."""
 
+    def generated(self, stream: int, delay: int = 0) -> AnyWord:
+        """What a `Stream` of the generator as built has, `delay` cycles after the instruction starts to execute."""
+        return self.fresh()
+
+    def noise(self, data: AnyWord, compute: Callable[[], AnyWord]) -> AnyWord:
+        """What `compute` makes of the generator's masks. Each of its lanes also depends on the lower ones of `data`."""
+        return compute()
+
     def meet(self, a: AnyWord, b: AnyWord) -> None:  # noqa: B027
         """Note that the hardware mixes all bits of two words inside one instruction."""
 
@@ -57,6 +65,10 @@ class Algebra(ABC):
 
     def sub(self, a: AnyWord, b: AnyWord) -> AnyWord:
         return 0 if a is b else a if b == 0 else self.apply(ops.SUB, a, b)
+
+    def carries(self, generate: AnyWord, propagate: AnyWord) -> AnyWord:
+        """Into each lane: the XOR of what the lower ones generate, as far as it propagates."""
+        return self.shl(prefix_sums(self, generate, propagate, [0] * 5), 1)
 
     def mul(self, a: AnyWord, b: AnyWord) -> AnyWord:
         return self.apply(ops.MUL, a, b)
@@ -181,6 +193,14 @@ COMMUTATIVE = frozenset({"xor", "and", "or", "xnor", "add"})
 SHIFTS = frozenset({"shl", "shr", "sar", "ror"})
 # A proof of these needs the exact value of a constant operand. For the others, "any public word" will do.
 SELECTIVE = SHIFTS | {"and", "or", "andn", "orn", "mask.f.aff"}
+
+
+def prefix_sums(on: Algebra, generate: AnyWord, propagate: AnyWord, masks: Iterable[AnyWord]) -> AnyWord:
+    """A Kogge-Stone network, with a level for each of the masks, which that level adds."""
+    for level, mask in enumerate(masks):
+        generate = on.xor(on.xor(generate, mask), on.and_(on.shl(generate, 1 << level), propagate))
+        propagate = on.and_(propagate, on.shl(propagate, 1 << level))
+    return generate
 
 
 def _times_bit(on: Algebra, x: AnyWord, bit: int, factor: AnyWord) -> AnyWord:

@@ -67,6 +67,7 @@ class Pipeline:
     ports: tuple[Port, ...] = ()
     buffers: int = 0  # for loads, chosen by address
     has_flags: bool = False  # each flag is a latch. Or else the flags are one register
+    masks_overlap: bool = False  # the masking extension has its generator as built, and not an ideal one
     is_one_core: bool = False  # so it has no unsure touch, and a shadow runs either whole or not at all
 
     @property

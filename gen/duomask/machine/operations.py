@@ -7,7 +7,7 @@ ONES = 0xFFFF_FFFF
 SIGN = 0x8000_0000
 
 # Shifts take their amount modulo 32.
-XOR, AND, OR, ADD, SUB, SHL, SHR, ROR, SAR, BELOW, MIRROR, GF_MUL, MUL, MUL_HIGH, DIVIDE, WEIGHT = range(16)
+XOR, AND, OR, ADD, SUB, SHL, SHR, ROR, SAR, BELOW, MIRROR, GF_MUL, MUL, MUL_HIGH, DIVIDE, WEIGHT, STEP = range(17)
 
 
 def evaluate(op: int, a: int, b: int) -> int:
@@ -49,6 +49,10 @@ def evaluate(op: int, a: int, b: int) -> int:
         return a * b >> 32 & ONES
     if op == DIVIDE:
         return a // (b + (b == 0)) * (b != 0)
+    if op == STEP:  # the shift register of `generator.py`, b times. Its inverse steps linearly
+        for _ in range(b):
+            a = a << 1 & ONES | (a >> 31 ^ a >> 21 ^ a >> 1 ^ a) & 1
+        return a
     a -= a >> 1 & 0x5555_5555  # WEIGHT
     a = (a & 0x3333_3333) + (a >> 2 & 0x3333_3333)
     return ((a + (a >> 4)) & 0x0F0F_0F0F) * 0x0101_0101 >> 24 & 0xFF

@@ -5,6 +5,7 @@ from typing import get_type_hints
 
 from duomask.errors import DuomaskError, suggest
 from duomask.machine.cores import Core, CoreChoice, core_for, read_core
+from duomask.machine.generator import Generator
 from duomask.machine.isa import Form
 from duomask.machine.leakage import Level, Probe
 from duomask.machine.targets import ASSEMBLY_TARGETS, TARGETS
@@ -77,6 +78,13 @@ class Options:
     def has_masked_instructions(self) -> bool:
         """Whether the core computes on pairs of shares, and draws masks itself."""
         return self.has_core and self.profile.isa.find("mask.b.xor", Form.MASKED) is not None
+
+    @property
+    def generator(self) -> Generator | None:
+        """Of those masks."""
+        if not self.has_masked_instructions:
+            return None
+        return Generator.LFSR if self.profile.pipeline.masks_overlap else Generator.IDEAL
 
     @property
     def operands_meet(self) -> bool:

@@ -116,7 +116,8 @@ class Processor(ABC):
         touches = self.pipeline.latches.get(self.isa.route(instruction, size), ()) if self.has_latches else ()
         ports = self.pipeline.ports if self.has_latches else ()
         reading = reading_of(instruction, self.isa, ports) if ports else None
-        untaken, computation = Executed(instruction, address, size, taken=False), instruction.computation
+        computation = (instruction.as_built if self.level and self.pipeline.masks_overlap else instruction).computation
+        untaken = Executed(instruction, address, size, taken=False)
         ends_stretch = form is Form.BRANCH
         now = Fetched(instruction, untaken, execute, computation, touches, reading, instruction.reveals, ends_stretch)
         is_logic = instruction.opcode.in_it_block and len(instruction.opcode.writes) <= _LOGIC_FLAGS

@@ -24,7 +24,7 @@ def find_amendments(program: ir.Program) -> dict[str, ir.Amendment]:
 
 def mask_program(program: ir.Program, options: Options) -> MaskedProgram:
     """`program` is within its bounds, and has its amendments."""
-    planners = plan(program, Probe(options.probe), options.has_masked_instructions, options.operands_meet)
+    planners = plan(program, Probe(options.probe), options.generator, options.operands_meet)
     lowering = Lowering(program, find_usage(program), planners)
     for routine in program.routines:
         lowering.routine(routine)

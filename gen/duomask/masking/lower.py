@@ -118,7 +118,7 @@ class Lowering:
 
     def _block(self, block: Block) -> None:
         usage, planner, code = self._usage, self._planners[block], self._code
-        expander = Expander(self, self._words, planner.hardware_masks)
+        expander = Expander(self, self._words, planner.generator)
         code.widens_operands = not planner.operands_meet
         accesses: dict[Op, Op] = {}
         for op in block.ops:

@@ -8,12 +8,13 @@ from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Op, Value
 from duomask.machine.algebra import SELECTIVE
-from duomask.machine.isa.ise import MEANINGS
+from duomask.machine.generator import Generator
+from duomask.machine.isa.ise import MASKED_BY_NAME, MEANINGS, MEANINGS_AS_BUILT
 from duomask.masking.remedies import Expander, Plan, Supply, remedies
 from duomask.proof.cuts import Piece
 from duomask.proof.decide import Judge
 from duomask.proof.symbolic import run_meaning
-from duomask.proof.words import Undecidable, Word, constant
+from duomask.proof.words import Undecidable, Word, constant, number_of
 
 _MAX_LENDERS = 8
 _MIXING = ("and", "or", "add", "sub")  # the XOR of their operands is not their result
@@ -37,7 +38,8 @@ class _Leak(Exception):
 class _Trial:
     """Runs operations symbolically. If `strict`, it stops at the first unsafe value."""
 
-    def __init__(self, judge: Judge, operands_meet: bool) -> None:
+    def __init__(self, judge: Judge, generator: Generator | None, operands_meet: bool) -> None:
+        self._meanings = MEANINGS_AS_BUILT if generator is Generator.LFSR else MEANINGS
         self.judge, self._operands_meet = judge, operands_meet
         self.strict = False
 
@@ -49,7 +51,8 @@ class _Trial:
 
     def run(self, kind: str, args: Sequence[Word], source: Op | None = None) -> Sequence[Word]:
         judge, algebra = self.judge, self.judge.words
-        results = run_meaning(MEANINGS[kind], algebra, args)
+        operands = [number_of(arg) if kind in MASKED_BY_NAME and max(arg) < 2 else arg for arg in args]
+        results = run_meaning(self._meanings[kind], algebra, operands)
         if source and source.reveals:
             results = (algebra.revealed(results[0]),)
         meetings, algebra.meetings = algebra.meetings, []
@@ -70,8 +73,8 @@ def _plain_operands(block: Block) -> Iterator[tuple[Op, Value, bool]]:
 
 
 class Planner:
-    def __init__(self, block: Block, leaving: list[Value], hardware_masks: bool, operands_meet: bool) -> None:
-        self.block, self.hardware_masks, self.operands_meet = block, hardware_masks, operands_meet
+    def __init__(self, block: Block, leaving: list[Value], generator: Generator | None, operands_meet: bool) -> None:
+        self.block, self.generator, self.operands_meet = block, generator, operands_meet
         defined = {result for op in block.ops for result in op.results}
         self.entering = [v for v in dict.fromkeys(ir.reads(block)) if v not in defined and v.constant is None]
         self.leaving = dict.fromkeys(leaving)
@@ -90,7 +93,7 @@ class Planner:
         for index, op in enumerate(block.ops):
             if op.kind == "gadget":
                 lenders = [value for value in islice(reversed(live), _MAX_LENDERS) if value not in op.args]
-                self.plans[op] = Plan(remedies(op, lenders, hardware_masks))
+                self.plans[op] = Plan(remedies(op, lenders, generator))
             for arg in op.args:
                 if last_use[arg] == index and arg not in self.leaving:
                     live.pop(arg, None)
@@ -98,9 +101,9 @@ class Planner:
 
     def run(self, situation: Situation) -> None:
         """Fill in `situation.words`, and strengthen the plans until every value is safe."""
-        words, trial = situation.words, _Trial(situation.judge, self.operands_meet)
+        words, trial = situation.words, _Trial(situation.judge, self.generator, self.operands_meet)
         words.update(situation.entering)
-        expander = Expander(trial, words, self.hardware_masks)
+        expander = Expander(trial, words, self.generator)
         for op in self.block.ops:
             try:
                 if op.kind == "gadget":
@@ -126,6 +129,8 @@ class Planner:
                 if trial.strict and self._borrows_for_an_input(op, expander, trial.judge):
                     raise _Leak
                 expander.expand(op, plan)
+                if trial.strict and self._leans_on_hardware(op, expander, trial.judge):
+                    raise _Leak
             except _Leak:
                 # A gadget that leaks even on fresh operands stays as it is, for the verifier to report.
                 trial.strict = plan.escalate()
@@ -142,6 +147,11 @@ class Planner:
                 return
             plan.linearised |= bent
             self.revision += 1
+
+    def _leans_on_hardware(self, op: Op, expander: Expander[Word], judge: Judge) -> bool:
+        """A result that only the generator masks is safe by itself, but could meet hardly anything."""
+        shares = (share for result in op.results for share in expander.words[result])
+        return bool(judge.space.hardware) and not all(map(judge.is_safe, map(judge.hardware.as_public, shares)))
 
     def _borrows_for_an_input(self, op: Op, expander: Expander[Word], judge: Judge) -> bool:
         """An input whose masks are not to be trusted gets a fresh word: its results would need one anyway."""

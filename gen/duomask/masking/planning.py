@@ -8,6 +8,7 @@ from duomask import ir
 from duomask.ir import Block, Op, Routine, Value
 from duomask.machine.algebra import SHIFTS
 from duomask.machine.computations import field
+from duomask.machine.generator import Generator
 from duomask.machine.leakage import Probe
 from duomask.machine.trace import Place
 from duomask.masking.planner import Planner, Situation
@@ -20,7 +21,9 @@ from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Word, Words, constant
 
 
-def plan(program: ir.Program, probe: Probe, hardware_masks: bool, operands_meet: bool = False) -> dict[Block, Planner]:
+def plan(
+    program: ir.Program, probe: Probe, generator: Generator | None = None, operands_meet: bool = False
+) -> dict[Block, Planner]:
     planners: dict[Block, Planner] = {}
     for routine in program.routines:
         users: defaultdict[Value, set[object]] = defaultdict(set, {result: {routine} for result in routine.results})
@@ -29,7 +32,7 @@ def plan(program: ir.Program, probe: Probe, hardware_masks: bool, operands_meet:
                 users[value].add(statement)
         for block in ir.blocks(routine.body):
             leaving = [result for op in block.ops for result in op.results if users[result] - {block}]
-            planners[block] = Planner(block, leaving, hardware_masks, operands_meet)
+            planners[block] = Planner(block, leaving, generator, operands_meet)
     settled = False
     while not settled:  # a plan that changes may change the masks that reach every other
         settled = True

@@ -76,7 +76,7 @@ class _CallProof:
             raise DuomaskError("the call has no secret input", hint="pass one as secret:, split: or unmasked:")
         self._signature = Signature(request.function, parameters)
         self._prover = Prover(Inputs(self._signature), probe, library)
-        self._inquiry = Inquiry(self._signature, probe, gives_up=True, effort=Effort(MAX_STEPS))
+        self._inquiry = Inquiry(request.firmware.core, self._signature, probe, gives_up=True, effort=Effort(MAX_STEPS))
         self._texts: dict[int, str] = {}  # of the instructions that are objected to
         self._paths, self._chance, self._has_worked = 1, Fraction(0), False
 
@@ -133,7 +133,7 @@ class _CallProof:
                 inquiry.reasons[key] = reason + _ON_ONE_PATH, witness
         for (address, channel), reason in path.complaints.items():
             inquiry.object(address, channel, reason)
-        inquiry.check_hazards(self._request.firmware.core, path.executed)
+        inquiry.check_hazards(path.executed, self._level)
         self._texts |= {address: path.text(address) for address, _ in inquiry.reasons}
         self._chance += chance
         self._has_worked |= not path.omissions()

@@ -19,7 +19,7 @@ from duomask.proof import flat
 from duomask.proof.flat import CONSTANTS, Flat, LaneCode, Travelling, encode, inversions_of, invert, variable_of
 from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.linear import ones_of
-from duomask.proof.masks import Lanes, Masks, are_entangled, coordinates, lanes_of, substitute
+from duomask.proof.masks import Lanes, Masks, are_entangled, cancel_together, coordinates, lanes_of, substitute
 from duomask.proof.space import Bit, LowLanes, Space
 from duomask.proof.sums import Sums
 from duomask.proof.words import Word
@@ -30,6 +30,7 @@ class Owner(NamedTuple):
 
     word: int
     part: int | None = None  # of `Masks.by_group`, unless it is the whole
+    source: int | None = None  # of `Masks.by_source`, likewise. It is taken first
 
 
 class Relation(NamedTuple):
@@ -52,13 +53,41 @@ def relate(space: Space, words: Sequence[Travelling], exact: bool = False) -> Re
         return None
     first_users: dict[Masks, int] = {}
     users = [first_users.setdefault(word.masks, number) for number, word in enumerate(flats)]
-    solve = _by_group if are_entangled(space, list(first_users)) else _as_a_whole
-    masks, owners, groups = solve(space, first_users)
+    masks, owners, groups = (_by_source if space.hardware else _solved)(space, first_users)
     added = tuple([word.added for word in flats])
-    return Relation(tuple(map(masks.__getitem__, users)), _renamed_data(flats, exact), added, owners, groups)
+    return Relation(tuple(map(masks.__getitem__, users)), _renamed_data(space, flats, exact), added, owners, groups)
 
 
 _Solution = tuple[dict[int, Lanes], tuple[Owner, ...], tuple[int, ...]]
+
+
+def _solved(space: Space, words: dict[Masks, int]) -> _Solution:
+    return (_by_group if are_entangled(space, list(words)) else _as_a_whole)(space, words)
+
+
+def _by_source(space: Space, words: dict[Masks, int]) -> _Solution:
+    """Hardware masks get coordinates of their own, and are such in the piece too, unless the others absorb them."""
+    software, hardware = zip(*[masks.by_source(space) for masks in words], strict=True) if words else ((), ())
+    if not any(masks.pages for masks in hardware):
+        return _solved(space, words)
+    if not are_entangled(space, software) and cancel_together(software, hardware):
+        return _as_a_whole(space, words)
+    vectors: dict[int, tuple[int, ...]] = dict.fromkeys(words.values(), (0,) * 32)
+    owners: list[Owner] = []
+    groups: tuple[int, ...] = ()
+    for source, (parts, solve) in enumerate([(software, _solved), (hardware, _as_a_whole)]):
+        first_users: dict[Masks, int] = {}
+        users = [first_users.setdefault(part, number) for part, number in zip(parts, words.values(), strict=True)]
+        solved, own, sizes = solve(space, first_users)
+        for number, user in zip(words.values(), users, strict=True):
+            vectors[number] = _beside(vectors[number], solved[user], len(owners))
+        owners += [owner._replace(source=source) for owner in own]
+        groups += sizes
+    return {number: lanes_of(lanes) for number, lanes in vectors.items()}, tuple(owners), groups
+
+
+def _beside(vectors: tuple[int, ...], more: Lanes, first_atom: int) -> tuple[int, ...]:
+    return tuple([a | b << 32 * first_atom for a, b in zip(vectors, more.vectors, strict=True)])
 
 
 def _as_a_whole(space: Space, words: dict[Masks, int]) -> _Solution:
@@ -75,16 +104,16 @@ def _by_group(space: Space, words: dict[Masks, int]) -> _Solution:
     vectors: dict[int, tuple[int, ...]] = dict.fromkeys(words.values(), (0,) * 32)
     owners: list[Owner] = []
     for _, parts in sorted(groups.items()):
-        start = 32 * len(owners)
+        start = len(owners)
         for lanes, users in zip(coordinates(list(parts)), parts.values(), strict=True):
             owners.append(users[0])
-            for number, _ in users:
-                vectors[number] = tuple([a | b << start for a, b in zip(vectors[number], lanes.vectors, strict=True)])
+            for number, *_ in users:
+                vectors[number] = _beside(vectors[number], lanes, start)
     sizes = tuple([len(parts) for group, parts in sorted(groups.items()) if group < len(space.related)])
     return {number: lanes_of(lanes) for number, lanes in vectors.items()}, tuple(owners), sizes
 
 
-def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneCode, ...], ...]:
+def _renamed_data(space: Space, words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneCode, ...], ...]:
     """Each variable is named after the word and lane where it first occurs."""
     secrets, publics = {0: 0}, {0: 0}  # the new code for each old one that is not inverted
     result = []
@@ -93,7 +122,8 @@ def _renamed_data(words: Sequence[Flat], exact: bool) -> tuple[tuple[LaneCode, .
             inversions = inversions_of(data)
             # A variable that is inverted where it first occurs is named as its inverse.
             own = [invert(flat.codes_of_atom(64 * number + kind), inversions) for kind in (0, SECRET)]
-            lanes = zip(invert(data, inversions), (0,) * 32 if exact else masks.masked_lanes(), *own, strict=True)
+            covered = (0,) * 32 if exact else masks.by_source(space)[0].masked_lanes()
+            lanes = zip(invert(data, inversions), covered, *own, strict=True)
             codes = [
                 secrets.setdefault(code, secret) if masked or flat.is_secret(code) else publics.setdefault(code, public)
                 for code, masked, public, secret in lanes
@@ -111,8 +141,8 @@ class Piece:
         self.space = Space(data_pairs=len(relation.data))
         for size in relation.groups:
             self.space.related_atoms(size)
-        for _ in relation.owners[sum(relation.groups) :]:
-            self.space.mask_atom()
+        for owner in relation.owners[sum(relation.groups) :]:
+            self.space.hardware_atom(is_generated=False) if owner.source else self.space.mask_atom()
         self.recipe = cache(self._recipe)
 
     @cached_property
@@ -181,11 +211,12 @@ class Cut:
     def _atom(self, atom: int) -> Masks:
         """What a mask atom of the piece stands for: its owner among the inputs, or else a new atom."""
         if atom < len(owners := self.piece.relation.owners):
-            number, part = owners[atom]
+            number, part, source = owners[atom]
             masks = self.inputs[number].masks
+            masks = masks if source is None else masks.by_source(self._space)[source]
             return masks if part is None else list(masks.by_group(self._space).values())[part]
         if atom not in self._drawn:
-            self._drawn[atom] = Masks.atom(self._space, self._space.mask_atom())
+            self._drawn[atom] = Masks.atom(self._space, self._space.atom_like(self.piece.space, 32 * atom))
         return self._drawn[atom]
 
     def _data(self, codes: tuple[LaneCode, ...]) -> tuple[LaneCode, ...]:

@@ -7,9 +7,10 @@ from itertools import chain, product, repeat
 from duomask.machine.leakage import Probe
 from duomask.machine.ports import JOINTLY, MIRRORED, PLAINLY, Meeting
 from duomask.proof import cone
+from duomask.proof.hardware import HardwareMasks
 from duomask.proof.rewrites import are_hidden
 from duomask.proof.space import Bit, BitInLane, Space
-from duomask.proof.word_rule import lanes_are_apart, left_open, share_no_mask, xor_is_covered
+from duomask.proof.word_rule import lanes_are_apart, lanes_share_no_mask, left_open, share_no_mask, xor_is_covered
 from duomask.proof.words import Word, Words, constant
 
 _FEW_FACTORS = 16  # with more, the rules of rewrites.py are quicker than a BDD
@@ -23,20 +24,32 @@ class Judge:
         self.space = space
         self.words = Words(space)
         self._probe = probe
+        self.hardware = HardwareMasks(space)
         self._decided = cache(self._decide)
         self.is_safe = cache(self._is_safe)
         self._pair_is_safe = cache(self._may_bits_meet)
         self._mirror = cache(self.words.mirror)
 
     def _is_safe(self, word: Word) -> bool:
-        if self._probe is Probe.WORD and xor_is_covered(self.space, word, constant(0)):
+        if self._probe is Probe.WORD and self.is_covered(word, constant(0)):
             return True
+        (word,) = self._trusted(word)
         _, *as_sums = self._forms(word)
         if as_sums and (self._are_plainly_hidden(word) or any(map(self.are_safe_together, as_sums))):
             return True
         if self._probe is Probe.BIT:
             return all(map(self.bit_is_safe, dict.fromkeys(word)))
         return self._is_hidden(word, thorough=True)
+
+    def is_covered(self, a: Word, b: Word) -> bool:
+        """A quick test, which shows most XORs of two words to be hidden."""
+        return xor_is_covered(self.space, *(map(self.hardware.as_public, (a, b)) if self.space.hardware else (a, b)))
+
+    def _trusted(self, *words: Word) -> tuple[Word, ...]:
+        """Words that show as much together, and whose masks can all be taken as uniform."""
+        if not self.space.hardware or self.hardware.are_absorbed(words):
+            return words
+        return tuple(map(self.hardware.as_public, words))
 
     def bit_is_safe(self, bit: Bit, thorough: bool = True) -> bool:
         return self._decided(bit & ~1, thorough)
@@ -47,16 +60,20 @@ class Judge:
         A search, which asks about many pairs that it will never use, need not be `thorough`.
         """
         # In one lane, two bits and their XOR decide how the pair is distributed.
-        if how == JOINTLY and not lanes_are_apart(self.space, a, b):
+        if how == JOINTLY and not lanes_are_apart(self.space, *(pair := self._trusted(a, b))):
+            a, b = pair
             if share_no_mask(self.space, a, b) or self._are_plainly_hidden(a, b):
                 return True
             return are_hidden(self.space, _by_lane([a, b]), thorough)
         arriving = self._mirror(b) if how == MIRRORED else b
-        if self._probe is Probe.WORD and xor_is_covered(self.space, a, arriving):
+        if self._probe is Probe.WORD and self.is_covered(a, arriving):
             return True
         known = self.words.differences.get((a, arriving)) or self.words.differences.get((arriving, a))
         if known and self.is_safe(known):
             return True
+        if self.space.hardware:
+            a, b = self._trusted(a, b)
+            arriving = self._mirror(b) if how == MIRRORED else b
         if a in self.space.addends or b in self.space.addends:
             if self._are_plainly_hidden(a, b):
                 return True
@@ -66,7 +83,13 @@ class Judge:
         return self._is_hidden(tuple(map(self.space.exact_xor, a, arriving)), thorough)
 
     def are_safe_together(self, words: Iterable[Word]) -> bool:
-        return are_hidden(self.space, _by_lane(words))
+        return are_hidden(self.space, _by_lane(self._trusted(*words)))
+
+    def are_safe_by_lane(self, a: Word, b: Word) -> bool:
+        """As `are_safe_together`, for lanes that differ but share no mask. For any data those are independent."""
+        a, b = self._trusted(a, b)
+        bits = chain(a, b, map(self.space.exact_xor, a, b))
+        return lanes_share_no_mask(self.space, a, b) and all(map(self.bit_is_safe, bits))
 
     def _is_hidden(self, word: Word, thorough: bool) -> bool:
         """Most words that leak do so in every bit, and one small bit is quick to decide."""

@@ -15,6 +15,7 @@ LIMIT = "limit"  # the channel of an objection that says where a proof gave up
 class Effort:
     limit: float = math.inf
     spent: int = 0
+    excuse: str = ""  # for giving up, if more is known than that it took long
 
     @contextmanager
     def counting(self) -> Iterator[None]:
@@ -33,4 +34,5 @@ def spend(steps: int) -> None:
     if effort := _current.get():
         effort.spent += steps
         if effort.spent > effort.limit:
-            raise Fault(LIMIT, f"the proof gives up before here, at its limit of {effort.limit:,} steps")
+            reason = f"the proof gives up before here, at its limit of {effort.limit:,} steps"
+            raise Fault(LIMIT, f"{reason}: {effort.excuse}" if effort.excuse else reason)

@@ -73,7 +73,7 @@ class Inputs:
 class UniformMasks:
     """Collects the masks of an output.
 
-    They must be uniform together, even to someone who knows the related inputs' masks.
+    They must be uniform together, even to someone who knows the related inputs' masks and the hardware's.
     """
 
     def __init__(self, space: Space) -> None:
@@ -84,7 +84,7 @@ class UniformMasks:
 
         Any order of the words proves it. One that was computed from another has the newer masks, so it goes later.
         """
-        space, seen = self._space, 0
+        space, seen = self._space, self._space.hardware
         nodes = [[space.nodes[bit >> 1] for bit in word] for word in words]
         for word in sorted(nodes, key=lambda word: max(node.mask.bit_length() for node in word)):
             for lane, node in enumerate(word):
@@ -100,4 +100,5 @@ class UniformMasks:
             masks, is_linear = word.masks, True
         else:
             masks, is_linear = linear_masks(self._space, word), Words(self._space).is_linear(word[:width])
+        masks, _ = masks.by_source(self._space)
         return sum(self._span.add(masks, lane) for lane in range(width)) == width and is_linear

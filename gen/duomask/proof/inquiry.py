@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from duomask.machine.cores import Core
-from duomask.machine.cores.timing import Executed
+from duomask.machine.cores.timing import Clock, Executed
 from duomask.machine.isa import Form, Instruction
-from duomask.machine.leakage import Probe
+from duomask.machine.leakage import Level, Probe
 from duomask.machine.ports import JOINTLY, MIRRORED
 from duomask.machine.processor import Processor
 from duomask.machine.signature import Signature
@@ -22,6 +22,7 @@ _MAX_FAILED_EXAMINATIONS = 8
 
 @dataclass
 class Inquiry:
+    core: Core
     signature: Signature
     probe: Probe
     examine: bool = True  # or else a sample that the quick proof leaves open is an objection without more ado
@@ -45,29 +46,33 @@ class Inquiry:
     def follow(self, processor: Processor, prover: Prover) -> Iterator[Stretch]:
         """Each stretch, once the prover knows its words. If the proof has to stop, the trace still runs to its end."""
         prover.start_trace()
-        stretches = processor.run()
+        stretches, clock = processor.run(), Clock(self.core.costs, processor.executed)
         try:
             for stretch in stretches:
                 with self.effort.counting():
                     for suspect in prover.suspects(stretch):
                         if not (self.examine and prover.is_safe_where_made(suspect)):
-                            self._settle(processor.executed[suspect.number].address, suspect)
+                            self._settle(processor.executed[suspect.number].address, suspect, clock)
                 yield stretch
         except Fault as fault:
             processor.complain(fault.channel, str(fault), fault.address)
             self.is_complete = False
             deque(stretches, maxlen=0)
 
-    def check_hazards(self, core: Core, executed: Sequence[Executed]) -> None:
-        slots = core.hazard.slots
+    def check_hazards(self, executed: Sequence[Executed], level: Level) -> None:
+        core, slots = self.core, self.core.hazards.wait_state.slots
+        if level >= Level.PIPELINE and any(now.instruction.opcode.form is Form.MASKED for now in executed):
+            instructions = [now.instruction for now in executed]
+            for number in core.hazards.unfinished.shown_by(instructions, core.isa, core.pipeline.ports):
+                self.object(executed[number].address, "hazard", "a read port shows the steps of its result")
         for number, now in enumerate(executed if slots else ()):
             if now.instruction.opcode.form is Form.MASKED:
                 before = [step.instruction for step in executed[max(0, number - slots) : number]]
-                if core.hazard.may_spoil(now.instruction, before):
+                if core.hazards.wait_state.may_spoil(now.instruction, before):
                     reason = f"the core may compute this wrongly within {slots} slots of a load or store"
                     self.object(now.address, "hazard", reason)
 
-    def _settle(self, address: int, suspect: Suspect) -> None:
+    def _settle(self, address: int, suspect: Suspect, clock: Clock) -> None:
         _, channel, data, how = suspect
         if (address, channel) in self.reasons:
             return
@@ -83,7 +88,7 @@ class Inquiry:
             self.object(address, channel, "not proved, and not examined further")
         else:
             self._has_examined = True
-            outcome = Examination(self.signature, self.probe, data, how == MIRRORED).settle()
+            outcome = Examination(self.signature, self.probe, data, how == MIRRORED, clock).settle()
             if isinstance(outcome, Witness):
                 self._leaking.add(address)
                 self.object(address, channel, "its distribution depends on a secret", outcome)

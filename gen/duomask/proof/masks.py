@@ -105,6 +105,15 @@ class Masks(NamedTuple):
             parts[group], start = Masks(self.pages[start:end], self.lanes[start:end]), end
         return parts
 
+    def by_source(self, space: Space) -> tuple["Masks", "Masks"]:
+        """Its software masks, and those from the hardware."""
+        if not space.hardware:
+            return self, Masks()
+        patterns = [space.hardware >> page & lanes.used for page, lanes in zip(*self, strict=True)]
+        halves = [_halves(lanes, pattern) for lanes, pattern in zip(self.lanes, patterns, strict=True)]
+        software, hardware = ([half[source] for half in halves] for source in (0, 1))
+        return _present(self.pages, software), _present(self.pages, hardware)
+
     def overlap(self, other: "Masks") -> bool:
         """Whether they have a variable in common. Quickest if `other` is short."""
         for page, lanes in zip(*other, strict=True):
@@ -121,6 +130,17 @@ class Masks(NamedTuple):
         if self.lanes and all(self.lanes[-1].vectors):
             return self.lanes[-1].vectors
         return list(map(any, zip(_ZEROS, *(lanes.vectors for lanes in set(self.lanes)), strict=True)))
+
+
+@lru_cache(_REMEMBERED)
+def _halves(lanes: Lanes, pattern: int) -> Column:
+    """Without the variables in `pattern`, and with only those."""
+    parts = (pattern ^ lanes.used, pattern)
+    return tuple(lanes_of(vector & part for vector in lanes.vectors) if part else None for part in parts)
+
+
+def _present(pages: Iterable[int], lanes: Sequence[Lanes | None]) -> Masks:
+    return Masks(tuple(compress(pages, lanes)), tuple(filter(None, lanes)))
 
 
 def _joined(vectors: Iterable[int], parts: Iterable[Lanes | None], shifts: Iterable[int]) -> tuple[int, ...]:
@@ -141,8 +161,7 @@ def _columns(words: Sequence[Masks]) -> tuple[list[int], list[Column]]:
 def substitute(formula: Lanes, words: Sequence[Masks]) -> Masks:
     """`formula`, with these words for its atoms."""
     pages, columns = _columns(words)
-    lanes = list(map(_substituted, repeat(formula), columns))
-    return Masks(tuple(compress(pages, lanes)), tuple(filter(None, lanes)))
+    return _present(pages, list(map(_substituted, repeat(formula), columns)))
 
 
 @lru_cache(_REMEMBERED)
@@ -182,6 +201,11 @@ def are_entangled(space: Space, words: Sequence[Masks]) -> bool:
             if len(showing) > 1:
                 return True
     return False
+
+
+def cancel_together(software: Sequence[Masks], hardware: Sequence[Masks]) -> bool:
+    """Whether each sum of lanes that has no software mask has none from the hardware either."""
+    return _hold(coordinates(software), _columns(hardware)[1])
 
 
 def _hold(sums: tuple[Lanes, ...], columns: Sequence[Column]) -> bool:

@@ -1,6 +1,7 @@
 """Judges every value and every meeting of a trace, one stretch at a time, and each kind of stretch once."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache
 from itertools import chain, count, repeat
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from duomask.machine.symbols import RANDOM, SECRET, UNKNOWN, Symbol
 from duomask.machine.trace import Datum, Fault, Step, Stretch
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
+from duomask.proof.effort import Effort
 from duomask.proof.evaluate import results_of
 from duomask.proof.flat import Flat, Travelling, flatten, unflatten
 from duomask.proof.inputs import Inputs
@@ -21,6 +23,9 @@ from duomask.proof.words import Undecidable, Word, Words, constant
 
 CROSS_PRODUCTS = "multiplier"
 _NOT_PUBLIC = RANDOM | SECRET | UNKNOWN
+# Code for an ideal generator goes on with masks that the hardware has mixed with data. They grow with each instruction.
+_MAX_TANGLED_STEPS = 3_000_000
+_TANGLED = "masked instructions build on each other's masks, as if the generator were ideal: generate the file again"
 
 
 class Suspect(NamedTuple):
@@ -70,6 +75,7 @@ class Prover:
         self._judge = Judge(inputs.space, probe)
         self._probe, self._scripts, self._summaries = probe, library.scripts, library.summaries
         self._runs: dict[_RunKey, Run] = {}
+        self._tangles = Effort(_MAX_TANGLED_STEPS, excuse=_TANGLED)
         self._travelling = cache(self._compute)
         self._holding = cache(lambda source: self._new_run(_Script(), [], (source,)))
         self.start_trace()
@@ -148,11 +154,14 @@ class Prover:
                         yield Suspect(number, channel, (datum,), PLAINLY)
 
     def is_safe_where_made(self, suspect: Suspect) -> bool:
-        """A second look at two words that one run has made: it may know more of them than a run that uses one."""
+        """A slower look at two words that one run has made: it may know more of them than a run that uses one."""
         if len(suspect.data) != 2 or suspect.channel == CROSS_PRODUCTS or not all(x.step for x in suspect.data):
             return False
         (first, a), (second, b) = map(self._made.__getitem__, suspect.data)
-        return first is second and first.summary.may_meet((a, b, suspect.how))
+        if first is not second:
+            return False
+        judge, pair = first.summary.judge, (first.summary.words[a], first.summary.words[b])
+        return judge.may_meet(*pair, suspect.how) or judge.are_safe_together(pair) or judge.are_safe_by_lane(*pair)
 
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
@@ -192,12 +201,13 @@ class Prover:
         space = self.inputs.space
         relation = relate(space, words)
         if relation is None:
-            return _summarise(Summary(self._judge, [unflatten(space, word) for word in words], None), script, steps)
+            summary = Summary(self._judge, [unflatten(space, word) for word in words], None)
+            return _summarise(summary, script, steps, self._tangles)
         key = self._scripts.setdefault(script, len(self._scripts)), relation
         if key not in self._summaries:
             piece = Piece(relation)
             summary = Summary(Judge(piece.space, self._probe), list(piece.inputs), piece)
-            self._summaries[key] = _summarise(summary, script, steps)
+            self._summaries[key] = _summarise(summary, script, steps, self._tangles)
         return self._summaries[key]
 
     def _is_safe(self, datum: Datum) -> bool:
@@ -236,7 +246,7 @@ class Prover:
         return not (algebra.is_secret(word) or algebra.masks_in(word) & given)
 
 
-def _summarise(summary: Summary, script: _Script, steps: list[Step]) -> Summary:
+def _summarise(summary: Summary, script: _Script, steps: list[Step], tangles: Effort) -> Summary:
     judge, algebra = summary.judge, summary.judge.words
     any_public = cache(lambda number: algebra.data(secret=False))
 
@@ -246,8 +256,11 @@ def _summarise(summary: Summary, script: _Script, steps: list[Step]) -> Summary:
         return argument.value if isinstance(argument, _Literal) else summary.words[argument]
 
     for number, (step, arguments) in enumerate(zip(steps, script.arguments, strict=True)):
+        operands = list(map(word, arguments))
+        is_tangled = step.computation.draws and any(isinstance(x, tuple) and algebra.is_tangled(x) for x in operands)
         try:
-            summary.words += results_of(step, algebra, list(map(word, arguments)))
+            with tangles.counting() if is_tangled else nullcontext():
+                summary.words += results_of(step, algebra, operands)
         except Undecidable as error:
             raise Fault(VALUE, str(error), step.address) from None
         if not all(map(judge.are_safe_together, algebra.meetings)):

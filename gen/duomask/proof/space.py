@@ -29,7 +29,9 @@ class Space:
         self.nodes = [BitForm(0, _NOTHING, frozenset(), 0, False)]
         self.related: list[int] = []  # the masks of each group
         self.related_bits = 0
-        self.given = 0  # masks that came with the inputs
+        self.given = 0  # masks that came with the inputs, or may be related to the caller's
+        self.hardware = 0  # masks that are not to be trusted as others are: see hardware.py
+        self.generated = 0  # those of them that are whole words of the generator, and so uniform
         self.definitions: dict[int, Callable[[int], Bit]] = {}  # data atom -> lane -> what it stands for
         self.addends: dict[LowLanes, tuple[LowLanes, ...]] = {}  # a masked sum is a function of these words
         self.summands: dict[LowLanes, tuple[LowLanes, LowLanes]] = {}  # it is exactly the sum of these linear words
@@ -53,6 +55,19 @@ class Space:
         """The first variable of a new atom."""
         self._mask_atoms += 1
         return 32 * (self._mask_atoms - 1)
+
+    def hardware_atom(self, is_generated: bool) -> int:
+        first = self.mask_atom()
+        self.hardware |= (atom := 0xFFFF_FFFF << first)
+        self.generated |= atom * is_generated
+        self.given |= atom
+        return first
+
+    def atom_like(self, other: "Space", variable: int) -> int:
+        """For a mask that has been drawn in another space."""
+        if other.hardware >> variable & 1:
+            return self.hardware_atom(bool(other.generated >> variable & 1))
+        return self.mask_atom()
 
     def related_atoms(self, count: int) -> list[int]:
         assert self.related_bits == 32 * self._mask_atoms
@@ -109,6 +124,10 @@ class Space:
 
     def _name(self, bit: Bit, secret: bool) -> frozenset[int]:
         return frozenset([self.data_atom(secret, lambda lane: bit)])
+
+    def public(self, bit: Bit) -> Bit:
+        """A public variable in its place, for a bit that no secret and no software mask affects."""
+        return self.bit(0, self._named(bit, False))
 
     def as_one_variable(self, data: frozenset[int]) -> frozenset[int]:
         """Names a sum of data variables, and remembers its terms, so that they can still be seen to cancel."""

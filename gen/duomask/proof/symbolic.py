@@ -1,6 +1,6 @@
 """Runs the meaning of an instruction on symbolic words."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 
 from duomask.machine import operations as ops
@@ -11,19 +11,28 @@ _NAMES = {ops.MUL: "multiplication", ops.MUL_HIGH: "multiplication", ops.DIVIDE:
 
 
 def run_meaning(meaning: Meaning, words: Words, operands: Iterable[Word | int]) -> tuple[Word, ...]:
-    return tuple(map(_lifted, meaning(_Symbolic(words), *operands)))
+    return tuple(map(_lifted, meaning(Symbolic(words), *operands)))
 
 
 def _lifted(word: Word | int) -> Word:
     return constant(word) if isinstance(word, int) else word
 
 
-class _Symbolic(Algebra):
+class Symbolic(Algebra):
     def __init__(self, words: Words) -> None:
         self._words = words
 
     def fresh(self) -> Word:
         return self._words.fresh()
+
+    def generated(self, stream: int, delay: int = 0) -> Word:
+        return self._words.generated(stream, delay)
+
+    def noise(self, data: AnyWord, compute: Callable[[], AnyWord]) -> Word:
+        return self._words.noise(_lifted(data)) or _lifted(compute())
+
+    def carries(self, generate: AnyWord, propagate: AnyWord) -> Word:
+        return self._words.carries(_lifted(generate), _lifted(propagate))
 
     def meet(self, a: AnyWord, b: AnyWord) -> None:
         self._words.meetings.append((_lifted(a), _lifted(b)))
@@ -51,6 +60,8 @@ class _Symbolic(Algebra):
                 return words.ror(a, b)
             case ops.MIRROR:
                 return words.mirror(a)
+            case ops.STEP:
+                return words.stepped(a, b)
             case ops.GF_MUL:
                 return words.on_data(a, b, lambda: _lifted(gf_product(self, a, b)))
         return self._arithmetic(op, a, b)

@@ -27,11 +27,11 @@ class Verifier:
         self._provers: dict[Signature, Prover] = {}
 
     def report(self, options: Options, code: Code, signature: Signature, examine: bool) -> FunctionReport:
-        probe, limit = Probe(options.probe), options.wait_limit
+        level, probe, limit = LEVELS[options.leakage], Probe(options.probe), options.wait_limit
         if signature not in self._provers:
             self._provers[signature] = Prover(Inputs(signature), probe, self._library)
-        prover, inquiry = self._provers[signature], Inquiry(signature, probe, examine)
-        call = Contract(code, signature, LEVELS[options.leakage], hides=limit is not None)
+        prover, inquiry = self._provers[signature], Inquiry(code.core, signature, probe, examine)
+        call = Contract(code, signature, level, hides=limit is not None)
         for stretch in inquiry.follow(call, prover):
             for address, where, datum in stretch.exposures:
                 if (address, INTERRUPT) not in inquiry.reasons and prover.is_share(datum):
@@ -51,8 +51,8 @@ class Verifier:
             inquiry.object(address, channel, reason)
         for address, reason in linker_doubts(code, executed):
             inquiry.object(address, LINKER, reason)
-        if code.core.hazard.slots:
-            inquiry.check_hazards(code.core, [now for now in executed if not code.is_removable(now.address)])
+        if options.has_masked_instructions:
+            inquiry.check_hazards([now for now in executed if not code.is_removable(now.address)], level)
         functions = {code.owners[address].name for address in {now.address for now in executed}}
         return FunctionReport(
             signature,

@@ -39,23 +39,27 @@ class Witness:
 
 
 class Examination:
-    def __init__(self, signature: Signature, probe: Probe, data: tuple[Datum, ...], mirrored: bool) -> None:
+    def __init__(
+        self, signature: Signature, probe: Probe, data: tuple[Datum, ...], mirrored: bool, clock: Callable[[int], int]
+    ) -> None:
         self._signature, self._probe, self._data, self._mirrored = signature, probe, data, mirrored
-        self._steps = history(data)
+        self._steps, self._clock = history(data), clock
+        self._is_timed = False  # it has masks from the generator as built, so it shows only the modelled timing
 
     def settle(self) -> Witness | bool:
         """A witness, True for a proof, or False for neither."""
         related = len(Inputs(self._signature).space.related) > 1
         for alias in (False, True) if related else (False,):
             outcome = self._exactly(alias) if len(self._steps) <= _MAX_EXACT_STEPS else False
-            if isinstance(outcome, Witness) or (outcome and not alias):
+            if isinstance(outcome, Witness) or (outcome and not alias and not self._is_timed):
                 return outcome
             if not outcome and (witness := self._by_trial(alias)):
                 return witness
         return False
 
     def _sample(self, inputs: Inputs, concrete: bool) -> tuple[Word, list[Word]]:
-        replay = Unfolding(inputs, self._steps, concrete)
+        replay = Unfolding(inputs, self._steps, concrete, self._clock)
+        self._is_timed = replay.algebra.is_timed
         words = [replay[datum] for datum in self._data]
         if self._mirrored:
             words[-1] = replay.algebra.mirror(words[-1])
@@ -111,6 +115,7 @@ class Examination:
             word, revealed = self._sample(inputs, concrete=True)
             if self._probe is Probe.WORD and not parities:
                 pairs |= dict.fromkeys(_likely_pairs(inputs.space, word, range(32)))
+                pairs |= dict.fromkeys(_cancelling(inputs.space, word, range(32)) if self._is_timed else ())
             for bits in parities or [*combinations(range(32), 1), *pairs]:
                 bit = _parity(inputs.space, word, bits)
                 chance = abs((bit & 1) - cone.probability(inputs.space.cone(bit, plain=True)[0]))

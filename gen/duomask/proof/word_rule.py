@@ -10,7 +10,7 @@ Each test here goes through the lanes once, from the lowest up. What they leave 
 """
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import accumulate, compress
 from operator import and_, eq, ne, or_, xor
 from typing import NamedTuple
@@ -61,6 +61,16 @@ def lanes_are_apart(space: Space, *words: Word) -> bool:
             return False
         masks |= space.nodes[word[0] >> 1].mask | space.nodes[word[0] >> 1].inner
     return len(space.related) < 2 and masks.bit_count() == count_atoms(masks)
+
+
+def lanes_share_no_mask(space: Space, *words: Word) -> bool:
+    used = 0
+    for lane, bits in enumerate(zip(*words, strict=True)):
+        own = turn_mask(reduce(or_, [space.nodes[bit >> 1].mask | space.nodes[bit >> 1].inner for bit in bits]), lane)
+        if own & used:
+            return False
+        used |= own
+    return space.groups_in(used).bit_count() < 2
 
 
 def share_no_mask(space: Space, first: Word, second: Word) -> bool:

@@ -1,8 +1,9 @@
 """Symbolic words: the algebra in which the prover runs instructions."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
 from itertools import repeat
 
 from duomask.proof.bdd import TooLarge
@@ -41,6 +42,22 @@ class Words:
 
     def fresh(self) -> Word:
         return (self.space.bit(1 << self.space.mask_atom()),) * 32
+
+    def generated(self, stream: int, delay: int) -> Word:
+        """Which one, and when, does not matter to a proof."""
+        return (self.space.bit(1 << self.space.hardware_atom(is_generated=True)),) * 32
+
+    def noise(self, data: Word) -> Word | None:
+        """Any function of hardware masks and lower lanes of `data`. None if that has masks, which it would hide.
+
+        A new secret stands for it, but depends on the generator. So it comes with a mask that no proof relies on.
+        """
+        if self.masks_in(data):
+            return None
+        space = self.space
+        public = space.bit(1 << space.hardware_atom(is_generated=False))
+        secret = space.exact_xor(public, space.data_bit(secret=True))
+        return tuple(secret if self.is_secret(data[:lane]) else public for lane in range(32))
 
     def data(self, secret: bool) -> Word:
         return (self.space.data_bit(secret),) * 32
@@ -85,6 +102,14 @@ class Words:
     def mirror(self, a: Word) -> Word:
         return tuple(self.space.turn(a[31 - lane], (31 - 2 * lane) % 32) for lane in range(32))
 
+    def stepped(self, a: Word, steps: Word) -> Word:
+        """As `operations.STEP`."""
+        space = self.space
+        lanes = deque(map(space.turn, a, range(32)), maxlen=32)
+        for _ in range(number_of(steps)):
+            lanes.appendleft(reduce(space.exact_xor, [lanes[tap] for tap in (31, 21, 1, 0)]))
+        return tuple(space.turn(bit, -lane % 32) for lane, bit in enumerate(lanes))
+
     def add(self, a: Word, b: Word, carry: int = 0) -> Word:
         total = self.on_data(a, b, lambda: self._ripple(a, b, carry))
         if not self.masks_in(total):
@@ -99,6 +124,12 @@ class Words:
 
     def subtract(self, a: Word, b: Word) -> Word:
         return self.add(a, self.xor(b, constant(0xFFFF_FFFF)), 1)
+
+    def carries(self, generate: Word, propagate: Word) -> Word:
+        space, lanes = self.space, [0]
+        for g, p in zip(generate[:-1], propagate, strict=False):
+            lanes.append(space.turn(space.exact_xor(g, space.and_(p, lanes[-1])), 31))
+        return tuple(lanes)
 
     def below(self, a: Word, b: Word) -> Word:
         """1 if a < b, else 0: the borrow out of a - b."""
@@ -195,6 +226,10 @@ class Words:
 
     def is_linear(self, word: Word) -> bool:
         return not any(self.space.nodes[bit >> 1].products for bit in set(word))
+
+    def is_tangled(self, word: Word) -> bool:
+        """Whether it has hardware masks, and is not linear."""
+        return bool(self.masks_in(word) & self.space.hardware) and not self.is_linear(word)
 
     def revealed(self, word: Word) -> Word:
         """A word that may be known from now on. If masks remain in it, it is not what the source revealed."""

@@ -1,6 +1,6 @@
 """Replays a program on blocks of traces, in loops that numba vectorises.
 
-numba's cache watches this file only: after changing `operations.py` or the codes of `tape.py`, touch it.
+numba's cache watches only this file's text. So change it too after changing `operations.py` or the codes of `tape.py`.
 """
 
 from typing import Any
@@ -122,6 +122,8 @@ def run(
                 _apply(ops.MIRROR, words, d, a, b)
             elif op == ops.GF_MUL:
                 _apply(ops.GF_MUL, words, d, a, b)
+            elif op == ops.STEP:
+                _apply(ops.STEP, words, d, a, b)
             elif op < FRESH:
                 _apply(op, words, d, a, b)
             elif op == FRESH:

@@ -4,6 +4,7 @@ from array import array
 
 from duomask.machine.call import CallProcessor
 from duomask.machine.computations import LOOK_UP, REVEAL
+from duomask.machine.cores.timing import Clock
 from duomask.machine.leakage import FLAGS, OVERWRITE, PRODUCT, REGISTER, SHADOW, VALUE
 from duomask.machine.processor import is_public
 from duomask.machine.symbols import RANDOM
@@ -22,6 +23,7 @@ class Recorder:
         self.checks: dict[Check, int] = {}  # each with its number
         self._processor, self._tape, self._stuck_masks = processor, tape, stuck_masks
         self._numbers = {name: number for number, name in enumerate(self.channels)}
+        self._clock = Clock(processor.firmware.core.costs, processor.executed)
         self._taped: dict[Datum, Taped] = {}
         self._masks: dict[int, Taped] = {}  # of each limb of the inputs
 
@@ -62,6 +64,8 @@ class Recorder:
             address, region = operands
             assert isinstance(region, int)
             return (tape.look_up(address, region, self._check(Flaw.ADDRESS, step.address, _LEAVES_TABLE)),)
+        if step.computation.draws:
+            tape.cycle = self._clock(step.number)
         results = step.computation.run(tape, *operands)
         while tape.products:
             self._note(step.number, PRODUCT, tape.sample(tape.products.pop(), 0))

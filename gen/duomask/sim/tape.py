@@ -1,21 +1,22 @@
 """The t-test's reading of a trace: straight-line operations on words, which can be replayed on any number of inputs."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 
 from duomask.machine import operations as ops
 from duomask.machine.algebra import Algebra
+from duomask.machine.generator import ShiftRegisters
 
 # Besides the algebra's operations, there are words that come from outside the computation,
-FRESH = 16  # uniform and new
-INPUT = 17  # word `b` of the unshared inputs
-LOOKUP = 18  # the byte at address `a` of read-only region `b`; checked like a guard
-HOLD = 19  # `a` as it is in the fixed class, in every trace
+FRESH = 17  # uniform and new
+INPUT = 18  # word `b` of the unshared inputs
+LOOKUP = 19  # the byte at address `a` of read-only region `b`; checked like a guard
+HOLD = 20  # `a` as it is in the fixed class, in every trace
 # and nodes that yield no word.
-SAMPLE = 20  # add the weight of `a ^ b` to the moments
-GUARD = 21  # check that `a` equals `b` in every trace
-STEADY = 22  # check that `a` is the same throughout the fixed class
-RECORD = 23  # hand `a` to the caller
+SAMPLE = 21  # add the weight of `a ^ b` to the moments
+GUARD = 22  # check that `a` equals `b` in every trace
+STEADY = 23  # check that `a` is the same throughout the fixed class
+RECORD = 24  # hand `a` to the caller
 
 
 class Node:
@@ -35,6 +36,7 @@ class Tape(Algebra):
         self.samples: dict[tuple[Taped, Taped], int] = {}
         self.products: list[Taped] = []  # for whoever runs a meaning to sample and clear
         self._stuck_hardware = stuck_hardware
+        self.cycle = 0  # in which the meaning that runs next starts
         self.mirrored: Callable[[Taped], Taped] = cache(self.mirror)
 
     def operate(self, op: int, a: Taped, b: Taped, number: int = 0) -> Node:
@@ -46,6 +48,17 @@ class Tape(Algebra):
 
     def fresh(self) -> Taped:
         return 0 if self._stuck_hardware else self.draw()
+
+    def generated(self, stream: int, delay: int = 0) -> Taped:
+        if self._stuck_hardware:
+            return 0
+        mask: Taped = self._generator.mask(stream, self.cycle, delay)
+        return mask
+
+    @cached_property
+    def _generator(self) -> ShiftRegisters:
+        """Each trace starts at another point of the sequence."""
+        return ShiftRegisters(self, self.draw())
 
     def input(self, index: int) -> Node:
         return self.operate(INPUT, 0, index, len(self.nodes))

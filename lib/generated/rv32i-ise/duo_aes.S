@@ -316,11 +316,11 @@ duo_store.1:
     .size duo_store.1, . - duo_store.1
     duo_record duo_store.1, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
+/* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3591 modelled cycles, 448 stack bytes, 1604 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 2849 instructions run: 800 logic, 755 clear, 595 control, 437 memory, 262 spill
+ * 3852 modelled cycles, 448 stack bytes, 1700 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 3129 instructions run: 900 logic, 891 clear, 606 control, 447 memory, 285 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -402,9 +402,10 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 10                   /* control */
+    mv a3, a2                           /* spill */
     addi a1, sp, 40                     /* control */
-    lui a3, %hi(duo_table.0)            /* control */
-    addi a3, a3, %lo(duo_table.0)       /* control */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 6                    /* control */
@@ -414,13 +415,15 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes128_expand_2_group:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -428,55 +431,79 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_2:
-    lw t1, 0(sp)                        /* clear schedule.duo:37 */
-    lw t1, 24(a1)                       /* memory */
-    lw t2, 0(a3)                        /* memory */
-    sw t2, 20(sp)                       /* spill */
-    lw t2, 28(a1)                       /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    lw a4, 0(sp)                        /* clear schedule.duo:37 */
+    lw a4, 24(a1)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:22 */
+    lw a5, 28(a1)                       /* memory schedule.duo:37 */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
-    lui a6, 0xb35e2                     /* control field.duo:21 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, t3, a6, a4   /* mask.f.mul */
+    xor a6, t3, a7
+    xor a6, a6, t4
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    lw t5, 20(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s0, t5, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    lui t6, 0x63636                     /* control schedule.duo:37 */
-    addi t6, t6, 867                    /* control */
-    xor a4, t5, t6                      /* control */
-    xor t1, t1, a4
-    addi a4, zero, 4                    /* control */
-    mv a5, a1                           /* spill */
+    xor t5, s0, t6
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, s1
+    xor s0, t5, t2                      /* field.duo:22 */
+    lw s1, 0(t1)                        /* memory schedule.duo:37 */
+    sw s1, 20(sp)                       /* spill field.duo:22 */
+    xor s1, t6, t2
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a4, s0   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    lw t2, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
+    lui a4, 0x63636                     /* control schedule.duo:37 */
+    addi a4, a4, 867                    /* control */
+    xor t2, t2, a4                      /* control */
+    or zero, zero, zero                 /* clear field.duo:23 */
+    xor a4, s0, a5
+    xor a4, a4, s1
+    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
+    xor a4, a4, t2                      /* schedule.duo:37 */
+    addi t2, zero, 4                    /* control */
+    mv s0, a1                           /* spill */
 .Lduo_aes128_expand_3:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi a4, a4, -1                     /* control */
+    addi t2, t2, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
     lw a7, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t2, 36(a1)                       /* memory schedule.duo:26 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    sw a5, 36(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 32(a1)                       /* memory */
+    sw a4, 32(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez a4, .Lduo_aes128_expand_3      /* control */
+    bnez t2, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, a5, 32                     /* control schedule.duo:35 */
-    addi a3, a3, 4                      /* control */
+    addi a1, s0, 32                     /* control schedule.duo:35 */
+    addi t1, t1, 4                      /* control */
+    addi a2, a2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
@@ -490,20 +517,15 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 11                   /* control */
-    mv a1, zero                         /* spill */
-    addi a3, sp, 40                     /* control */
+    addi t0, a3, 40                     /* control */
+    addi t1, zero, 11                   /* control */
+    mv t2, zero                         /* spill */
+    addi a1, sp, 40                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_expand_4      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi t1, zero, 3                    /* control */
 .Lduo_aes128_expand_4_group:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
@@ -514,7 +536,7 @@ duo_aes128_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -522,15 +544,14 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_4:
-    sw t0, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     sw a0, 32(sp)                       /* spill */
-    sw a1, 36(sp)                       /* spill */
-    mv t2, a1                           /* spill */
+    sw t2, 36(sp)                       /* spill */
+    mv t1, a1                           /* spill */
     mv a1, a0                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     jal t0, duo_store.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -542,19 +563,22 @@ duo_aes128_expand:
     lw t0, 20(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
-    addi a3, t1, 32                     /* control */
-    addi a2, a0, 16                     /* control */
+    addi t1, t1, 32                     /* control */
+    addi a0, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, a0                           /* spill */
     mv a0, a1                           /* spill */
-    mv a1, t2                           /* spill */
-    bnez t0, .Lduo_aes128_expand_4      /* control */
+    mv a1, s0                           /* spill */
+    bnez t1, .Lduo_aes128_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 5                    /* control */
+    addi t1, zero, 4                    /* control */
     bnez ra, .Lduo_aes128_expand_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -621,13 +645,13 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words, answers 50924efb55cf69aa"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words, answers 50924efb55cf69aa"
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
+/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 879 modelled cycles, 80 stack bytes, 1756 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 826 instructions run: 585 logic, 96 memory, 68 clear, 66 control, 11 spill
+ * 1618 modelled cycles, 112 stack bytes, 3100 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 1563 instructions run: 985 logic, 368 clear, 100 memory, 83 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_encrypt_batch, "ax", %progbits
@@ -635,22 +659,31 @@ duo_aes128_expand:
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    addi sp, sp, -80                    /* control duo_aes.duo:20 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -112                   /* control duo_aes.duo:20 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw s9, 84(sp)                       /* control */
+    sw s10, 88(sp)                      /* control */
+    sw s11, 92(sp)                      /* control */
+    sw ra, 96(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -678,357 +711,676 @@ duo_aes128_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory rowwise.duo:21 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    srli a1, a3, 8
-    xor a1, t0, a1
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a1, a1, a4
-    slli a5, a1, 8
-    xor a3, a3, a5
-    xor t0, t0, a1
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 8
-    xor t1, t1, a4
-    xor t2, t2, a1
-    srli a1, a3, 16
+    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
     xor a1, t1, a1
-    lui a4, 16                          /* control */
-    addi a4, a4, -1                     /* control */
-    and a1, a1, a4
-    slli a5, a1, 16
-    xor a3, a3, a5
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
     xor t1, t1, a1
-    srli a1, t0, 16
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 16
-    xor t0, t0, a4
-    xor t2, t2, a1
-    lw a4, 0(a2)                        /* memory rowwise.duo:72 */
-    lw a6, 8(a2)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    lw a7, 12(a2)                       /* memory */
-    lw t3, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw t4, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    and a6, a4, a5                      /* rowwise.duo:21 */
+    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    slli a4, a6, 16                     /* rowwise.duo:21 */
+    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    xor t1, t1, a4                      /* rowwise.duo:21 */
+    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a6                      /* rowwise.duo:21 */
+    lw s0, 0(a2)                        /* memory rowwise.duo:75 */
+    lw s2, 8(a2)                        /* memory */
+    lw s1, 4(a2)                        /* memory */
+    lw s3, 12(a2)                       /* memory */
+    lw s4, 16(a2)                       /* memory */
+    lw s6, 24(a2)                       /* memory */
+    lw s5, 20(a2)                       /* memory */
+    lw s7, 28(a2)                       /* memory */
+    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
+    xor s4, t3, s5
+    xor s4, s4, t4
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t5, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
+    xor t5, s8, t6
+    xor t5, t5, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, t6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, t5, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, t5, s1
+    xor s0, s0, t6
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
     lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
     or zero, zero, zero                 /* clear */
     addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, a6   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s2, s8, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor s3, s9, a5
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a6, t1   /* mask.b.xor */
-    lui s4, 0x10080                     /* control rowwise.duo:49 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:51 */
+    lui s4, 0x10080                     /* control rowwise.duo:52 */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
     addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a6, a6, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
+    lw s2, 32(a2)                       /* memory rowwise.duo:66 */
     lw s8, 40(a2)                       /* memory */
     lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
     lw s10, 48(a2)                      /* memory */
-    sw a0, 8(sp)                        /* spill */
+    sw a0, 44(sp)                       /* spill */
     lw a0, 56(a2)                       /* memory */
     lw s11, 52(a2)                      /* memory */
     lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
     addi t0, zero, 4                    /* control */
     mv a3, a2                           /* spill */
-    lw a4, 8(sp)                        /* spill */
-.Lduo_aes128_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
-    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a2)                       /* memory */
-    lw s3, 68(a2)                       /* memory */
-    lw s9, 76(a2)                       /* memory */
-    lw s10, 80(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s0, 88(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 84(a2)                      /* memory */
-    lw s1, 92(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s0, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s0, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a2)                      /* memory */
-    lw s3, 100(a2)                      /* memory */
-    lw s9, 108(a2)                      /* memory */
-    lw s10, 112(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:52 */
-    lw a6, 120(a2)                      /* memory rowwise.duo:63 */
-    lw s11, 116(a2)                     /* memory */
-    lw a7, 124(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:73 */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
-    mv a6, s2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a7, s3                           /* spill */
     bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+.Lduo_aes128_encrypt_batch_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+.Lduo_aes128_encrypt_batch_1:
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a0, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s2, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s3, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    lw s4, 320(a3)                      /* memory rowwise.duo:74 */
-    lw s6, 328(a3)                      /* memory */
-    lw s5, 324(a3)                      /* memory */
-    lw s7, 332(a3)                      /* memory */
-    lw s8, 336(a3)                      /* memory */
-    lw s10, 344(a3)                     /* memory */
-    lw s9, 340(a3)                      /* memory */
-    lw s11, 348(a3)                     /* memory */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
+    xor s6, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s3, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s2, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a0, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor a1, s9, a7
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    xor s0, a0, s1
+    xor s0, s0, a1
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
+    lw a6, 64(a2)                       /* memory rowwise.duo:66 */
+    lw s6, 72(a2)                       /* memory */
+    lw a7, 68(a2)                       /* memory */
+    lw s7, 76(a2)                       /* memory */
+    lw s8, 80(a2)                       /* memory */
+    lw s10, 88(a2)                      /* memory */
+    lw s9, 84(a2)                       /* memory */
+    lw s11, 92(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s2, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s3, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
+    xor a0, s8, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    xor a0, s2, a1
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
+    xor s6, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, t1   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s3, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s2, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, s1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
+    xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
+    lw a6, 96(a2)                       /* memory rowwise.duo:66 */
+    lw s6, 104(a2)                      /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw s7, 108(a2)                      /* memory */
+    lw s8, 112(a2)                      /* memory */
+    lw s10, 120(a2)                     /* memory */
+    lw s9, 116(a2)                      /* memory */
+    lw s11, 124(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi a2, a2, 64                     /* control rowwise.duo:76 */
+    addi t0, t0, -1                     /* control */
+    mv t1, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, a1                           /* spill */
+    bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes128_encrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor a0, s6, s5                      /* field.duo:22 */
+    xor s4, s4, s11                     /* field.duo:21 */
+    xor s2, s4, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s7
+    xor s3, s5, a5
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a0, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor a1, s7, a7
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    lw s2, 320(a3)                      /* memory rowwise.duo:77 */
+    lw s4, 328(a3)                      /* memory */
+    lw s3, 324(a3)                      /* memory */
+    lw s5, 332(a3)                      /* memory */
+    lw s6, 336(a3)                      /* memory */
+    lw s8, 344(a3)                      /* memory */
+    lw s7, 340(a3)                      /* memory */
+    lw s9, 348(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    xor s0, a0, s1
+    xor s0, s0, a1
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
 duo_reveal.0:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
-duo_reveal.2:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.3:
+duo_reveal.2:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-    srli s0, t0, 8                      /* rowwise.duo:21 */
-    xor s0, a5, s0
-    lui s1, 4080                        /* control */
-    addi s1, s1, 255                    /* control */
-    or zero, zero, zero                 /* clear */
-    and s0, s0, s1
-    slli a0, s0, 8
-    xor t0, t0, a0
-    xor s0, a5, s0
-    srli a5, t1, 8
-    xor a5, t2, a5
-    and s1, a5, s1
-    slli a5, s1, 8
-    xor t1, t1, a5
-    xor t2, t2, s1
-    srli s1, t0, 16
+duo_reveal.3:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:21 */
     xor s1, t1, s1
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and s1, s1, a5
-    slli a0, s1, 16
-    xor t0, t0, a0
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
     xor t1, t1, s1
-    srli s1, s0, 16
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
     xor s1, t2, s1
-    and s1, s1, a5
-    slli a5, s1, 16
-    xor s0, s0, a5
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
     xor t2, t2, s1
-    sw t0, 0(a4)                        /* memory rowwise.duo:74 */
-    sw s0, 4(a4)                        /* memory */
-    sw t1, 8(a4)                        /* memory */
-    sw t2, 12(a4)                       /* memory */
+    srli s1, t1, 16
+    lw a1, 44(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:77 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:20 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1061,32 +1413,41 @@ duo_reveal.3:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 96(sp)                       /* control */
+    lw s11, 92(sp)                      /* control */
+    lw s10, 88(sp)                      /* control */
+    lw s9, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 112                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 1a87537cc809fbbc", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words, answers 1a87537cc809fbbc", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 958 modelled cycles, 80 stack bytes, 2036 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 920 instructions run: 625 logic, 104 memory, 88 clear, 66 control, 37 spill
+ * 1686 modelled cycles, 128 stack bytes, 3348 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 1640 instructions run: 1025 logic, 376 clear, 104 memory, 83 control, 52 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_encrypt_shares, "ax", %progbits
@@ -1094,23 +1455,33 @@ duo_reveal.3:
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    addi sp, sp, -80                    /* control duo_aes.duo:25 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:25 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1175,385 +1546,694 @@ duo_aes128_encrypt_shares:
     and t2, t2, a4
     slli s0, t2, 8
     xor a3, t6, s0
-    sw a3, 8(sp)                        /* spill */
+    sw a3, 44(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
-    lw t2, 8(sp)                        /* spill */
-    lui s0, 16                          /* control */
-    addi s0, s0, -1                     /* control */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor a4, a6, s1
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 44(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
     xor t5, t1, t0
     srli t0, t3, 16
     srli t1, a7, 16
-    xor t1, t2, t1
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    and t1, t1, s0
+    and t1, t1, t2
     slli a5, t1, 16
-    or zero, zero, zero                 /* clear */
     xor a5, a7, a5
-    xor t6, t2, t1
+    xor t6, s1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor t1, t3, s1
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:72 */
+    lw s2, 0(a1)                        /* memory rowwise.duo:75 */
     srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:72 */
+    lw s4, 8(a1)                        /* memory rowwise.duo:75 */
     lw s3, 4(a1)                        /* memory */
     lw s5, 12(a1)                       /* memory */
     lw s6, 16(a1)                       /* memory */
     lw s8, 24(a1)                       /* memory */
     lw s7, 20(a1)                       /* memory */
     lw s9, 28(a1)                       /* memory */
-    and t0, t0, s0                      /* rowwise.duo:21 */
-    slli t2, t0, 16
-    or zero, zero, zero                 /* clear */
-    xor t2, t4, t2
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s1, t0, 16
+    xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
+    xor s4, t5, s5
+    xor a6, s6, s5                      /* field.duo:22 */
+    xor s4, s4, t6                      /* field.duo:21 */
+    xor s2, s4, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    xor s3, s5, t2
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    lui t5, 0x10080                     /* control rowwise.duo:49 */
-    addi t5, t5, 1026                   /* control */
-    lui t6, 0x1b804                     /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
     or zero, zero, zero                 /* clear */
-    addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:50 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a6, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s3
+    xor a7, s7, a3
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:51 */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    lw s2, 32(a1)                       /* memory rowwise.duo:63 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    lw a6, 32(a1)                       /* memory rowwise.duo:66 */
     lw s6, 40(a1)                       /* memory */
-    lw s3, 36(a1)                       /* memory */
+    lw a7, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
     lw s8, 48(a1)                       /* memory */
     lw s10, 56(a1)                      /* memory */
     lw s9, 52(a1)                       /* memory */
     lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    addi t0, zero, 4                    /* control */
-    mv s2, a1                           /* spill */
-.Lduo_aes128_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a1)                       /* memory */
-    lw s5, 68(a1)                       /* memory */
-    lw s9, 76(a1)                       /* memory */
-    lw s10, 80(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 88(a1)                       /* memory rowwise.duo:63 */
-    lw s11, 84(a1)                      /* memory */
-    lw a5, 92(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a4, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a1)                      /* memory */
-    lw s5, 100(a1)                      /* memory */
-    lw s9, 108(a1)                      /* memory */
-    lw s10, 112(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 120(a1)                      /* memory rowwise.duo:63 */
-    lw s11, 116(a1)                     /* memory */
-    lw a3, 124(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:66 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:73 */
+    sw a1, 44(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
-    mv a2, s4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a3, s5                           /* spill */
-    sw s0, 8(sp)                        /* spill */
-    mv s0, a4                           /* spill */
-    lw a4, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
-    mv s1, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 12(sp)                       /* spill */
     bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
+.Lduo_aes128_encrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+.Lduo_aes128_encrypt_shares_1:
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    xor s5, s7, a3
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor a7, s9, a5
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    lw s6, 320(s2)                      /* memory rowwise.duo:74 */
-    lw s8, 328(s2)                      /* memory */
-    lw s7, 324(s2)                      /* memory */
-    lw s9, 332(s2)                      /* memory */
-    lw s10, 336(s2)                     /* memory */
-    lw t5, 344(s2)                      /* memory */
-    lw s11, 340(s2)                     /* memory */
-    lw t6, 348(s2)                      /* memory */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    lw a6, 64(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 72(a1)                       /* memory */
+    lw a7, 68(a1)                       /* memory */
+    lw s7, 76(a1)                       /* memory */
+    lw s8, 80(a1)                       /* memory */
+    lw s10, 88(a1)                      /* memory */
+    lw s9, 84(a1)                       /* memory */
+    lw s11, 92(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s5, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, s1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    lw a6, 96(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 104(a1)                      /* memory */
+    lw a7, 100(a1)                      /* memory */
+    lw s7, 108(a1)                      /* memory */
+    lw s8, 112(a1)                      /* memory */
+    lw s10, 120(a1)                     /* memory */
+    lw s9, 116(a1)                      /* memory */
+    lw s11, 124(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi a1, a1, 64                     /* control rowwise.duo:76 */
+    addi t0, t0, -1                     /* control */
+    sw a2, 48(sp)                       /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 48(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 52(sp)                       /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 52(sp)                       /* spill */
+    bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes128_encrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor a6, s6, s5                      /* field.duo:22 */
+    xor s4, s4, s11                     /* field.duo:21 */
+    xor s2, s4, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s6, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s7
+    xor s3, s5, a3
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s0   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a6, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    xor a7, s7, a5
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, a6   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    lw t0, 44(sp)                       /* spill */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    lw a6, 320(t0)                      /* memory rowwise.duo:77 */
+    lw s2, 328(t0)                      /* memory */
+    lw a7, 324(t0)                      /* memory */
+    lw s3, 332(t0)                      /* memory */
+    lw s4, 336(t0)                      /* memory */
+    lw s6, 344(t0)                      /* memory */
+    lw s5, 340(t0)                      /* memory */
+    lw s7, 348(t0)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, s0, t0
+    xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
     xor a6, a2, a6
-    xor s2, s0, t0
+    xor s2, t1, t0
     srli t0, a4, 8
-    srli s0, a3, 8
-    xor s0, s1, s0
-    or zero, zero, zero                 /* clear */
-    and s0, s0, a1
-    slli a2, s0, 8
-    xor a7, a3, a2
-    xor s3, s1, s0
-    xor t0, t1, t0
-    and t0, t0, a1
-    slli s0, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor s0, a4, s0
-    xor a2, t1, t0
-    srli t0, a6, 16
-    srli t1, a5, 8
+    srli t1, a3, 8
     xor t1, t2, t1
     or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli s1, t1, 8
-    xor s1, a5, s1
-    xor a3, t2, t1
-    or zero, zero, zero                 /* clear */
+    slli a2, t1, 8
+    xor a7, a3, a2
+    xor s3, t2, t1
     xor t0, s0, t0
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, a6, t1
-    xor a4, s0, t0
-    srli t0, s2, 16
-    srli t2, a7, 16
+    slli t1, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, a5, 8
+    or zero, zero, zero                 /* clear */
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 16
-    xor a5, a7, s0
-    sw a5, 8(sp)                        /* spill */
-    xor a5, s1, t2
+    slli s0, t2, 8
+    xor a1, a5, s0
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a4, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a5, a1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, a1
-    slli t2, t0, 16
-    xor s0, s2, t2
-    xor a6, a2, t0
-    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, s2, t1
+    xor s4, a2, t0
+    sw s1, 4(a0)                        /* memory rowwise.duo:77 */
     srli t0, s3, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw t2, 8(sp)                        /* spill */
-    and t0, t0, a1
-    slli a1, t0, 16
-    xor s1, s3, a1
-    xor a7, a3, t0
-    sw t1, 0(a0)                        /* memory rowwise.duo:74 */
-    sw s1, 12(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
+    and t0, t0, t2
+    slli s1, t0, 16
+    xor a7, s3, s1
+    xor s5, a3, t0
+    sw a6, 8(a0)                        /* memory rowwise.duo:77 */
+    sw s0, 0(a0)                        /* memory */
+    sw a7, 12(a0)                       /* memory */
     sw a4, 16(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
     sw a5, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
+    sw s5, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:25 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1586,20 +2266,30 @@ duo_aes128_encrypt_shares:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1607,11 +2297,11 @@ duo_aes128_encrypt_shares:
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 1a87537cc809fbbc"
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
+/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 984 modelled cycles, 96 stack bytes, 1912 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 934 instructions run: 657 logic, 96 memory, 76 clear, 70 control, 35 spill
+ * 1772 modelled cycles, 128 stack bytes, 3260 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 1684 instructions run: 1057 logic, 313 clear, 155 control, 100 memory, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_decrypt_batch, "ax", %progbits
@@ -1619,24 +2309,33 @@ duo_aes128_encrypt_shares:
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    addi sp, sp, -96                    /* control duo_aes.duo:29 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:29 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1664,392 +2363,712 @@ duo_aes128_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory rowwise.duo:21 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    srli a1, a3, 8
-    xor a1, t0, a1
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a1, a1, a4
-    slli a5, a1, 8
-    xor a3, a3, a5
-    xor t0, t0, a1
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 8
-    xor t1, t1, a4
-    xor t2, t2, a1
-    srli a1, a3, 16
+    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
     xor a1, t1, a1
-    lui a4, 16                          /* control */
-    addi a4, a4, -1                     /* control */
-    and a1, a1, a4
-    slli a5, a1, 16
-    xor a3, a3, a5
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
     xor t1, t1, a1
-    srli a1, t0, 16
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 16
-    xor t0, t0, a4
-    xor t2, t2, a1
-    lw a4, 320(a2)                      /* memory rowwise.duo:78 */
-    lw a6, 328(a2)                      /* memory */
-    lw a5, 324(a2)                      /* memory */
-    lw a7, 332(a2)                      /* memory */
-    lw t3, 336(a2)                      /* memory */
-    lw t5, 344(a2)                      /* memory */
-    lw t4, 340(a2)                      /* memory */
-    lw t6, 348(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    and a6, a4, a5                      /* rowwise.duo:21 */
+    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    slli a4, a6, 16                     /* rowwise.duo:21 */
+    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    xor t1, t1, a4                      /* rowwise.duo:21 */
+    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a6                      /* rowwise.duo:21 */
+    lw s0, 320(a2)                      /* memory rowwise.duo:81 */
+    lw s2, 328(a2)                      /* memory */
+    lw s1, 324(a2)                      /* memory */
+    lw s3, 332(a2)                      /* memory */
+    lw s4, 336(a2)                      /* memory */
+    lw s6, 344(a2)                      /* memory */
+    lw s5, 340(a2)                      /* memory */
+    lw s7, 348(a2)                      /* memory */
+    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
     addi t4, t4, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
+    xor s4, t5, s5
+    xor s4, s4, t6
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    sw a0, 8(sp)                        /* spill */
-    addi t0, zero, 4                    /* control */
-    mv a3, a2                           /* spill */
-    lui a0, 0x20101                     /* control */
-    addi a0, a0, -2044                  /* control */
-    lui a1, 0x361b8                     /* control */
-    addi a1, a1, 64                     /* control */
-    lui s2, 0x10080                     /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, a6   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a5                      /* field.duo:22 */
+    lw s6, 288(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a5                      /* field.duo:22 */
+    lw s8, 296(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 292(a2)                      /* memory */
+    lw s9, 300(a2)                      /* memory */
+    lw s10, 304(a2)                     /* memory */
+    sw a0, 44(sp)                       /* spill */
+    lw a0, 312(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:22 */
+    xor a4, t3, a5
+    xor a4, a4, t4
+    lw s11, 308(a2)                     /* memory rowwise.duo:70 */
+    lw a1, 316(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:22 */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    xor a4, a4, s3
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
+    lui t3, 0x20101                     /* control */
+    addi t3, t3, -2044                  /* control */
+    lui t4, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 64                     /* control */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
     addi s3, s3, 32                     /* control */
-.Lduo_aes128_decrypt_batch_1:
-    lw s4, 288(a2)                      /* memory rowwise.duo:67 */
-    lw s6, 296(a2)                      /* memory */
-    lw s5, 292(a2)                      /* memory */
-    lw s7, 300(a2)                      /* memory */
-    lw s8, 304(a2)                      /* memory */
-    lw s10, 312(a2)                     /* memory */
-    lw s9, 308(a2)                      /* memory */
-    lw s11, 316(a2)                     /* memory */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a6, a6, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    lw s4, 256(a2)                      /* memory rowwise.duo:67 */
-    lw s6, 264(a2)                      /* memory */
-    lw s5, 260(a2)                      /* memory */
-    lw s7, 268(a2)                      /* memory */
-    lw s8, 272(a2)                      /* memory */
-    lw s10, 280(a2)                     /* memory */
-    lw s9, 276(a2)                      /* memory */
-    lw s11, 284(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    addi a2, a2, -64                    /* control rowwise.duo:79 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    addi t0, zero, 4                    /* control */
+    mv a3, a2                           /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
-    sw s0, 12(sp)                       /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    lw a4, 12(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 16(sp)                       /* spill */
-    mv s1, a7                           /* spill */
-    mv a7, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 16(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s4, 32(a3)                       /* memory rowwise.duo:67 */
-    lw s6, 40(a3)                       /* memory */
-    lw s5, 36(a3)                       /* memory */
-    lw s7, 44(a3)                       /* memory */
-    lw s8, 48(a3)                       /* memory */
-    lw s10, 56(a3)                      /* memory */
-    lw s9, 52(a3)                       /* memory */
-    lw s11, 60(a3)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, a0, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a0, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, s4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+.Lduo_aes128_decrypt_batch_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+.Lduo_aes128_decrypt_batch_1:
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:80 */
-    lw s6, 8(a3)                        /* memory */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a1                      /* field.duo:22 */
+    lw s6, 256(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a1                      /* field.duo:22 */
+    lw s8, 264(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 260(a2)                      /* memory */
+    lw s9, 268(a2)                      /* memory */
+    lw s10, 272(a2)                     /* memory */
+    lw a4, 280(a2)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    lw s11, 276(a2)                     /* memory rowwise.duo:70 */
+    lw a5, 284(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a1
+    lw s10, 48(sp)                      /* spill */
+    xor a0, a0, s3
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:22 */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:23 */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, s1                      /* field.duo:22 */
+    lw s6, 224(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, s1                      /* field.duo:22 */
+    lw s8, 232(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 228(a2)                      /* memory */
+    lw s9, 236(a2)                      /* memory */
+    lw s10, 240(a2)                     /* memory */
+    lw a4, 248(a2)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
+    xor s0, s10, s1
+    xor s0, s0, s11
+    lw s11, 244(a2)                     /* memory rowwise.duo:70 */
+    lw a5, 252(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s10, 48(sp)                      /* spill */
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    addi a2, a2, -64                    /* control rowwise.duo:82 */
+    addi t0, t0, -1                     /* control */
+    sw t1, 48(sp)                       /* spill */
+    mv t1, a0                           /* spill */
+    lw a0, 48(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 52(sp)                       /* spill */
+    mv t2, a1                           /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 52(sp)                       /* spill */
+    bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes128_decrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
+    xor s6, t3, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, t4                      /* field.duo:21 */
+    xor s4, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s8, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s9
+    xor s5, s7, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, a4, t2
+    xor t1, t1, a5
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
+    xor s6, s8, s7
+    xor a4, s4, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor s2, s6, a1                      /* field.duo:22 */
+    lw s4, 0(a3)                        /* memory rowwise.duo:83 */
+    xor s3, s7, a1                      /* field.duo:22 */
+    lw s6, 8(a3)                        /* memory rowwise.duo:83 */
     lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
     lw s8, 16(a3)                       /* memory */
     lw s10, 24(a3)                      /* memory */
     lw s9, 20(a3)                       /* memory */
-    lw s11, 28(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a2, s2, a6   /* mask.f.mul field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a0, a2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
+    xor a0, t3, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t4
+    lw s11, 28(a3)                      /* memory rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:22 */
+    xor s0, a6, s1
+    xor s0, s0, a7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, a2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
 duo_reveal.4:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
-    srli t2, t0, 8                      /* rowwise.duo:21 */
-    xor t2, s0, t2
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:21 */
+    xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
-    and t2, t2, a0
-    slli a1, t2, 8
+    and s1, s1, a0
+    slli a1, s1, 8
     or zero, zero, zero                 /* clear */
     xor t0, t0, a1
-    xor t2, s0, t2
-    srli s0, s1, 8
-    xor s0, t1, s0
-    and s0, s0, a0
-    slli a0, s0, 8
-    xor s1, s1, a0
-    xor t1, t1, s0
-    srli s0, t0, 16
-    xor s0, s1, s0
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
     lui a0, 16                          /* control */
     addi a0, a0, -1                     /* control */
-    and s0, s0, a0
-    slli a1, s0, 16
+    and s1, s1, a0
+    slli a1, s1, 16
     xor t0, t0, a1
-    xor a1, s1, s0
-    srli s0, t2, 16
-    lw s1, 8(sp)                        /* spill */
-    xor s0, t1, s0
-    and s0, s0, a0
-    slli a0, s0, 16
-    xor t2, t2, a0
-    xor t1, t1, s0
-    sw t0, 0(s1)                        /* memory rowwise.duo:80 */
-    sw t2, 4(s1)                        /* memory */
-    sw a1, 8(s1)                        /* memory */
-    sw t1, 12(s1)                       /* memory */
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 44(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:83 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:29 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2084,32 +3103,41 @@ duo_reveal.7:
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 137a2154131e2edd", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words, answers 137a2154131e2edd", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1124 modelled cycles, 112 stack bytes, 2360 code bytes
- * interrupts wait for at most 873 modelled cycles
- * 1067 instructions run: 697 logic, 128 clear, 104 memory, 72 control, 66 spill
+ * 1814 modelled cycles, 128 stack bytes, 3480 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 1730 instructions run: 1097 logic, 322 clear, 155 control, 104 memory, 52 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_decrypt_shares, "ax", %progbits
@@ -2117,20 +3145,20 @@ duo_reveal.7:
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_aes.duo:34 */
-    sw s0, 48(sp)                       /* control */
-    sw s1, 52(sp)                       /* control */
-    sw s2, 56(sp)                       /* control */
-    sw s3, 60(sp)                       /* control */
-    sw s4, 64(sp)                       /* control */
-    sw s5, 68(sp)                       /* control */
-    sw s6, 72(sp)                       /* control */
-    sw s7, 76(sp)                       /* control */
-    sw s8, 80(sp)                       /* control */
-    sw s9, 84(sp)                       /* control */
-    sw s10, 88(sp)                      /* control */
-    sw s11, 92(sp)                      /* control */
-    sw ra, 96(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_aes.duo:34 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2141,6 +3169,8 @@ duo_aes128_decrypt_shares:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2205,285 +3235,229 @@ duo_aes128_decrypt_shares:
     and t2, t2, a4
     slli s0, t2, 8
     xor a3, t6, s0
-    sw a3, 24(sp)                       /* spill */
+    sw a3, 44(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
-    lw t2, 24(sp)                       /* spill */
-    lui s0, 16                          /* control */
-    addi s0, s0, -1                     /* control */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor a4, a6, s1
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 44(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
     xor t5, t1, t0
     srli t0, t3, 16
     srli t1, a7, 16
-    xor t1, t2, t1
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    and t1, t1, s0
+    and t1, t1, t2
     slli a5, t1, 16
-    or zero, zero, zero                 /* clear */
     xor a5, a7, a5
-    xor t6, t2, t1
+    xor t6, s1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor t1, t3, s1
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 320(a1)                      /* memory rowwise.duo:78 */
+    lw s2, 320(a1)                      /* memory rowwise.duo:81 */
     srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s4, 328(a1)                      /* memory rowwise.duo:78 */
+    lw s4, 328(a1)                      /* memory rowwise.duo:81 */
     lw s3, 324(a1)                      /* memory */
     lw s5, 332(a1)                      /* memory */
     lw s6, 336(a1)                      /* memory */
     lw s8, 344(a1)                      /* memory */
     lw s7, 340(a1)                      /* memory */
     lw s9, 348(a1)                      /* memory */
-    and t0, t0, s0                      /* rowwise.duo:21 */
-    slli t2, t0, 16
-    or zero, zero, zero                 /* clear */
-    xor t2, t4, t2
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s1, t0, 16
+    xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t5, s8, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, t5, s9
+    xor s8, s8, t6
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    sw a1, 24(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    lui s2, 0x20101                     /* control */
-    addi s2, s2, -2044                  /* control */
-    lui s3, 0x361b8                     /* control */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    addi s3, s3, 64                     /* control */
-    lui s4, 0x10080                     /* control */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
+    xor s2, s6, s3
     or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-.Lduo_aes128_decrypt_shares_1:
-    lw s6, 288(a1)                      /* memory rowwise.duo:67 */
-    lw s8, 296(a1)                      /* memory */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, a4   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a3                      /* field.duo:22 */
+    lw s6, 288(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a3                      /* field.duo:22 */
+    lw s8, 296(a1)                      /* memory rowwise.duo:70 */
     lw s7, 292(a1)                      /* memory */
     lw s9, 300(a1)                      /* memory */
-    lw t5, 304(a1)                      /* memory */
-    lw s10, 312(a1)                     /* memory */
-    lw t6, 308(a1)                      /* memory */
-    lw s11, 316(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s10, a4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a2, s8, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
+    lw s10, 304(a1)                     /* memory */
+    lw t5, 312(a1)                      /* memory */
+    lw s11, 308(a1)                     /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    lw t6, 316(a1)                      /* memory rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:22 */
+    xor a4, s6, a5
+    xor a4, a4, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    lw s6, 256(a1)                      /* memory rowwise.duo:67 */
-    lw s8, 264(a1)                      /* memory */
-    lw s7, 260(a1)                      /* memory */
-    lw s9, 268(a1)                      /* memory */
-    lw s10, 272(a1)                     /* memory */
-    lw t5, 280(a1)                      /* memory */
-    lw s11, 276(a1)                     /* memory */
-    lw t6, 284(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, s8, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    addi a1, a1, -64                    /* control rowwise.duo:79 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
+    lui t5, 0x20101                     /* control */
+    addi t5, t5, -2044                  /* control */
+    lui t6, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 64                     /* control */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    sw a1, 44(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 28(sp)                       /* spill */
-    mv s0, a4                           /* spill */
-    lw a4, 28(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 32(sp)                       /* spill */
-    mv s1, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 32(sp)                       /* spill */
-    sw t1, 36(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    lw a2, 36(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 40(sp)                       /* spill */
-    mv t2, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 40(sp)                       /* spill */
     bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 24(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
+.Lduo_aes128_decrypt_shares_1_group:
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2498,77 +3472,410 @@ duo_aes128_decrypt_shares:
     lw s0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw s6, 32(t0)                       /* memory rowwise.duo:67 */
-    lw s8, 40(t0)                       /* memory */
-    lw s7, 36(t0)                       /* memory */
-    lw s9, 44(t0)                       /* memory */
-    lw s10, 48(t0)                      /* memory */
-    lw t5, 56(t0)                       /* memory */
-    lw s11, 52(t0)                      /* memory */
-    lw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a2, s6, a6   /* mask.f.aff rowwise.duo:34 */
+    lw a4, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+.Lduo_aes128_decrypt_shares_1:
+    or zero, zero, zero                 /* clear rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
     .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a3                      /* field.duo:22 */
+    lw s6, 256(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a3                      /* field.duo:22 */
+    lw s8, 264(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 260(a1)                      /* memory */
+    lw s9, 268(a1)                      /* memory */
+    lw s10, 272(a1)                     /* memory */
+    lw a4, 280(a1)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    lw s11, 276(a1)                     /* memory rowwise.duo:70 */
+    lw a5, 284(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
-    lw s4, 0(t0)                        /* memory rowwise.duo:80 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    lw s10, 48(sp)                      /* spill */
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:22 */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, s1                      /* field.duo:22 */
+    lw s6, 224(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, s1                      /* field.duo:22 */
+    lw s8, 232(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 228(a1)                      /* memory */
+    lw s9, 236(a1)                      /* memory */
+    lw s10, 240(a1)                     /* memory */
+    lw a4, 248(a1)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
+    xor s0, s10, s1
+    xor s0, s0, s11
+    lw s11, 244(a1)                     /* memory rowwise.duo:70 */
+    lw a5, 252(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s10, 48(sp)                      /* spill */
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    addi a1, a1, -64                    /* control rowwise.duo:82 */
+    addi t0, t0, -1                     /* control */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes128_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
+    xor s6, t5, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, t6                      /* field.duo:21 */
+    xor s4, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s8, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s9
+    xor s5, s7, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, a4, t2
+    xor t1, t1, a5
+    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
+    xor s6, s8, s7
+    xor a4, s4, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor s2, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s4, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s5
+    xor s3, s7, a3
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s2   /* mask.f.mul */
+    xor s0, s4, s1
+    lw t0, 44(sp)                       /* spill */
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a4, a3
+    lw s4, 0(t0)                        /* memory rowwise.duo:83 */
     lw s6, 8(t0)                        /* memory */
     lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
@@ -2576,81 +3883,81 @@ duo_aes128_decrypt_shares:
     lw s10, 24(t0)                      /* memory */
     lw s9, 20(t0)                       /* memory */
     lw s11, 28(t0)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, s0, t0
+    xor a2, a2, a5                      /* field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    srli t0, a4, 8                      /* rowwise.duo:21 */
+    xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
-    xor a6, a2, a6
-    xor s2, s0, t0
-    srli t0, a4, 8
-    srli s0, a3, 8
-    xor s0, s1, s0
-    or zero, zero, zero                 /* clear */
-    and s0, s0, a1
-    slli a2, s0, 8
-    xor a7, a3, a2
-    xor s3, s1, s0
-    xor t0, t1, t0
-    and t0, t0, a1
-    slli s0, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor s0, a4, s0
-    xor a2, t1, t0
-    srli t0, a6, 16
+    xor a6, a4, a6
+    xor s2, t1, t0
+    srli t0, a2, 8
     srli t1, a5, 8
     xor t1, t2, t1
     or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli s1, t1, 8
-    xor s1, a5, s1
-    xor a3, t2, t1
-    or zero, zero, zero                 /* clear */
+    slli a4, t1, 8
+    xor a7, a5, a4
+    xor s3, t2, t1
     xor t0, s0, t0
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, a6, t1
+    slli t1, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, a2, t1
     xor a4, s0, t0
-    srli t0, s2, 16
-    srli t2, a7, 16
+    srli t0, a6, 16
+    srli t2, a3, 8
+    or zero, zero, zero                 /* clear */
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 16
-    xor a5, a7, s0
-    sw a5, 24(sp)                       /* spill */
-    xor a5, s1, t2
-    xor t0, a2, t0
+    slli s0, t2, 8
+    xor a1, a3, s0
     or zero, zero, zero                 /* clear */
-    and t0, t0, a1
-    slli t2, t0, 16
-    xor s0, s2, t2
-    xor a6, a2, t0
-    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
+    xor a5, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a2, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a3, a1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, s2, t1
+    xor s4, a4, t0
+    sw s1, 4(a0)                        /* memory rowwise.duo:83 */
     srli t0, s3, 16                     /* rowwise.duo:21 */
-    xor t0, a3, t0
-    lw t2, 24(sp)                       /* spill */
-    and t0, t0, a1
-    slli a1, t0, 16
-    xor s1, s3, a1
-    xor a7, a3, t0
-    sw t1, 0(a0)                        /* memory rowwise.duo:80 */
-    sw s1, 12(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
+    xor t0, a5, t0
+    and t0, t0, t2
+    slli s1, t0, 16
+    xor a7, s3, s1
+    xor s5, a5, t0
+    sw a6, 8(a0)                        /* memory rowwise.duo:83 */
+    sw s0, 0(a0)                        /* memory */
+    sw a7, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw s5, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:34 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2690,20 +3997,22 @@ duo_aes128_decrypt_shares:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s11, 92(sp)                      /* control */
-    lw s10, 88(sp)                      /* control */
-    lw s9, 84(sp)                       /* control */
-    lw s8, 80(sp)                       /* control */
-    lw s7, 76(sp)                       /* control */
-    lw s6, 72(sp)                       /* control */
-    lw s5, 68(sp)                       /* control */
-    lw s4, 64(sp)                       /* control */
-    lw s3, 60(sp)                       /* control */
-    lw s2, 56(sp)                       /* control */
-    lw s1, 52(sp)                       /* control */
-    lw s0, 48(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2711,11 +4020,11 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 137a2154131e2edd"
 
-/* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
+/* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4080 modelled cycles, 528 stack bytes, 1608 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 3222 instructions run: 908 logic, 870 clear, 633 control, 513 memory, 298 spill
+ * 4282 modelled cycles, 528 stack bytes, 1724 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 3441 instructions run: 988 logic, 965 clear, 642 control, 521 memory, 325 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
@@ -2797,9 +4106,10 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
+    mv a3, a2                           /* spill */
     addi a1, sp, 40                     /* control */
-    lui a3, %hi(duo_table.0)            /* control */
-    addi a3, a3, %lo(duo_table.0)       /* control */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 5                    /* control */
@@ -2809,13 +4119,15 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes192_expand_2_group:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -2823,55 +4135,79 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_2:
-    lw t1, 0(sp)                        /* clear schedule.duo:37 */
-    lw t1, 40(a1)                       /* memory */
-    lw t2, 0(a3)                        /* memory */
-    sw t2, 20(sp)                       /* spill */
-    lw t2, 44(a1)                       /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    lw a4, 0(sp)                        /* clear schedule.duo:37 */
+    lw a4, 40(a1)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:22 */
+    lw a5, 44(a1)                       /* memory schedule.duo:37 */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
-    lui a6, 0xb35e2                     /* control field.duo:21 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, t3, a6, a4   /* mask.f.mul */
+    xor a6, t3, a7
+    xor a6, a6, t4
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    lw t5, 20(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s0, t5, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    lui t6, 0x63636                     /* control schedule.duo:37 */
-    addi t6, t6, 867                    /* control */
-    xor a4, t5, t6                      /* control */
-    xor t1, t1, a4
-    addi a4, zero, 6                    /* control */
-    mv a5, a1                           /* spill */
+    xor t5, s0, t6
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, s1
+    xor s0, t5, t2                      /* field.duo:22 */
+    lw s1, 0(t1)                        /* memory schedule.duo:37 */
+    sw s1, 20(sp)                       /* spill field.duo:22 */
+    xor s1, t6, t2
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a4, s0   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    lw t2, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
+    lui a4, 0x63636                     /* control schedule.duo:37 */
+    addi a4, a4, 867                    /* control */
+    xor t2, t2, a4                      /* control */
+    or zero, zero, zero                 /* clear field.duo:23 */
+    xor a4, s0, a5
+    xor a4, a4, s1
+    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
+    xor a4, a4, t2                      /* schedule.duo:37 */
+    addi t2, zero, 6                    /* control */
+    mv s0, a1                           /* spill */
 .Lduo_aes192_expand_3:
     lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi a4, a4, -1                     /* control */
+    addi t2, t2, -1                     /* control */
     lw a7, 0(sp)                        /* clear */
     lw a7, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t2, 52(a1)                       /* memory schedule.duo:26 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    sw a5, 52(a1)                       /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 48(a1)                       /* memory */
+    sw a4, 48(a1)                       /* memory */
     addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez a4, .Lduo_aes192_expand_3      /* control */
+    bnez t2, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, a5, 48                     /* control schedule.duo:35 */
-    addi a3, a3, 4                      /* control */
+    addi a1, s0, 48                     /* control schedule.duo:35 */
+    addi t1, t1, 4                      /* control */
+    addi a2, a2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
@@ -2885,15 +4221,15 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 13                   /* control */
-    mv a1, zero                         /* spill */
-    addi a3, sp, 40                     /* control */
+    addi t0, a3, 32                     /* control */
+    addi t1, zero, 13                   /* control */
+    mv t2, zero                         /* spill */
+    addi a1, sp, 40                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 3                    /* control */
+    addi t1, zero, 3                    /* control */
 .Lduo_aes192_expand_4_group:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
@@ -2904,7 +4240,7 @@ duo_aes192_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -2912,15 +4248,14 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_4:
-    sw t0, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     sw a0, 32(sp)                       /* spill */
-    sw a1, 36(sp)                       /* spill */
-    mv t2, a1                           /* spill */
+    sw t2, 36(sp)                       /* spill */
+    mv t1, a1                           /* spill */
     mv a1, a0                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     jal t0, duo_store.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2932,19 +4267,22 @@ duo_aes192_expand:
     lw t0, 20(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
-    addi a3, t1, 32                     /* control */
-    addi a2, a0, 16                     /* control */
+    addi t1, t1, 32                     /* control */
+    addi a0, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, a0                           /* spill */
     mv a0, a1                           /* spill */
-    mv a1, t2                           /* spill */
-    bnez t0, .Lduo_aes192_expand_4      /* control */
+    mv a1, s0                           /* spill */
+    bnez t1, .Lduo_aes192_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 5                    /* control */
+    addi t1, zero, 5                    /* control */
     bnez ra, .Lduo_aes192_expand_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3017,13 +4355,13 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words, answers 796f4362eddf380b"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words, answers 796f4362eddf380b"
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1020 modelled cycles, 80 stack bytes, 1756 code bytes
- * interrupts wait for at most 983 modelled cycles
- * 956 instructions run: 693 logic, 112 memory, 69 control, 69 clear, 13 spill
+ * 1940 modelled cycles, 112 stack bytes, 3100 code bytes
+ * interrupts wait for at most 750 modelled cycles
+ * 1868 instructions run: 1173 logic, 441 clear, 116 memory, 93 control, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes192_encrypt_batch, "ax", %progbits
@@ -3031,466 +4369,7 @@ duo_aes192_expand:
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    addi sp, sp, -80                    /* control duo_aes.duo:42 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory rowwise.duo:21 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    srli a1, a3, 8
-    xor a1, t0, a1
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a1, a1, a4
-    slli a5, a1, 8
-    xor a3, a3, a5
-    xor t0, t0, a1
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 8
-    xor t1, t1, a4
-    xor t2, t2, a1
-    srli a1, a3, 16
-    xor a1, t1, a1
-    lui a4, 16                          /* control */
-    addi a4, a4, -1                     /* control */
-    and a1, a1, a4
-    slli a5, a1, 16
-    xor a3, a3, a5
-    xor t1, t1, a1
-    srli a1, t0, 16
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 16
-    xor t0, t0, a4
-    xor t2, t2, a1
-    lw a4, 0(a2)                        /* memory rowwise.duo:72 */
-    lw a6, 8(a2)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    lw a7, 12(a2)                       /* memory */
-    lw t3, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw t4, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a6, t1   /* mask.b.xor */
-    lui s4, 0x10080                     /* control rowwise.duo:49 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a6, a6, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 40(a2)                       /* memory */
-    lw s3, 36(a2)                       /* memory */
-    lw s9, 44(a2)                       /* memory */
-    lw s10, 48(a2)                      /* memory */
-    sw a0, 8(sp)                        /* spill */
-    lw a0, 56(a2)                       /* memory */
-    lw s11, 52(a2)                      /* memory */
-    lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor */
-    addi t0, zero, 5                    /* control */
-    mv a3, a2                           /* spill */
-    lw a4, 8(sp)                        /* spill */
-.Lduo_aes192_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
-    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a2)                       /* memory */
-    lw s3, 68(a2)                       /* memory */
-    lw s9, 76(a2)                       /* memory */
-    lw s10, 80(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s0, 88(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 84(a2)                      /* memory */
-    lw s1, 92(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s0, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s0, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a2)                      /* memory */
-    lw s3, 100(a2)                      /* memory */
-    lw s9, 108(a2)                      /* memory */
-    lw s10, 112(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:52 */
-    lw a6, 120(a2)                      /* memory rowwise.duo:63 */
-    lw s11, 116(a2)                     /* memory */
-    lw a7, 124(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:73 */
-    addi t0, t0, -1                     /* control */
-    mv a6, s2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a7, s3                           /* spill */
-    bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    lw s4, 384(a3)                      /* memory rowwise.duo:74 */
-    lw s6, 392(a3)                      /* memory */
-    lw s5, 388(a3)                      /* memory */
-    lw s7, 396(a3)                      /* memory */
-    lw s8, 400(a3)                      /* memory */
-    lw s10, 408(a3)                     /* memory */
-    lw s9, 404(a3)                      /* memory */
-    lw s11, 412(a3)                     /* memory */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
-duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
-duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-    srli s0, t0, 8                      /* rowwise.duo:21 */
-    xor s0, a5, s0
-    lui s1, 4080                        /* control */
-    addi s1, s1, 255                    /* control */
-    or zero, zero, zero                 /* clear */
-    and s0, s0, s1
-    slli a0, s0, 8
-    xor t0, t0, a0
-    xor s0, a5, s0
-    srli a5, t1, 8
-    xor a5, t2, a5
-    and s1, a5, s1
-    slli a5, s1, 8
-    xor t1, t1, a5
-    xor t2, t2, s1
-    srli s1, t0, 16
-    xor s1, t1, s1
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and s1, s1, a5
-    slli a0, s1, 16
-    xor t0, t0, a0
-    xor t1, t1, s1
-    srli s1, s0, 16
-    xor s1, t2, s1
-    and s1, s1, a5
-    slli a5, s1, 16
-    xor s0, s0, a5
-    xor t2, t2, s1
-    sw t0, 0(a4)                        /* memory rowwise.duo:74 */
-    sw s0, 4(a4)                        /* memory */
-    sw t1, 8(a4)                        /* memory */
-    sw t2, 12(a4)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:42 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers e78c24b4963e1157", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
-
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1164 modelled cycles, 112 stack bytes, 2240 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 1109 instructions run: 733 logic, 124 clear, 120 memory, 71 control, 61 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes192_encrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_aes192_encrypt_shares
-    .type duo_aes192_encrypt_shares, %function
-duo_aes192_encrypt_shares:
-    addi sp, sp, -112                   /* control duo_aes.duo:47 */
+    addi sp, sp, -112                   /* control duo_aes.duo:42 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -3524,7 +4403,6 @@ duo_aes192_encrypt_shares:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
@@ -3543,186 +4421,232 @@ duo_aes192_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    srli t0, a2, 8
-    xor t0, t1, t0
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor a6, a2, a5
-    xor t3, t1, t0
-    lw t5, 16(a0)                       /* memory */
-    srli t0, a3, 8
-    xor t0, t2, t0
-    lw s0, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
-    lw s1, 28(a0)                       /* memory */
-    and t0, t0, a4
-    slli t1, t0, 8
-    xor a7, a3, t1
-    or zero, zero, zero                 /* clear */
-    xor t4, t2, t0
-    srli t0, t5, 8
-    xor t0, s0, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor t1, t5, a5
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, t6, 8
-    xor t2, s1, t2
-    and t2, t2, a4
-    slli s0, t2, 8
-    xor a3, t6, s0
-    sw a3, 40(sp)                       /* spill */
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lw t2, 40(sp)                       /* spill */
-    lui s0, 16                          /* control */
-    addi s0, s0, -1                     /* control */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor a4, a6, s1
-    xor t5, t1, t0
-    srli t0, t3, 16
-    srli t1, a7, 16
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, s0
-    slli a5, t1, 16
-    or zero, zero, zero                 /* clear */
-    xor a5, a7, a5
-    xor t6, t2, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor t1, t3, s1
-    xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:72 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
-    xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:72 */
-    lw s3, 4(a1)                        /* memory */
-    lw s5, 12(a1)                       /* memory */
-    lw s6, 16(a1)                       /* memory */
-    lw s8, 24(a1)                       /* memory */
-    lw s7, 20(a1)                       /* memory */
-    lw s9, 28(a1)                       /* memory */
-    and t0, t0, s0                      /* rowwise.duo:21 */
-    slli t2, t0, 16
-    or zero, zero, zero                 /* clear */
-    xor t2, t4, t2
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
+    xor a1, t1, a1
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
+    xor t1, t1, a1
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    and a6, a4, a5                      /* rowwise.duo:21 */
+    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    slli a4, a6, 16                     /* rowwise.duo:21 */
+    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    xor t1, t1, a4                      /* rowwise.duo:21 */
+    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a6                      /* rowwise.duo:21 */
+    lw s0, 0(a2)                        /* memory rowwise.duo:75 */
+    lw s2, 8(a2)                        /* memory */
+    lw s1, 4(a2)                        /* memory */
+    lw s3, 12(a2)                       /* memory */
+    lw s4, 16(a2)                       /* memory */
+    lw s6, 24(a2)                       /* memory */
+    lw s5, 20(a2)                       /* memory */
+    lw s7, 28(a2)                       /* memory */
+    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
+    xor s4, t3, s5
+    xor s4, s4, t4
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
+    .insn r 0x5b, 2, 0x70, t5, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
+    xor t5, s8, t6
+    xor t5, t5, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, t6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, t5, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, t5, s1
+    xor s0, s0, t6
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    lui t5, 0x10080                     /* control rowwise.duo:49 */
-    addi t5, t5, 1026                   /* control */
-    lui t6, 0x1b804                     /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
     or zero, zero, zero                 /* clear */
-    addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    lw s2, 32(a1)                       /* memory rowwise.duo:63 */
-    lw s6, 40(a1)                       /* memory */
-    lw s3, 36(a1)                       /* memory */
-    lw s7, 44(a1)                       /* memory */
-    lw s8, 48(a1)                       /* memory */
-    lw s10, 56(a1)                      /* memory */
-    lw s9, 52(a1)                       /* memory */
-    lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, s2   /* mask.b.xor rowwise.duo:63 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, a6   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s2, s8, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor s3, s9, a5
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:51 */
+    lui s4, 0x10080                     /* control rowwise.duo:52 */
+    addi s4, s4, 1026                   /* control */
+    lui s5, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s5, s5, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
+    lw s2, 32(a2)                       /* memory rowwise.duo:66 */
+    lw s8, 40(a2)                       /* memory */
+    lw s3, 36(a2)                       /* memory */
+    lw s9, 44(a2)                       /* memory */
+    lw s10, 48(a2)                      /* memory */
+    sw a0, 44(sp)                       /* spill */
+    lw a0, 56(a2)                       /* memory */
+    lw s11, 52(a2)                      /* memory */
+    lw a1, 60(a2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
     addi t0, zero, 5                    /* control */
-    mv s2, a1                           /* spill */
-    sw zero, 0(sp)                      /* clear */
+    mv a3, a2                           /* spill */
+    addi ra, zero, 3                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_encrypt_batch_1_group:
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a4, 32(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s3, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -3733,267 +4657,441 @@ duo_aes192_encrypt_shares:
     lw s0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-.Lduo_aes192_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+.Lduo_aes192_encrypt_batch_1:
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a0, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s2, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s3, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a1)                       /* memory */
-    lw s5, 68(a1)                       /* memory */
-    lw s9, 76(a1)                       /* memory */
-    lw s10, 80(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 88(a1)                       /* memory rowwise.duo:63 */
-    lw s11, 84(a1)                      /* memory */
-    lw a5, 92(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a4, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a1)                      /* memory */
-    lw s5, 100(a1)                      /* memory */
-    lw s9, 108(a1)                      /* memory */
-    lw s10, 112(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 120(a1)                      /* memory rowwise.duo:63 */
-    lw s11, 116(a1)                     /* memory */
-    lw a3, 124(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:73 */
-    addi t0, t0, -1                     /* control */
-    mv a2, s4                           /* spill */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
+    xor s6, s2, s7
     or zero, zero, zero                 /* clear */
-    mv a3, s5                           /* spill */
-    sw s0, 40(sp)                       /* spill */
-    mv s0, a4                           /* spill */
-    lw a4, 40(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 44(sp)                       /* spill */
-    mv s1, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 44(sp)                       /* spill */
-    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    xor s6, s6, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s3, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s2, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a0, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor a1, s9, a7
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    lw s6, 384(s2)                      /* memory rowwise.duo:74 */
-    lw s8, 392(s2)                      /* memory */
-    lw s7, 388(s2)                      /* memory */
-    lw s9, 396(s2)                      /* memory */
-    lw s10, 400(s2)                     /* memory */
-    lw t5, 408(s2)                      /* memory */
-    lw s11, 404(s2)                     /* memory */
-    lw t6, 412(s2)                      /* memory */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:74 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    xor s0, a0, s1
+    xor s0, s0, a1
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
+    lw a6, 64(a2)                       /* memory rowwise.duo:66 */
+    lw s6, 72(a2)                       /* memory */
+    lw a7, 68(a2)                       /* memory */
+    lw s7, 76(a2)                       /* memory */
+    lw s8, 80(a2)                       /* memory */
+    lw s10, 88(a2)                      /* memory */
+    lw s9, 84(a2)                       /* memory */
+    lw s11, 92(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, s0, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a2, a6
-    xor s2, s0, t0
-    srli t0, a4, 8
-    srli s0, a3, 8
-    xor s0, s1, s0
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    and s0, s0, a1
-    slli a2, s0, 8
-    xor a7, a3, a2
-    xor s3, s1, s0
-    xor t0, t1, t0
-    and t0, t0, a1
-    slli s0, t0, 8
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s2, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    xor s0, a4, s0
-    xor a2, t1, t0
-    srli t0, a6, 16
-    srli t1, a5, 8
-    xor t1, t2, t1
+    xor a4, s8, a5
     or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli s1, t1, 8
-    xor s1, a5, s1
-    xor a3, t2, t1
+    xor a4, a4, s9
+    xor s3, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
+    xor a0, s8, a1
     or zero, zero, zero                 /* clear */
-    xor t0, s0, t0
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
-    and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, a6, t1
-    xor a4, s0, t0
-    srli t0, s2, 16
-    srli t2, a7, 16
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 16
-    xor a5, a7, s0
-    sw a5, 40(sp)                       /* spill */
-    xor a5, s1, t2
-    xor t0, a2, t0
+    xor a0, a0, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
     or zero, zero, zero                 /* clear */
-    and t0, t0, a1
-    slli t2, t0, 16
-    xor s0, s2, t2
-    xor a6, a2, t0
-    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
-    xor t0, a3, t0
-    lw t2, 40(sp)                       /* spill */
-    and t0, t0, a1
-    slli a1, t0, 16
-    xor s1, s3, a1
-    xor a7, a3, t0
-    sw t1, 0(a0)                        /* memory rowwise.duo:74 */
-    sw s1, 12(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:47 */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    xor a0, s2, a1
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
+    xor s6, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, t1   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s3, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s2, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, s1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
+    xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
+    lw a6, 96(a2)                       /* memory rowwise.duo:66 */
+    lw s6, 104(a2)                      /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw s7, 108(a2)                      /* memory */
+    lw s8, 112(a2)                      /* memory */
+    lw s10, 120(a2)                     /* memory */
+    lw s9, 116(a2)                      /* memory */
+    lw s11, 124(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi a2, a2, 64                     /* control rowwise.duo:76 */
+    addi t0, t0, -1                     /* control */
+    mv t1, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, a1                           /* spill */
+    bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes192_encrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor a0, s6, s5                      /* field.duo:22 */
+    xor s4, s4, s11                     /* field.duo:21 */
+    xor s2, s4, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s7
+    xor s3, s5, a5
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a0, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor a1, s7, a7
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    lw s2, 384(a3)                      /* memory rowwise.duo:77 */
+    lw s4, 392(a3)                      /* memory */
+    lw s3, 388(a3)                      /* memory */
+    lw s5, 396(a3)                      /* memory */
+    lw s6, 400(a3)                      /* memory */
+    lw s8, 408(a3)                      /* memory */
+    lw s7, 404(a3)                      /* memory */
+    lw s9, 412(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    xor s0, a0, s1
+    xor s0, s0, a1
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+duo_reveal.8:
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.9:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.10:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+duo_reveal.11:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:21 */
+    xor s1, t1, s1
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 44(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:77 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:42 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -4001,6 +5099,7 @@ duo_aes192_encrypt_shares:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
@@ -4051,22 +5150,22 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers e78c24b4963e1157"
+    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words, answers e78c24b4963e1157", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1239 modelled cycles, 128 stack bytes, 2184 code bytes
- * interrupts wait for at most 671 modelled cycles
- * 1160 instructions run: 781 logic, 118 clear, 112 memory, 90 control, 59 spill
+ * 2013 modelled cycles, 128 stack bytes, 3348 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 1950 instructions run: 1213 logic, 448 clear, 120 memory, 93 control, 76 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes192_decrypt_batch, "ax", %progbits
+    .section .text.duo_aes192_encrypt_shares, "ax", %progbits
     .balign 4
-    .globl duo_aes192_decrypt_batch
-    .type duo_aes192_decrypt_batch, %function
-duo_aes192_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_aes.duo:51 */
+    .globl duo_aes192_encrypt_shares
+    .type duo_aes192_encrypt_shares, %function
+duo_aes192_encrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:47 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
     sw s2, 72(sp)                       /* control */
@@ -4093,575 +5192,6 @@ duo_aes192_decrypt_batch:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory rowwise.duo:21 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    srli a1, a3, 8
-    xor a1, t0, a1
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a1, a1, a4
-    slli a5, a1, 8
-    xor a3, a3, a5
-    xor t0, t0, a1
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 8
-    xor t1, t1, a4
-    xor t2, t2, a1
-    srli a1, a3, 16
-    xor a1, t1, a1
-    lui a4, 16                          /* control */
-    addi a4, a4, -1                     /* control */
-    and a1, a1, a4
-    slli a5, a1, 16
-    xor a3, a3, a5
-    xor t1, t1, a1
-    srli a1, t0, 16
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 16
-    xor t0, t0, a4
-    xor t2, t2, a1
-    lw a4, 384(a2)                      /* memory rowwise.duo:78 */
-    lw a6, 392(a2)                      /* memory */
-    lw a5, 388(a2)                      /* memory */
-    lw a7, 396(a2)                      /* memory */
-    lw t3, 400(a2)                      /* memory */
-    lw t5, 408(a2)                      /* memory */
-    lw t4, 404(a2)                      /* memory */
-    lw t6, 412(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    lui t3, 0xa0d17                     /* control rowwise.duo:34 */
-    addi t3, t3, -792                   /* control */
-    lui t4, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    lui t5, 0xb35e2                     /* control field.duo:21 */
-    addi t5, t5, -1279                  /* control */
-    lui t6, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    sw a0, 44(sp)                       /* spill */
-    addi t0, zero, 5                    /* control */
-    mv a3, a2                           /* spill */
-    lui a0, 0x20101                     /* control */
-    addi a0, a0, -2044                  /* control */
-    lui a1, 0x361b8                     /* control */
-    addi a1, a1, 64                     /* control */
-    lui s2, 0x10080                     /* control */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes192_decrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-.Lduo_aes192_decrypt_batch_1:
-    lw s4, 352(a2)                      /* memory rowwise.duo:67 */
-    lw s6, 360(a2)                      /* memory */
-    lw s5, 356(a2)                      /* memory */
-    lw s7, 364(a2)                      /* memory */
-    lw s8, 368(a2)                      /* memory */
-    lw s10, 376(a2)                     /* memory */
-    lw s9, 372(a2)                      /* memory */
-    lw s11, 380(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a6, a6, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    lw s4, 320(a2)                      /* memory rowwise.duo:67 */
-    lw s6, 328(a2)                      /* memory */
-    lw s5, 324(a2)                      /* memory */
-    lw s7, 332(a2)                      /* memory */
-    lw s8, 336(a2)                      /* memory */
-    lw s10, 344(a2)                     /* memory */
-    lw s9, 340(a2)                      /* memory */
-    lw s11, 348(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    addi a2, a2, -64                    /* control rowwise.duo:79 */
-    addi t0, t0, -1                     /* control */
-    sw s0, 48(sp)                       /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    lw a4, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 52(sp)                       /* spill */
-    mv s1, a7                           /* spill */
-    mv a7, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    bnez ra, .Lduo_aes192_decrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s4, 32(a3)                       /* memory rowwise.duo:67 */
-    lw s6, 40(a3)                       /* memory */
-    lw s5, 36(a3)                       /* memory */
-    lw s7, 44(a3)                       /* memory */
-    lw s8, 48(a3)                       /* memory */
-    lw s10, 56(a3)                      /* memory */
-    lw s9, 52(a3)                       /* memory */
-    lw s11, 60(a3)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, a0, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a0, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, s4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:80 */
-    lw s6, 8(a3)                        /* memory */
-    lw s5, 4(a3)                        /* memory */
-    lw s7, 12(a3)                       /* memory */
-    lw s8, 16(a3)                       /* memory */
-    lw s10, 24(a3)                      /* memory */
-    lw s9, 20(a3)                       /* memory */
-    lw s11, 28(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a2, s2, a6   /* mask.f.mul field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a0, a2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, a2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
-duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.13:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-duo_reveal.14:
-    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
-duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
-    srli t2, t0, 8                      /* rowwise.duo:21 */
-    xor t2, s0, t2
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and t2, t2, a0
-    slli a1, t2, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t2, s0, t2
-    srli s0, s1, 8
-    xor s0, t1, s0
-    and s0, s0, a0
-    slli a0, s0, 8
-    xor s1, s1, a0
-    xor t1, t1, s0
-    srli s0, t0, 16
-    xor s0, s1, s0
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s0, s0, a0
-    slli a1, s0, 16
-    xor t0, t0, a1
-    xor a1, s1, s0
-    srli s0, t2, 16
-    lw s1, 44(sp)                       /* spill */
-    xor s0, t1, s0
-    and s0, s0, a0
-    slli a0, s0, 16
-    xor t2, t2, a0
-    xor t1, t1, s0
-    sw t0, 0(s1)                        /* memory rowwise.duo:80 */
-    sw t2, 4(s1)                        /* memory */
-    sw a1, 8(s1)                        /* memory */
-    sw t1, 12(s1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:51 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers a67527152c14d7ef", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
-
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1343 modelled cycles, 128 stack bytes, 2476 code bytes
- * interrupts wait for at most 724 modelled cycles
- * 1261 instructions run: 821 logic, 148 clear, 120 memory, 90 control, 82 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes192_decrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_aes192_decrypt_shares
-    .type duo_aes192_decrypt_shares, %function
-duo_aes192_decrypt_shares:
-    addi sp, sp, -128                   /* control duo_aes.duo:56 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -4729,113 +5259,196 @@ duo_aes192_decrypt_shares:
     sw a3, 44(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
-    lw t2, 44(sp)                       /* spill */
-    lui s0, 16                          /* control */
-    addi s0, s0, -1                     /* control */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor a4, a6, s1
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 44(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
     xor t5, t1, t0
     srli t0, t3, 16
     srli t1, a7, 16
-    xor t1, t2, t1
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    and t1, t1, s0
+    and t1, t1, t2
     slli a5, t1, 16
-    or zero, zero, zero                 /* clear */
     xor a5, a7, a5
-    xor t6, t2, t1
+    xor t6, s1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor t1, t3, s1
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 384(a1)                      /* memory rowwise.duo:78 */
+    lw s2, 0(a1)                        /* memory rowwise.duo:75 */
     srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s4, 392(a1)                      /* memory rowwise.duo:78 */
-    lw s3, 388(a1)                      /* memory */
-    lw s5, 396(a1)                      /* memory */
-    lw s6, 400(a1)                      /* memory */
-    lw s8, 408(a1)                      /* memory */
-    lw s7, 404(a1)                      /* memory */
-    lw s9, 412(a1)                      /* memory */
-    and t0, t0, s0                      /* rowwise.duo:21 */
-    slli t2, t0, 16
-    or zero, zero, zero                 /* clear */
-    xor t2, t4, t2
+    lw s4, 8(a1)                        /* memory rowwise.duo:75 */
+    lw s3, 4(a1)                        /* memory */
+    lw s5, 12(a1)                       /* memory */
+    lw s6, 16(a1)                       /* memory */
+    lw s8, 24(a1)                       /* memory */
+    lw s7, 20(a1)                       /* memory */
+    lw s9, 28(a1)                       /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s1, t0, 16
+    xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    lui a6, 0xa0d17                     /* control rowwise.duo:34 */
-    addi a6, a6, -792                   /* control */
-    lui a7, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
+    xor s4, t5, s5
+    xor a6, s6, s5                      /* field.duo:22 */
+    xor s4, s4, t6                      /* field.duo:21 */
+    xor s2, s4, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    xor s3, s5, t2
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a6, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s3
+    xor a7, s7, a3
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:51 */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    lw a6, 32(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 40(a1)                       /* memory */
+    lw a7, 36(a1)                       /* memory */
+    lw s7, 44(a1)                       /* memory */
+    lw s8, 48(a1)                       /* memory */
+    lw s10, 56(a1)                      /* memory */
+    lw s9, 52(a1)                       /* memory */
+    lw s11, 60(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
     sw a1, 44(sp)                       /* spill */
     addi t0, zero, 5                    /* control */
-    lui s2, 0x20101                     /* control */
-    addi s2, s2, -2044                  /* control */
-    lui s3, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 64                     /* control */
-    lui s4, 0x10080                     /* control */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
+    addi t0, zero, 2                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
+    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes192_decrypt_shares_1_group:
+.Lduo_aes192_encrypt_shares_1_group:
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
@@ -4848,10 +5461,11 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -4870,329 +5484,467 @@ duo_aes192_decrypt_shares:
     lw a4, 32(sp)                       /* spill */
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
-.Lduo_aes192_decrypt_shares_1:
-    lw s6, 352(a1)                      /* memory rowwise.duo:67 */
-    lw s8, 360(a1)                      /* memory */
-    lw s7, 356(a1)                      /* memory */
-    lw s9, 364(a1)                      /* memory */
-    lw t5, 368(a1)                      /* memory */
-    lw s10, 376(a1)                     /* memory */
-    lw t6, 372(a1)                      /* memory */
-    lw s11, 380(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+.Lduo_aes192_encrypt_shares_1:
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    xor s5, s7, a3
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor a7, s9, a5
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    lw a6, 64(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 72(a1)                       /* memory */
+    lw a7, 68(a1)                       /* memory */
+    lw s7, 76(a1)                       /* memory */
+    lw s8, 80(a1)                       /* memory */
+    lw s10, 88(a1)                      /* memory */
+    lw s9, 84(a1)                       /* memory */
+    lw s11, 92(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s10, a4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s5, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, s1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a2, s8, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    lw s6, 320(a1)                      /* memory rowwise.duo:67 */
-    lw s8, 328(a1)                      /* memory */
-    lw s7, 324(a1)                      /* memory */
-    lw s9, 332(a1)                      /* memory */
-    lw s10, 336(a1)                     /* memory */
-    lw t5, 344(a1)                      /* memory */
-    lw s11, 340(a1)                     /* memory */
-    lw t6, 348(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    lw a6, 96(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 104(a1)                      /* memory */
+    lw a7, 100(a1)                      /* memory */
+    lw s7, 108(a1)                      /* memory */
+    lw s8, 112(a1)                      /* memory */
+    lw s10, 120(a1)                     /* memory */
+    lw s9, 116(a1)                      /* memory */
+    lw s11, 124(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, s8, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    addi a1, a1, -64                    /* control rowwise.duo:79 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi a1, a1, 64                     /* control rowwise.duo:76 */
     addi t0, t0, -1                     /* control */
+    sw a2, 48(sp)                       /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s0, 48(sp)                       /* spill */
-    mv s0, a4                           /* spill */
-    lw a4, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 52(sp)                       /* spill */
-    mv s1, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 52(sp)                       /* spill */
-    sw t1, 56(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    lw a2, 56(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 60(sp)                       /* spill */
-    mv t2, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 60(sp)                       /* spill */
-    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
+    sw a3, 52(sp)                       /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 52(sp)                       /* spill */
+    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    bnez ra, .Lduo_aes192_decrypt_shares_1_group /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes192_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
-    lw s6, 32(t0)                       /* memory rowwise.duo:67 */
-    lw s8, 40(t0)                       /* memory */
-    lw s7, 36(t0)                       /* memory */
-    lw s9, 44(t0)                       /* memory */
-    lw s10, 48(t0)                      /* memory */
-    lw t5, 56(t0)                       /* memory */
-    lw s11, 52(t0)                      /* memory */
-    lw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a2, s6, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor a6, s6, s5                      /* field.duo:22 */
+    xor s4, s4, s11                     /* field.duo:21 */
+    xor s2, s4, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s6, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s7
+    xor s3, s5, a3
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
-    lw s4, 0(t0)                        /* memory rowwise.duo:80 */
-    lw s6, 8(t0)                        /* memory */
-    lw s5, 4(t0)                        /* memory */
-    lw s7, 12(t0)                       /* memory */
-    lw s8, 16(t0)                       /* memory */
-    lw s10, 24(t0)                      /* memory */
-    lw s9, 20(t0)                       /* memory */
-    lw s11, 28(t0)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s0   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a6, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    xor a7, s7, a5
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, a6   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    lw t0, 44(sp)                       /* spill */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    lw a6, 384(t0)                      /* memory rowwise.duo:77 */
+    lw s2, 392(t0)                      /* memory */
+    lw a7, 388(t0)                      /* memory */
+    lw s3, 396(t0)                      /* memory */
+    lw s4, 400(t0)                      /* memory */
+    lw s6, 408(t0)                      /* memory */
+    lw s5, 404(t0)                      /* memory */
+    lw s7, 412(t0)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, s0, t0
+    xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
     xor a6, a2, a6
-    xor s2, s0, t0
+    xor s2, t1, t0
     srli t0, a4, 8
-    srli s0, a3, 8
-    xor s0, s1, s0
-    or zero, zero, zero                 /* clear */
-    and s0, s0, a1
-    slli a2, s0, 8
-    xor a7, a3, a2
-    xor s3, s1, s0
-    xor t0, t1, t0
-    and t0, t0, a1
-    slli s0, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor s0, a4, s0
-    xor a2, t1, t0
-    srli t0, a6, 16
-    srli t1, a5, 8
+    srli t1, a3, 8
     xor t1, t2, t1
     or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli s1, t1, 8
-    xor s1, a5, s1
-    xor a3, t2, t1
-    or zero, zero, zero                 /* clear */
+    slli a2, t1, 8
+    xor a7, a3, a2
+    xor s3, t2, t1
     xor t0, s0, t0
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, a6, t1
-    xor a4, s0, t0
-    srli t0, s2, 16
-    srli t2, a7, 16
+    slli t1, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, a5, 8
+    or zero, zero, zero                 /* clear */
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 16
-    xor a5, a7, s0
-    sw a5, 44(sp)                       /* spill */
-    xor a5, s1, t2
+    slli s0, t2, 8
+    xor a1, a5, s0
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a4, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a5, a1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, a1
-    slli t2, t0, 16
-    xor s0, s2, t2
-    xor a6, a2, t0
-    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, s2, t1
+    xor s4, a2, t0
+    sw s1, 4(a0)                        /* memory rowwise.duo:77 */
     srli t0, s3, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw t2, 44(sp)                       /* spill */
-    and t0, t0, a1
-    slli a1, t0, 16
-    xor s1, s3, a1
-    xor a7, a3, t0
-    sw t1, 0(a0)                        /* memory rowwise.duo:80 */
-    sw s1, 12(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
+    and t0, t0, t2
+    slli s1, t0, 16
+    xor a7, s3, s1
+    xor s5, a3, t0
+    sw a6, 8(a0)                        /* memory rowwise.duo:77 */
+    sw s0, 0(a0)                        /* memory */
+    sw a7, 12(a0)                       /* memory */
     sw a4, 16(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
     sw a5, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:56 */
+    sw s5, 28(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:47 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5234,8 +5986,1729 @@ duo_aes192_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers e78c24b4963e1157"
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2130 modelled cycles, 128 stack bytes, 3260 code bytes
+ * interrupts wait for at most 820 modelled cycles
+ * 2016 instructions run: 1261 logic, 373 clear, 181 control, 116 memory, 85 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes192_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_aes192_decrypt_batch
+    .type duo_aes192_decrypt_batch, %function
+duo_aes192_decrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:51 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
+    xor a1, t1, a1
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
+    xor t1, t1, a1
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    and a6, a4, a5                      /* rowwise.duo:21 */
+    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    slli a4, a6, 16                     /* rowwise.duo:21 */
+    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    xor t1, t1, a4                      /* rowwise.duo:21 */
+    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a6                      /* rowwise.duo:21 */
+    lw s0, 384(a2)                      /* memory rowwise.duo:81 */
+    lw s2, 392(a2)                      /* memory */
+    lw s1, 388(a2)                      /* memory */
+    lw s3, 396(a2)                      /* memory */
+    lw s4, 400(a2)                      /* memory */
+    lw s6, 408(a2)                      /* memory */
+    lw s5, 404(a2)                      /* memory */
+    lw s7, 412(a2)                      /* memory */
+    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
+    lui t3, 0xa0d17                     /* control rowwise.duo:34 */
+    addi t3, t3, -792                   /* control */
+    lui t4, 0x61dba                     /* control */
+    addi t4, t4, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
+    xor s4, t5, s5
+    xor s4, s4, t6
+    lui t5, 0xb35e2                     /* control field.duo:21 */
+    addi t5, t5, -1279                  /* control */
+    lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, a6   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a5                      /* field.duo:22 */
+    lw s6, 352(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a5                      /* field.duo:22 */
+    lw s8, 360(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 356(a2)                      /* memory */
+    lw s9, 364(a2)                      /* memory */
+    lw s10, 368(a2)                     /* memory */
+    sw a0, 44(sp)                       /* spill */
+    lw a0, 376(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:22 */
+    xor a4, t3, a5
+    xor a4, a4, t4
+    lw s11, 372(a2)                     /* memory rowwise.duo:70 */
+    lw a1, 380(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:22 */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    xor a4, a4, s3
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
+    lui t3, 0x20101                     /* control */
+    addi t3, t3, -2044                  /* control */
+    lui t4, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 64                     /* control */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    addi t0, zero, 5                    /* control */
+    mv a3, a2                           /* spill */
+    addi ra, zero, 3                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_decrypt_batch_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+.Lduo_aes192_decrypt_batch_1:
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a1                      /* field.duo:22 */
+    lw s6, 320(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a1                      /* field.duo:22 */
+    lw s8, 328(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 324(a2)                      /* memory */
+    lw s9, 332(a2)                      /* memory */
+    lw s10, 336(a2)                     /* memory */
+    lw a4, 344(a2)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    lw s11, 340(a2)                     /* memory rowwise.duo:70 */
+    lw a5, 348(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a1
+    lw s10, 48(sp)                      /* spill */
+    xor a0, a0, s3
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:22 */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:23 */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, s1                      /* field.duo:22 */
+    lw s6, 288(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, s1                      /* field.duo:22 */
+    lw s8, 296(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 292(a2)                      /* memory */
+    lw s9, 300(a2)                      /* memory */
+    lw s10, 304(a2)                     /* memory */
+    lw a4, 312(a2)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
+    xor s0, s10, s1
+    xor s0, s0, s11
+    lw s11, 308(a2)                     /* memory rowwise.duo:70 */
+    lw a5, 316(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s10, 48(sp)                      /* spill */
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    addi a2, a2, -64                    /* control rowwise.duo:82 */
+    addi t0, t0, -1                     /* control */
+    sw t1, 48(sp)                       /* spill */
+    mv t1, a0                           /* spill */
+    lw a0, 48(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 52(sp)                       /* spill */
+    mv t2, a1                           /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 52(sp)                       /* spill */
+    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes192_decrypt_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
+    xor s6, t3, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, t4                      /* field.duo:21 */
+    xor s4, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s8, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s9
+    xor s5, s7, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, a4, t2
+    xor t1, t1, a5
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
+    xor s6, s8, s7
+    xor a4, s4, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor s2, s6, a1                      /* field.duo:22 */
+    lw s4, 0(a3)                        /* memory rowwise.duo:83 */
+    xor s3, s7, a1                      /* field.duo:22 */
+    lw s6, 8(a3)                        /* memory rowwise.duo:83 */
+    lw s5, 4(a3)                        /* memory */
+    lw s7, 12(a3)                       /* memory */
+    lw s8, 16(a3)                       /* memory */
+    lw s10, 24(a3)                      /* memory */
+    lw s9, 20(a3)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
+    xor a0, t3, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t4
+    lw s11, 28(a3)                      /* memory rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:22 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+duo_reveal.12:
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.13:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.14:
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
+duo_reveal.15:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:21 */
+    xor s1, t1, s1
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 44(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:83 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:51 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words, answers a67527152c14d7ef", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+
+/* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2168 modelled cycles, 128 stack bytes, 3480 code bytes
+ * interrupts wait for at most 844 modelled cycles
+ * 2059 instructions run: 1301 logic, 381 clear, 181 control, 120 memory, 76 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes192_decrypt_shares, "ax", %progbits
+    .balign 4
+    .globl duo_aes192_decrypt_shares
+    .type duo_aes192_decrypt_shares, %function
+duo_aes192_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:56 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    srli t0, a2, 8
+    xor t0, t1, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
+    xor t3, t1, t0
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 44(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 44(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a5, t1, 16
+    xor a5, a7, a5
+    xor t6, s1, t1
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t3, t1
+    xor a6, a2, t0
+    lw s2, 384(a1)                      /* memory rowwise.duo:81 */
+    srli t0, t4, 16                     /* rowwise.duo:21 */
+    xor t0, a3, t0
+    lw s4, 392(a1)                      /* memory rowwise.duo:81 */
+    lw s3, 388(a1)                      /* memory */
+    lw s5, 396(a1)                      /* memory */
+    lw s6, 400(a1)                      /* memory */
+    lw s8, 408(a1)                      /* memory */
+    lw s7, 404(a1)                      /* memory */
+    lw s9, 412(a1)                      /* memory */
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s1, t0, 16
+    xor s1, t4, s1
+    xor a7, a3, t0
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    lui a6, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a6, a6, -792                   /* control */
+    lui a7, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t5, s8, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, t5, s9
+    xor s8, s8, t6
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, a4   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a3                      /* field.duo:22 */
+    lw s6, 352(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a3                      /* field.duo:22 */
+    lw s8, 360(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 356(a1)                      /* memory */
+    lw s9, 364(a1)                      /* memory */
+    lw s10, 368(a1)                     /* memory */
+    lw t5, 376(a1)                      /* memory */
+    lw s11, 372(a1)                     /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    lw t6, 380(a1)                      /* memory rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:22 */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
+    lui t5, 0x20101                     /* control */
+    addi t5, t5, -2044                  /* control */
+    lui t6, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 64                     /* control */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    sw a1, 44(sp)                       /* spill */
+    addi t0, zero, 5                    /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_decrypt_shares_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s0, 16(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+.Lduo_aes192_decrypt_shares_1:
+    or zero, zero, zero                 /* clear rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a3                      /* field.duo:22 */
+    lw s6, 320(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a3                      /* field.duo:22 */
+    lw s8, 328(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 324(a1)                      /* memory */
+    lw s9, 332(a1)                      /* memory */
+    lw s10, 336(a1)                     /* memory */
+    lw a4, 344(a1)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    lw s11, 340(a1)                     /* memory rowwise.duo:70 */
+    lw a5, 348(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    lw s10, 48(sp)                      /* spill */
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:22 */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, s1                      /* field.duo:22 */
+    lw s6, 288(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, s1                      /* field.duo:22 */
+    lw s8, 296(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 292(a1)                      /* memory */
+    lw s9, 300(a1)                      /* memory */
+    lw s10, 304(a1)                     /* memory */
+    lw a4, 312(a1)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
+    xor s0, s10, s1
+    xor s0, s0, s11
+    lw s11, 308(a1)                     /* memory rowwise.duo:70 */
+    lw a5, 316(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s10, 48(sp)                      /* spill */
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    addi a1, a1, -64                    /* control rowwise.duo:82 */
+    addi t0, t0, -1                     /* control */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a5, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_aes192_decrypt_shares_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
+    xor s6, t5, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, t6                      /* field.duo:21 */
+    xor s4, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s8, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s9
+    xor s5, s7, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, a4, t2
+    xor t1, t1, a5
+    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
+    xor s6, s8, s7
+    xor a4, s4, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor s2, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s4, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s5
+    xor s3, s7, a3
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s2   /* mask.f.mul */
+    xor s0, s4, s1
+    lw t0, 44(sp)                       /* spill */
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a4, a3
+    lw s4, 0(t0)                        /* memory rowwise.duo:83 */
+    lw s6, 8(t0)                        /* memory */
+    lw s5, 4(t0)                        /* memory */
+    lw s7, 12(t0)                       /* memory */
+    lw s8, 16(t0)                       /* memory */
+    lw s10, 24(t0)                      /* memory */
+    lw s9, 20(t0)                       /* memory */
+    lw s11, 28(t0)                      /* memory */
+    xor a2, a2, a5                      /* field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    srli t0, a4, 8                      /* rowwise.duo:21 */
+    xor t0, t1, t0
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    and t0, t0, a1
+    slli a6, t0, 8
+    xor a6, a4, a6
+    xor s2, t1, t0
+    srli t0, a2, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a1
+    slli a4, t1, 8
+    xor a7, a5, a4
+    xor s3, t2, t1
+    xor t0, s0, t0
+    and t0, t0, a1
+    slli t1, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, a2, t1
+    xor a4, s0, t0
+    srli t0, a6, 16
+    srli t2, a3, 8
+    or zero, zero, zero                 /* clear */
+    xor t2, s1, t2
+    and t2, t2, a1
+    slli s0, t2, 8
+    xor a1, a3, s0
+    or zero, zero, zero                 /* clear */
+    xor a5, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a2, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a3, a1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, s2, t1
+    xor s4, a4, t0
+    sw s1, 4(a0)                        /* memory rowwise.duo:83 */
+    srli t0, s3, 16                     /* rowwise.duo:21 */
+    xor t0, a5, t0
+    and t0, t0, t2
+    slli s1, t0, 16
+    xor a7, s3, s1
+    xor s5, a5, t0
+    sw a6, 8(a0)                        /* memory rowwise.duo:83 */
+    sw s0, 0(a0)                        /* memory */
+    sw a7, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw s5, 28(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:56 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
     lw ra, 112(sp)                      /* control */
     lw s11, 108(sp)                     /* control */
     lw s10, 104(sp)                     /* control */
@@ -5257,11 +7730,11 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers a67527152c14d7ef"
 
-/* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
+/* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4806 modelled cycles, 608 stack bytes, 1776 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 3844 instructions run: 1089 logic, 1037 clear, 768 control, 606 memory, 344 spill
+ * 5135 modelled cycles, 608 stack bytes, 1976 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 4187 instructions run: 1229 logic, 1187 clear, 776 control, 620 memory, 375 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
@@ -5346,9 +7819,10 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 7                    /* control */
+    mv a3, a2                           /* spill */
     addi a1, sp, 40                     /* control */
-    lui a3, %hi(duo_table.0)            /* control */
-    addi a3, a3, %lo(duo_table.0)       /* control */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t0, zero, 2                    /* control */
@@ -5358,13 +7832,16 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes256_expand_2_group:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -5372,97 +7849,141 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes256_expand_2:
-    lw t1, 0(sp)                        /* clear schedule.duo:37 */
-    lw t1, 56(a1)                       /* memory */
-    lw t2, 0(a3)                        /* memory */
-    sw t2, 20(sp)                       /* spill */
-    lw t2, 60(a1)                       /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, t1, zero /* mask.f.sqr field.duo:20 */
+    lw a4, 0(sp)                        /* clear schedule.duo:37 */
+    lw a4, 56(a1)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:22 */
+    lw a5, 60(a1)                       /* memory schedule.duo:37 */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, a4, a4, t1   /* mask.f.mul */
-    lui a6, 0xb35e2                     /* control field.duo:21 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    lw t5, 20(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x70, a4, t3, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a4   /* mask.f.mul field.duo:23 */
-    lui a4, 0x19c6                      /* control rowwise.duo:30 */
-    addi a4, a4, -993                   /* control */
-    lui a5, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    lui t6, 0x63636                     /* control schedule.duo:37 */
-    addi t6, t6, 867                    /* control */
-    xor a4, t5, t6                      /* control */
-    xor t1, t1, a4
-    addi a4, zero, 4                    /* control */
-    mv a5, a1                           /* spill */
-.Lduo_aes256_expand_3:
-    lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi a4, a4, -1                     /* control */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t2, 68(a1)                       /* memory schedule.duo:26 */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 64(a1)                       /* memory */
-    addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez a4, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 88(a5)                       /* memory schedule.duo:39 */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 92(a5)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:20 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, t3, a6, a4   /* mask.f.mul */
+    xor a6, t3, a7
+    xor a6, a6, t4
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t5, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s0, t5, a6   /* mask.f.mul */
+    xor t5, s0, t6
+    xor t5, t5, s1
+    xor s0, t5, t2                      /* field.duo:22 */
+    lw s1, 0(t1)                        /* memory schedule.duo:37 */
+    sw s1, 20(sp)                       /* spill field.duo:22 */
+    xor s1, t6, t2
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a4, s0   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    lw t2, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
+    lui a4, 0x63636                     /* control schedule.duo:37 */
+    addi a4, a4, 867                    /* control */
+    xor t2, t2, a4                      /* control */
+    or zero, zero, zero                 /* clear field.duo:23 */
+    xor a4, s0, a5
+    xor a4, a4, s1
+    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
+    xor a4, a4, t2                      /* schedule.duo:37 */
+    addi t2, zero, 4                    /* control */
+    mv s0, a1                           /* spill */
+.Lduo_aes256_expand_3:
+    lw a6, 0(a1)                        /* memory schedule.duo:25 */
+    addi t2, t2, -1                     /* control */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    sw a5, 68(a1)                       /* memory schedule.duo:26 */
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 64(a1)                       /* memory */
+    addi a1, a1, 8                      /* control schedule.duo:24 */
+    bnez t2, .Lduo_aes256_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a4, 88(s0)                       /* memory schedule.duo:39 */
+    lw t2, 4(a2)                        /* memory field.duo:22 */
+    lw a5, 92(s0)                       /* memory schedule.duo:39 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    lui t3, 0xb35e2                     /* control field.duo:21 */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t5, a6   /* mask.f.mul */
+    xor t5, s4, t6
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, t6, t2
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor t5, t5, s5
+    xor a6, t5, t2                      /* field.duo:22 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a4, a6   /* mask.f.mul */
+    xor a4, s6, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a7
     lui a6, 0x19c6                      /* control rowwise.duo:30 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
     or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    lui a1, 0x63636                     /* control schedule.duo:39 */
-    addi a1, a1, 867                    /* control */
-    xor t1, t1, a1
-    addi a1, zero, 4                    /* control */
-    mv a4, a5                           /* spill */
-.Lduo_aes256_expand_4:
-    lw a6, 32(a5)                       /* memory schedule.duo:25 */
-    addi a1, a1, -1                     /* control */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 36(a5)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
-    sw t2, 100(a5)                      /* memory schedule.duo:26 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
+    lui t2, 0x63636                     /* control schedule.duo:39 */
+    addi t2, t2, 867                    /* control */
+    xor a4, a4, t2
+    addi t2, zero, 4                    /* control */
+    mv s1, s0                           /* spill */
+.Lduo_aes256_expand_4:
+    lw a6, 32(s0)                       /* memory schedule.duo:25 */
+    addi t2, t2, -1                     /* control */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 36(s0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    sw a5, 100(s0)                      /* memory schedule.duo:26 */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 96(a5)                       /* memory */
-    addi a5, a5, 8                      /* control schedule.duo:24 */
-    bnez a1, .Lduo_aes256_expand_4      /* control */
+    sw a4, 96(s0)                       /* memory */
+    addi s0, s0, 8                      /* control schedule.duo:24 */
+    bnez t2, .Lduo_aes256_expand_4      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, a4, 64                     /* control schedule.duo:35 */
-    addi a3, a3, 4                      /* control */
+    addi a1, s1, 64                     /* control schedule.duo:35 */
+    addi t1, t1, 4                      /* control */
+    addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
@@ -5476,15 +7997,15 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, zero, 15                   /* control */
-    mv a1, zero                         /* spill */
-    addi a3, sp, 40                     /* control */
+    addi t0, a3, 56                     /* control */
+    addi t1, zero, 15                   /* control */
+    mv t2, zero                         /* spill */
+    addi a1, sp, 40                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 5                    /* control */
+    addi t1, zero, 5                    /* control */
 .Lduo_aes256_expand_5_group:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
@@ -5495,7 +8016,7 @@ duo_aes256_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -5503,15 +8024,14 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes256_expand_5:
-    sw t0, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
     sw a0, 32(sp)                       /* spill */
-    sw a1, 36(sp)                       /* spill */
-    mv t2, a1                           /* spill */
+    sw t2, 36(sp)                       /* spill */
+    mv t1, a1                           /* spill */
     mv a1, a0                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a0, a2                           /* spill */
+    mv a0, t0                           /* spill */
     jal t0, duo_store.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5523,19 +8043,22 @@ duo_aes256_expand:
     lw t0, 20(sp)                       /* spill */
     addi t2, t2, 1                      /* control schedule.duo:41 */
     addi a1, a1, 32                     /* control */
-    addi a3, t1, 32                     /* control */
-    addi a2, a0, 16                     /* control */
+    addi t1, t1, 32                     /* control */
+    addi a0, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, a0                           /* spill */
     mv a0, a1                           /* spill */
-    mv a1, t2                           /* spill */
-    bnez t0, .Lduo_aes256_expand_5      /* control */
+    mv a1, s0                           /* spill */
+    bnez t1, .Lduo_aes256_expand_5      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 5                    /* control */
+    addi t1, zero, 5                    /* control */
     bnez ra, .Lduo_aes256_expand_5_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5606,13 +8129,13 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words, answers 0f3899e62e9e595d"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words, answers 0f3899e62e9e595d"
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1255 modelled cycles, 112 stack bytes, 2028 code bytes
- * interrupts wait for at most 631 modelled cycles
- * 1159 instructions run: 801 logic, 128 memory, 110 clear, 89 control, 31 spill
+ * 2207 modelled cycles, 112 stack bytes, 3100 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 2130 instructions run: 1361 logic, 494 clear, 132 memory, 96 control, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_encrypt_batch, "ax", %progbits
@@ -5672,116 +8195,184 @@ duo_aes256_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory rowwise.duo:21 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    srli a1, a3, 8
-    xor a1, t0, a1
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a1, a1, a4
-    slli a5, a1, 8
-    xor a3, a3, a5
-    xor t0, t0, a1
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 8
-    xor t1, t1, a4
-    xor t2, t2, a1
-    srli a1, a3, 16
+    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
     xor a1, t1, a1
-    lui a4, 16                          /* control */
-    addi a4, a4, -1                     /* control */
-    and a1, a1, a4
-    slli a5, a1, 16
-    xor a3, a3, a5
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
     xor t1, t1, a1
-    srli a1, t0, 16
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 16
-    xor t0, t0, a4
-    xor t2, t2, a1
-    lw a4, 0(a2)                        /* memory rowwise.duo:72 */
-    lw a6, 8(a2)                        /* memory */
-    lw a5, 4(a2)                        /* memory */
-    lw a7, 12(a2)                       /* memory */
-    lw t3, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw t4, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    and a6, a4, a5                      /* rowwise.duo:21 */
+    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    slli a4, a6, 16                     /* rowwise.duo:21 */
+    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    xor t1, t1, a4                      /* rowwise.duo:21 */
+    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a6                      /* rowwise.duo:21 */
+    lw s0, 0(a2)                        /* memory rowwise.duo:75 */
+    lw s2, 8(a2)                        /* memory */
+    lw s1, 4(a2)                        /* memory */
+    lw s3, 12(a2)                       /* memory */
+    lw s4, 16(a2)                       /* memory */
+    lw s6, 24(a2)                       /* memory */
+    lw s5, 20(a2)                       /* memory */
+    lw s7, 28(a2)                       /* memory */
+    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
+    xor s4, t3, s5
+    xor s4, s4, t4
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t5, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
+    xor t5, s8, t6
+    xor t5, t5, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, t6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, t5, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, t5, s1
+    xor s0, s0, t6
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
     lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
     or zero, zero, zero                 /* clear */
     addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, a6   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s2, s8, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor s3, s9, a5
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a6, t1   /* mask.b.xor */
-    lui s4, 0x10080                     /* control rowwise.duo:49 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:51 */
+    lui s4, 0x10080                     /* control rowwise.duo:52 */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
     addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a6, a6, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:63 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
+    lw s2, 32(a2)                       /* memory rowwise.duo:66 */
     lw s8, 40(a2)                       /* memory */
     lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
@@ -5790,20 +8381,19 @@ duo_aes256_encrypt_batch:
     lw a0, 56(a2)                       /* memory */
     lw s11, 52(a2)                      /* memory */
     lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
     addi t0, zero, 6                    /* control */
     mv a3, a2                           /* spill */
-    lw a4, 44(sp)                       /* spill */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 4                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
     nop                                 /* clear */
@@ -5814,13 +8404,14 @@ duo_aes256_encrypt_batch:
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
     sw a6, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
     sw a7, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
@@ -5829,7 +8420,7 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a5, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -5840,140 +8431,272 @@ duo_aes256_encrypt_batch:
     lw s0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
     lw a6, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a0, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s2, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s3, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
+    xor s6, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s3, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s2, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a0, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor a1, s9, a7
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff */
-    lw s2, 64(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a2)                       /* memory */
-    lw s3, 68(a2)                       /* memory */
-    lw s9, 76(a2)                       /* memory */
-    lw s10, 80(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:52 */
-    lw s0, 88(a2)                       /* memory rowwise.duo:63 */
-    lw s11, 84(a2)                      /* memory */
-    lw s1, 92(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a6, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s0, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s0, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor rowwise.duo:52 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    xor s0, a0, s1
+    xor s0, s0, a1
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw s2, 96(a2)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a2)                      /* memory */
-    lw s3, 100(a2)                      /* memory */
-    lw s9, 108(a2)                      /* memory */
-    lw s10, 112(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:52 */
-    lw a6, 120(a2)                      /* memory rowwise.duo:63 */
-    lw s11, 116(a2)                     /* memory */
-    lw a7, 124(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
+    lw a6, 64(a2)                       /* memory rowwise.duo:66 */
+    lw s6, 72(a2)                       /* memory */
+    lw a7, 68(a2)                       /* memory */
+    lw s7, 76(a2)                       /* memory */
+    lw s8, 80(a2)                       /* memory */
+    lw s10, 88(a2)                      /* memory */
+    lw s9, 84(a2)                       /* memory */
+    lw s11, 92(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s6, s2   /* mask.b.xor rowwise.duo:63 */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:73 */
-    addi t0, t0, -1                     /* control */
-    mv a6, s2                           /* spill */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    mv a7, s3                           /* spill */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s2, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s3, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
+    xor a0, s8, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    xor a0, s2, a1
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
+    xor s6, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, t1   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s3, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s2, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, s1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
+    xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
+    lw a6, 96(a2)                       /* memory rowwise.duo:66 */
+    lw s6, 104(a2)                      /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw s7, 108(a2)                      /* memory */
+    lw s8, 112(a2)                      /* memory */
+    lw s10, 120(a2)                     /* memory */
+    lw s9, 116(a2)                      /* memory */
+    lw s11, 124(a2)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi a2, a2, 64                     /* control rowwise.duo:76 */
+    addi t0, t0, -1                     /* control */
+    mv t1, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, a1                           /* spill */
     bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5981,99 +8704,167 @@ duo_aes256_encrypt_batch:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
+    addi t0, zero, 2                    /* control */
     bnez ra, .Lduo_aes256_encrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor a0, s6, s5                      /* field.duo:22 */
+    xor s4, s4, s11                     /* field.duo:21 */
+    xor s2, s4, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s7
+    xor s3, s5, a5
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a0, s2, a0   /* mask.f.mul field.duo:22 */
-    lw s4, 448(a3)                      /* memory rowwise.duo:74 */
-    lw s6, 456(a3)                      /* memory */
-    lw s5, 452(a3)                      /* memory */
-    lw s7, 460(a3)                      /* memory */
-    lw s8, 464(a3)                      /* memory */
-    lw s10, 472(a3)                     /* memory */
-    lw s9, 468(a3)                      /* memory */
-    lw s11, 476(a3)                     /* memory */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a0, a0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a0, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor a1, s7, a7
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    lw s2, 448(a3)                      /* memory rowwise.duo:77 */
+    lw s4, 456(a3)                      /* memory */
+    lw s3, 452(a3)                      /* memory */
+    lw s5, 460(a3)                      /* memory */
+    lw s6, 464(a3)                      /* memory */
+    lw s8, 472(a3)                      /* memory */
+    lw s7, 468(a3)                      /* memory */
+    lw s9, 476(a3)                      /* memory */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    xor s0, a0, s1
+    xor s0, s0, a1
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
 duo_reveal.16:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, a5, s0, gp   /* mask.b.unmask */
-duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.19:
+duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-    srli s0, t0, 8                      /* rowwise.duo:21 */
-    xor s0, a5, s0
-    lui s1, 4080                        /* control */
-    addi s1, s1, 255                    /* control */
-    or zero, zero, zero                 /* clear */
-    and s0, s0, s1
-    slli a0, s0, 8
-    xor t0, t0, a0
-    xor s0, a5, s0
-    srli a5, t1, 8
-    xor a5, t2, a5
-    and s1, a5, s1
-    slli a5, s1, 8
-    xor t1, t1, a5
-    xor t2, t2, s1
-    srli s1, t0, 16
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:21 */
     xor s1, t1, s1
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and s1, s1, a5
-    slli a0, s1, 16
-    xor t0, t0, a0
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
     xor t1, t1, s1
-    srli s1, s0, 16
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
     xor s1, t2, s1
-    and s1, s1, a5
-    slli a5, s1, 16
-    xor s0, s0, a5
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
     xor t2, t2, s1
-    sw t0, 0(a4)                        /* memory rowwise.duo:74 */
-    sw s0, 4(a4)                        /* memory */
-    sw t1, 8(a4)                        /* memory */
-    sw t2, 12(a4)                       /* memory */
+    srli s1, t1, 16
+    lw a1, 44(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:77 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:64 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -6134,13 +8925,13 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers a3188c50feb6d2ba", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words, answers a3188c50feb6d2ba", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1343 modelled cycles, 128 stack bytes, 2308 code bytes
- * interrupts wait for at most 674 modelled cycles
- * 1269 instructions run: 841 logic, 136 memory, 134 clear, 89 control, 69 spill
+ * 2285 modelled cycles, 128 stack bytes, 3348 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 2217 instructions run: 1401 logic, 500 clear, 136 memory, 96 control, 84 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_encrypt_shares, "ax", %progbits
@@ -6174,6 +8965,7 @@ duo_aes256_encrypt_shares:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -6241,129 +9033,190 @@ duo_aes256_encrypt_shares:
     sw a3, 44(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
-    lw t2, 44(sp)                       /* spill */
-    lui s0, 16                          /* control */
-    addi s0, s0, -1                     /* control */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor a4, a6, s1
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 44(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
     xor t5, t1, t0
     srli t0, t3, 16
     srli t1, a7, 16
-    xor t1, t2, t1
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    and t1, t1, s0
+    and t1, t1, t2
     slli a5, t1, 16
-    or zero, zero, zero                 /* clear */
     xor a5, a7, a5
-    xor t6, t2, t1
+    xor t6, s1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor t1, t3, s1
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:72 */
+    lw s2, 0(a1)                        /* memory rowwise.duo:75 */
     srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:72 */
+    lw s4, 8(a1)                        /* memory rowwise.duo:75 */
     lw s3, 4(a1)                        /* memory */
     lw s5, 12(a1)                       /* memory */
     lw s6, 16(a1)                       /* memory */
     lw s8, 24(a1)                       /* memory */
     lw s7, 20(a1)                       /* memory */
     lw s9, 28(a1)                       /* memory */
-    and t0, t0, s0                      /* rowwise.duo:21 */
-    slli t2, t0, 16
-    or zero, zero, zero                 /* clear */
-    xor t2, t4, t2
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s1, t0, 16
+    xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:72 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
+    xor s4, t5, s5
+    xor a6, s6, s5                      /* field.duo:22 */
+    xor s4, s4, t6                      /* field.duo:21 */
+    xor s2, s4, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    xor s3, s5, t2
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    lui t5, 0x10080                     /* control rowwise.duo:49 */
-    addi t5, t5, 1026                   /* control */
-    lui t6, 0x1b804                     /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
     or zero, zero, zero                 /* clear */
-    addi t6, t6, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff rowwise.duo:50 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    or zero, zero, zero                 /* clear */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a6, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s3
+    xor a7, s7, a3
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:51 */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    lw s2, 32(a1)                       /* memory rowwise.duo:63 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    lw a6, 32(a1)                       /* memory rowwise.duo:66 */
     lw s6, 40(a1)                       /* memory */
-    lw s3, 36(a1)                       /* memory */
+    lw a7, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
     lw s8, 48(a1)                       /* memory */
     lw s10, 56(a1)                      /* memory */
     lw s9, 52(a1)                       /* memory */
     lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, s2   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    sw a1, 44(sp)                       /* spill */
     addi t0, zero, 6                    /* control */
-    mv s2, a1                           /* spill */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 4                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -6382,6 +9235,7 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
@@ -6389,7 +9243,7 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s3, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -6405,143 +9259,272 @@ duo_aes256_encrypt_shares:
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a2, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    lw s4, 64(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 72(a1)                       /* memory */
-    lw s5, 68(a1)                       /* memory */
-    lw s9, 76(a1)                       /* memory */
-    lw s10, 80(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:52 */
-    lw a4, 88(a1)                       /* memory rowwise.duo:63 */
-    lw s11, 84(a1)                      /* memory */
-    lw a5, 92(a1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a4, s4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, a4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s4, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, s0, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    lw s4, 96(a1)                       /* memory rowwise.duo:63 */
-    lw s8, 104(a1)                      /* memory */
-    lw s5, 100(a1)                      /* memory */
-    lw s9, 108(a1)                      /* memory */
-    lw s10, 112(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    lw a2, 120(a1)                      /* memory rowwise.duo:63 */
-    lw s11, 116(a1)                     /* memory */
-    lw a3, 124(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor rowwise.duo:63 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:73 */
-    addi t0, t0, -1                     /* control */
-    mv a2, s4                           /* spill */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    mv a3, s5                           /* spill */
-    sw s0, 44(sp)                       /* spill */
-    mv s0, a4                           /* spill */
-    lw a4, 44(sp)                       /* spill */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    xor s5, s7, a3
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor a7, s9, a5
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    lw a6, 64(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 72(a1)                       /* memory */
+    lw a7, 68(a1)                       /* memory */
+    lw s7, 76(a1)                       /* memory */
+    lw s8, 80(a1)                       /* memory */
+    lw s10, 88(a1)                      /* memory */
+    lw s9, 84(a1)                       /* memory */
+    lw s11, 92(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s5, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor a6, s8, s1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    lw a6, 96(a1)                       /* memory rowwise.duo:66 */
+    lw s6, 104(a1)                      /* memory */
+    lw a7, 100(a1)                      /* memory */
+    lw s7, 108(a1)                      /* memory */
+    lw s8, 112(a1)                      /* memory */
+    lw s10, 120(a1)                     /* memory */
+    lw s9, 116(a1)                      /* memory */
+    lw s11, 124(a1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi a1, a1, 64                     /* control rowwise.duo:76 */
+    addi t0, t0, -1                     /* control */
+    sw a2, 48(sp)                       /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 48(sp)                       /* spill */
-    mv s1, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 48(sp)                       /* spill */
+    sw a3, 52(sp)                       /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 52(sp)                       /* spill */
     bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6549,125 +9532,192 @@ duo_aes256_encrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
+    addi t0, zero, 2                    /* control */
     bnez ra, .Lduo_aes256_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s4, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:38 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a7, s7, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor a6, s6, s5                      /* field.duo:22 */
+    xor s4, s4, s11                     /* field.duo:21 */
+    xor s2, s4, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s6, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s7
+    xor s3, s5, a3
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, s0   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor a6, s6, a5                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    xor a7, s7, a5
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, a6   /* mask.f.mul */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
-    lw s6, 448(s2)                      /* memory rowwise.duo:74 */
-    lw s8, 456(s2)                      /* memory */
-    lw s7, 452(s2)                      /* memory */
-    lw s9, 460(s2)                      /* memory */
-    lw s10, 464(s2)                     /* memory */
-    lw t5, 472(s2)                      /* memory */
-    lw s11, 468(s2)                     /* memory */
-    lw t6, 476(s2)                      /* memory */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff field.duo:22 */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:38 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    lw t0, 44(sp)                       /* spill */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    lw a6, 448(t0)                      /* memory rowwise.duo:77 */
+    lw s2, 456(t0)                      /* memory */
+    lw a7, 452(t0)                      /* memory */
+    lw s3, 460(t0)                      /* memory */
+    lw s4, 464(t0)                      /* memory */
+    lw s6, 472(t0)                      /* memory */
+    lw s5, 468(t0)                      /* memory */
+    lw s7, 476(t0)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, s0, t0
+    xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
     xor a6, a2, a6
-    xor s2, s0, t0
+    xor s2, t1, t0
     srli t0, a4, 8
-    srli s0, a3, 8
-    xor s0, s1, s0
-    or zero, zero, zero                 /* clear */
-    and s0, s0, a1
-    slli a2, s0, 8
-    xor a7, a3, a2
-    xor s3, s1, s0
-    xor t0, t1, t0
-    and t0, t0, a1
-    slli s0, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor s0, a4, s0
-    xor a2, t1, t0
-    srli t0, a6, 16
-    srli t1, a5, 8
+    srli t1, a3, 8
     xor t1, t2, t1
     or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli s1, t1, 8
-    xor s1, a5, s1
-    xor a3, t2, t1
-    or zero, zero, zero                 /* clear */
+    slli a2, t1, 8
+    xor a7, a3, a2
+    xor s3, t2, t1
     xor t0, s0, t0
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, a6, t1
-    xor a4, s0, t0
-    srli t0, s2, 16
-    srli t2, a7, 16
+    slli t1, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, a5, 8
+    or zero, zero, zero                 /* clear */
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 16
-    xor a5, a7, s0
-    sw a5, 44(sp)                       /* spill */
-    xor a5, s1, t2
+    slli s0, t2, 8
+    xor a1, a5, s0
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a4, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a5, a1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, a1
-    slli t2, t0, 16
-    xor s0, s2, t2
-    xor a6, a2, t0
-    sw s0, 8(a0)                        /* memory rowwise.duo:74 */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, s2, t1
+    xor s4, a2, t0
+    sw s1, 4(a0)                        /* memory rowwise.duo:77 */
     srli t0, s3, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw t2, 44(sp)                       /* spill */
-    and t0, t0, a1
-    slli a1, t0, 16
-    xor s1, s3, a1
-    xor a7, a3, t0
-    sw t1, 0(a0)                        /* memory rowwise.duo:74 */
-    sw s1, 12(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
+    and t0, t0, t2
+    slli s1, t0, 16
+    xor a7, s3, s1
+    xor s5, a3, t0
+    sw a6, 8(a0)                        /* memory rowwise.duo:77 */
+    sw s0, 0(a0)                        /* memory */
+    sw a7, 12(a0)                       /* memory */
     sw a4, 16(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
     sw a5, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
+    sw s5, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:69 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -6709,6 +9759,7 @@ duo_aes256_encrypt_shares:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
     lw ra, 112(sp)                      /* control */
     lw s11, 108(sp)                     /* control */
     lw s10, 104(sp)                     /* control */
@@ -6730,11 +9781,11 @@ duo_aes256_encrypt_shares:
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
     duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers a3188c50feb6d2ba"
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1403 modelled cycles, 128 stack bytes, 2184 code bytes
- * interrupts wait for at most 673 modelled cycles
- * 1313 instructions run: 905 logic, 128 memory, 120 clear, 93 control, 67 spill
+ * 2434 modelled cycles, 128 stack bytes, 3260 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 2305 instructions run: 1465 logic, 413 clear, 200 control, 132 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_decrypt_batch, "ax", %progbits
@@ -6796,114 +9847,214 @@ duo_aes256_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory rowwise.duo:21 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    srli a1, a3, 8
-    xor a1, t0, a1
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and a1, a1, a4
-    slli a5, a1, 8
-    xor a3, a3, a5
-    xor t0, t0, a1
-    srli a1, t1, 8
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 8
-    xor t1, t1, a4
-    xor t2, t2, a1
-    srli a1, a3, 16
+    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
     xor a1, t1, a1
-    lui a4, 16                          /* control */
-    addi a4, a4, -1                     /* control */
-    and a1, a1, a4
-    slli a5, a1, 16
-    xor a3, a3, a5
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
     xor t1, t1, a1
-    srli a1, t0, 16
-    xor a1, t2, a1
-    and a1, a1, a4
-    slli a4, a1, 16
-    xor t0, t0, a4
-    xor t2, t2, a1
-    lw a4, 448(a2)                      /* memory rowwise.duo:78 */
-    lw a6, 456(a2)                      /* memory */
-    lw a5, 452(a2)                      /* memory */
-    lw a7, 460(a2)                      /* memory */
-    lw t3, 464(a2)                      /* memory */
-    lw t5, 472(a2)                      /* memory */
-    lw t4, 468(a2)                      /* memory */
-    lw t6, 476(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    and a6, a4, a5                      /* rowwise.duo:21 */
+    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    slli a4, a6, 16                     /* rowwise.duo:21 */
+    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    xor t1, t1, a4                      /* rowwise.duo:21 */
+    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a6                      /* rowwise.duo:21 */
+    lw s0, 448(a2)                      /* memory rowwise.duo:81 */
+    lw s2, 456(a2)                      /* memory */
+    lw s1, 452(a2)                      /* memory */
+    lw s3, 460(a2)                      /* memory */
+    lw s4, 464(a2)                      /* memory */
+    lw s6, 472(a2)                      /* memory */
+    lw s5, 468(a2)                      /* memory */
+    lw s7, 476(a2)                      /* memory */
+    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
     lui t3, 0xa0d17                     /* control rowwise.duo:34 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
     addi t4, t4, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
+    xor s4, t5, s5
+    xor s4, s4, t6
     lui t5, 0xb35e2                     /* control field.duo:21 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a6, a6, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, a6   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a5                      /* field.duo:22 */
+    lw s6, 416(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a5                      /* field.duo:22 */
+    lw s8, 424(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 420(a2)                      /* memory */
+    lw s9, 428(a2)                      /* memory */
+    lw s10, 432(a2)                     /* memory */
     sw a0, 44(sp)                       /* spill */
-    addi t0, zero, 6                    /* control */
-    mv a3, a2                           /* spill */
-    lui a0, 0x20101                     /* control */
-    addi a0, a0, -2044                  /* control */
-    lui a1, 0x361b8                     /* control */
-    addi a1, a1, 64                     /* control */
-    lui s2, 0x10080                     /* control */
+    lw a0, 440(a2)                      /* memory */
+    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:22 */
+    xor a4, t3, a5
+    xor a4, a4, t4
+    lw s11, 436(a2)                     /* memory rowwise.duo:70 */
+    lw a1, 444(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:22 */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    xor a4, a4, s3
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
+    lui t3, 0x20101                     /* control */
+    addi t3, t3, -2044                  /* control */
+    lui t4, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 64                     /* control */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
     addi s3, s3, 32                     /* control */
-    addi ra, zero, 2                    /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    addi t0, zero, 6                    /* control */
+    mv a3, a2                           /* spill */
+    addi ra, zero, 3                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 4                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
     nop                                 /* clear */
@@ -6914,12 +10065,13 @@ duo_aes256_decrypt_batch:
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a1, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
@@ -6940,163 +10092,299 @@ duo_aes256_decrypt_batch:
     lw s0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_batch_1:
-    lw s4, 416(a2)                      /* memory rowwise.duo:67 */
-    lw s6, 424(a2)                      /* memory */
-    lw s5, 420(a2)                      /* memory */
-    lw s7, 428(a2)                      /* memory */
-    lw s8, 432(a2)                      /* memory */
-    lw s10, 440(a2)                     /* memory */
-    lw s9, 436(a2)                      /* memory */
-    lw s11, 444(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a6, a6, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a4, a6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    xor t1, s10, t2
+    xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    lw s4, 384(a2)                      /* memory rowwise.duo:67 */
-    lw s6, 392(a2)                      /* memory */
-    lw s5, 388(a2)                      /* memory */
-    lw s7, 396(a2)                      /* memory */
-    lw s8, 400(a2)                      /* memory */
-    lw s10, 408(a2)                     /* memory */
-    lw s9, 404(a2)                      /* memory */
-    lw s11, 412(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, a6, t1   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a1                      /* field.duo:22 */
+    lw s6, 384(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a1                      /* field.duo:22 */
+    lw s8, 392(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 388(a2)                      /* memory */
+    lw s9, 396(a2)                      /* memory */
+    lw s10, 400(a2)                     /* memory */
+    lw a4, 408(a2)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    lw s11, 404(a2)                     /* memory rowwise.duo:70 */
+    lw a5, 412(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a1
+    lw s10, 48(sp)                      /* spill */
+    xor a0, a0, s3
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s4, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a6, s6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a6   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a6, s4, a6   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:22 */
+    xor a0, s10, a1
+    xor a0, a0, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a6, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s4, s0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:23 */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, s1                      /* field.duo:22 */
+    lw s6, 352(a2)                      /* memory rowwise.duo:70 */
+    xor s5, s9, s1                      /* field.duo:22 */
+    lw s8, 360(a2)                      /* memory rowwise.duo:70 */
+    lw s7, 356(a2)                      /* memory */
+    lw s9, 364(a2)                      /* memory */
+    lw s10, 368(a2)                     /* memory */
+    lw a4, 376(a2)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
+    xor s0, s10, s1
+    xor s0, s0, s11
+    lw s11, 372(a2)                     /* memory rowwise.duo:70 */
+    lw a5, 380(a2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    xor t1, s6, t2
+    xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s4, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s4, t1   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s4   /* mask.f.mul field.duo:23 */
-    addi a2, a2, -64                    /* control rowwise.duo:79 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s10, 48(sp)                      /* spill */
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    addi a2, a2, -64                    /* control rowwise.duo:82 */
     addi t0, t0, -1                     /* control */
-    sw s0, 48(sp)                       /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, a4                           /* spill */
-    lw a4, 48(sp)                       /* spill */
+    sw t1, 48(sp)                       /* spill */
+    mv t1, a0                           /* spill */
+    lw a0, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 52(sp)                       /* spill */
-    mv s1, a7                           /* spill */
-    mv a7, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 52(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    mv t2, a1                           /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 52(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7104,135 +10392,167 @@ duo_aes256_decrypt_batch:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
+    addi t0, zero, 2                    /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s4, 32(a3)                       /* memory rowwise.duo:67 */
-    lw s6, 40(a3)                       /* memory */
-    lw s5, 36(a3)                       /* memory */
-    lw s7, 44(a3)                       /* memory */
-    lw s8, 48(a3)                       /* memory */
-    lw s10, 56(a3)                      /* memory */
-    lw s9, 52(a3)                       /* memory */
-    lw s11, 60(a3)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s0, a6   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s4, a0   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, s6, a0   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, a0, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s4, s0, s2   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a0, s2   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a0, a4, a6   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, s4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, a6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, a6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
+    xor s6, t3, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, t4                      /* field.duo:21 */
+    xor s4, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s8, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s9
+    xor s5, s7, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, a0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t5   /* mask.f.aff field.duo:21 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:80 */
-    lw s6, 8(a3)                        /* memory */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, a4, t2
+    xor t1, t1, a5
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
+    xor s6, s8, s7
+    xor a4, s4, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor s2, s6, a1                      /* field.duo:22 */
+    lw s4, 0(a3)                        /* memory rowwise.duo:83 */
+    xor s3, s7, a1                      /* field.duo:22 */
+    lw s6, 8(a3)                        /* memory rowwise.duo:83 */
     lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
     lw s8, 16(a3)                       /* memory */
     lw s10, 24(a3)                      /* memory */
     lw s9, 20(a3)                       /* memory */
-    lw s11, 28(a3)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a2, s2, a6   /* mask.f.mul field.duo:21 */
-    .insn r 0x5b, 0, 0x70, a0, a2, a0   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
+    xor a0, t3, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t4
+    lw s11, 28(a3)                      /* memory rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:22 */
+    xor s0, a6, s1
+    xor s0, s0, a7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a0, a2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a2, a4, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.21:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.22:
-    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.23:
-    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
-    srli t2, t0, 8                      /* rowwise.duo:21 */
-    xor t2, s0, t2
+    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:21 */
+    xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
-    and t2, t2, a0
-    slli a1, t2, 8
+    and s1, s1, a0
+    slli a1, s1, 8
     or zero, zero, zero                 /* clear */
     xor t0, t0, a1
-    xor t2, s0, t2
-    srli s0, s1, 8
-    xor s0, t1, s0
-    and s0, s0, a0
-    slli a0, s0, 8
-    xor s1, s1, a0
-    xor t1, t1, s0
-    srli s0, t0, 16
-    xor s0, s1, s0
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
     lui a0, 16                          /* control */
     addi a0, a0, -1                     /* control */
-    and s0, s0, a0
-    slli a1, s0, 16
+    and s1, s1, a0
+    slli a1, s1, 16
     xor t0, t0, a1
-    xor a1, s1, s0
-    srli s0, t2, 16
-    lw s1, 44(sp)                       /* spill */
-    xor s0, t1, s0
-    and s0, s0, a0
-    slli a0, s0, 16
-    xor t2, t2, a0
-    xor t1, t1, s0
-    sw t0, 0(s1)                        /* memory rowwise.duo:80 */
-    sw t2, 4(s1)                        /* memory */
-    sw a1, 8(s1)                        /* memory */
-    sw t1, 12(s1)                       /* memory */
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 44(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:83 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:73 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -7295,13 +10615,13 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers 2c3bdc08cf0a8355", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words, answers 2c3bdc08cf0a8355", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1514 modelled cycles, 128 stack bytes, 2476 code bytes
- * interrupts wait for at most 727 modelled cycles
- * 1421 instructions run: 945 logic, 153 clear, 136 memory, 94 spill, 93 control
+ * 2469 modelled cycles, 128 stack bytes, 3480 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 2345 instructions run: 1505 logic, 420 clear, 200 control, 136 memory, 84 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes256_decrypt_shares, "ax", %progbits
@@ -7335,9 +10655,6 @@ duo_aes256_decrypt_shares:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -7405,107 +10722,203 @@ duo_aes256_decrypt_shares:
     sw a3, 44(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
-    lw t2, 44(sp)                       /* spill */
-    lui s0, 16                          /* control */
-    addi s0, s0, -1                     /* control */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor a4, a6, s1
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 44(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
     xor t5, t1, t0
     srli t0, t3, 16
     srli t1, a7, 16
-    xor t1, t2, t1
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    and t1, t1, s0
+    and t1, t1, t2
     slli a5, t1, 16
-    or zero, zero, zero                 /* clear */
     xor a5, a7, a5
-    xor t6, t2, t1
+    xor t6, s1, t1
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, s0
-    slli s1, t0, 16
-    xor t1, t3, s1
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 448(a1)                      /* memory rowwise.duo:78 */
+    lw s2, 448(a1)                      /* memory rowwise.duo:81 */
     srli t0, t4, 16                     /* rowwise.duo:21 */
     xor t0, a3, t0
-    lw s4, 456(a1)                      /* memory rowwise.duo:78 */
+    lw s4, 456(a1)                      /* memory rowwise.duo:81 */
     lw s3, 452(a1)                      /* memory */
     lw s5, 460(a1)                      /* memory */
     lw s6, 464(a1)                      /* memory */
     lw s8, 472(a1)                      /* memory */
     lw s7, 468(a1)                      /* memory */
     lw s9, 476(a1)                      /* memory */
-    and t0, t0, s0                      /* rowwise.duo:21 */
-    slli t2, t0, 16
-    or zero, zero, zero                 /* clear */
-    xor t2, t4, t2
+    and t0, t0, t2                      /* rowwise.duo:21 */
+    slli s1, t0, 16
+    xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor rowwise.duo:78 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
     lui a6, 0xa0d17                     /* control rowwise.duo:34 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
     lui t3, 0xb35e2                     /* control field.duo:21 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t5, s8, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, t5, s9
+    xor s8, s8, t6
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, s11                     /* field.duo:21 */
+    xor s4, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s8, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s9
+    xor s5, s7, t2
     .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori rowwise.duo:42 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s7
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    xor t1, t1, s3
     .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, a4   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a3                      /* field.duo:22 */
+    lw s6, 416(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a3                      /* field.duo:22 */
+    lw s8, 424(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 420(a1)                      /* memory */
+    lw s9, 428(a1)                      /* memory */
+    lw s10, 432(a1)                     /* memory */
+    lw t5, 440(a1)                      /* memory */
+    lw s11, 436(a1)                     /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    lw t6, 444(a1)                      /* memory rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:22 */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
+    lui t5, 0x20101                     /* control */
+    addi t5, t5, -2044                  /* control */
+    lui t6, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 64                     /* control */
+    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     sw a1, 44(sp)                       /* spill */
     addi t0, zero, 6                    /* control */
-    lui s2, 0x20101                     /* control */
-    addi s2, s2, -2044                  /* control */
-    lui s3, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 64                     /* control */
-    lui s4, 0x10080                     /* control */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 4                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -7516,18 +10929,19 @@ duo_aes256_decrypt_shares:
     sw s0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a4, 32(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw s4, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -7542,170 +10956,296 @@ duo_aes256_decrypt_shares:
     lw s0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
     lw s1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw s4, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_shares_1:
-    lw s6, 416(a1)                      /* memory rowwise.duo:67 */
-    lw s8, 424(a1)                      /* memory */
-    lw s7, 420(a1)                      /* memory */
-    lw s9, 428(a1)                      /* memory */
-    lw t5, 432(a1)                      /* memory */
-    lw s10, 440(a1)                     /* memory */
-    lw t6, 436(a1)                      /* memory */
-    lw s11, 444(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s10, a4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a2, s8, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
+    or zero, zero, zero                 /* clear rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    lw s6, 384(a1)                      /* memory rowwise.duo:67 */
-    lw s8, 392(a1)                      /* memory */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, a3                      /* field.duo:22 */
+    lw s6, 384(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, a3                      /* field.duo:22 */
+    lw s8, 392(a1)                      /* memory rowwise.duo:70 */
     lw s7, 388(a1)                      /* memory */
     lw s9, 396(a1)                      /* memory */
     lw s10, 400(a1)                     /* memory */
-    lw t5, 408(a1)                      /* memory */
-    lw s11, 404(a1)                     /* memory */
-    lw t6, 412(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, a2, a4   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s8, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s0   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s6, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, a2, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s10, s6, s4  /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, s8, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s6, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s6, a2   /* mask.f.mul field.duo:22 */
+    lw a4, 408(a1)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    lw s11, 404(a1)                     /* memory rowwise.duo:70 */
+    lw a5, 412(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    xor s0, s6, s1
+    xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s6, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s6   /* mask.f.mul field.duo:23 */
-    addi a1, a1, -64                    /* control rowwise.duo:79 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s2, a3
+    lw s10, 48(sp)                      /* spill */
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s2, s11
+    xor s10, s10, s3
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
+    xor s8, s6, s9
+    xor s2, s10, s9                     /* field.duo:22 */
+    xor s8, s8, s7                      /* field.duo:21 */
+    xor s4, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    xor s5, s9, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:22 */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s7
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s2, s6, s9                      /* field.duo:22 */
+    xor s8, s8, s11                     /* field.duo:21 */
+    xor s4, s8, s1                      /* field.duo:22 */
+    lw s6, 352(a1)                      /* memory rowwise.duo:70 */
+    xor s5, s9, s1                      /* field.duo:22 */
+    lw s8, 360(a1)                      /* memory rowwise.duo:70 */
+    lw s7, 356(a1)                      /* memory */
+    lw s9, 364(a1)                      /* memory */
+    lw s10, 368(a1)                     /* memory */
+    lw a4, 376(a1)                      /* memory */
+    sw s10, 48(sp)                      /* spill field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
+    xor s0, s10, s1
+    xor s0, s0, s11
+    lw s11, 372(a1)                     /* memory rowwise.duo:70 */
+    lw a5, 380(a1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s10, 48(sp)                      /* spill */
+    xor s0, s0, s3
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
+    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
+    addi a1, a1, -64                    /* control rowwise.duo:82 */
     addi t0, t0, -1                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw s0, 48(sp)                       /* spill */
-    mv s0, a4                           /* spill */
-    lw a4, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 52(sp)                       /* spill */
-    mv s1, a5                           /* spill */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 52(sp)                       /* spill */
-    sw t1, 56(sp)                       /* spill */
+    mv a4, t1                           /* spill */
     mv t1, a2                           /* spill */
-    lw a2, 56(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 60(sp)                       /* spill */
+    mv a5, t2                           /* spill */
     mv t2, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 60(sp)                       /* spill */
     bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7713,79 +11253,113 @@ duo_aes256_decrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
+    addi t0, zero, 2                    /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    addi a4, a4, -792                   /* control */
+    lui a5, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
+    xor s6, t5, s7
+    xor s2, s8, s7                      /* field.duo:22 */
+    xor s6, s6, t6                      /* field.duo:21 */
+    xor s4, s6, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s8, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s9
+    xor s5, s7, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    xor t1, a4, t2
+    xor t1, t1, a5
+    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
+    xor s6, s8, s7
+    xor a4, s4, s7                      /* field.duo:22 */
+    xor s6, s6, s9                      /* field.duo:21 */
+    xor s2, s6, a3                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a2, s4, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s5
+    xor s3, s7, a3
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s2   /* mask.f.mul */
+    xor s0, s4, s1
     lw t0, 44(sp)                       /* spill */
-    lw s6, 32(t0)                       /* memory rowwise.duo:67 */
-    lw s8, 40(t0)                       /* memory */
-    lw s7, 36(t0)                       /* memory */
-    lw s9, 44(t0)                       /* memory */
-    lw s10, 48(t0)                      /* memory */
-    lw t5, 56(t0)                       /* memory */
-    lw s11, 52(t0)                      /* memory */
-    lw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s0, a2   /* mask.b.xor rowwise.duo:58 */
-    .insn r 0x5b, 4, 0x40, s8, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s6, s2   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s8, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor rowwise.duo:59 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor rowwise.duo:48 */
-    .insn r 0x5b, 4, 0x40, s2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, s0, s4   /* mask.f.aff rowwise.duo:49 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:52 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, t1, s0   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a2, s6, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a2, s2, a2   /* mask.f.mul field.duo:22 */
+    xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a2, a2, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, s0   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s0, s2, s0   /* mask.f.mul field.duo:22 */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, s0, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, a4   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, a4, s2, a4   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a4, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:42 */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, a6, a6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff field.duo:21 */
-    lw s4, 0(t0)                        /* memory rowwise.duo:80 */
+    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a4, a3
+    lw s4, 0(t0)                        /* memory rowwise.duo:83 */
     lw s6, 8(t0)                        /* memory */
     lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
@@ -7793,81 +11367,81 @@ duo_aes256_decrypt_shares:
     lw s10, 24(t0)                      /* memory */
     lw s9, 20(t0)                       /* memory */
     lw s11, 28(t0)                      /* memory */
-    .insn r 0x5b, 0, 0x70, a6, s2, a6   /* mask.f.mul field.duo:21 */
-    .insn r 0x5b, 0, 0x70, t1, a6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, a6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:21 */
-    xor t0, s0, t0
+    xor a2, a2, a5                      /* field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:23 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    srli t0, a4, 8                      /* rowwise.duo:21 */
+    xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     and t0, t0, a1
     slli a6, t0, 8
-    xor a6, a2, a6
-    xor s2, s0, t0
-    srli t0, a4, 8
-    srli s0, a3, 8
-    xor s0, s1, s0
-    or zero, zero, zero                 /* clear */
-    and s0, s0, a1
-    slli a2, s0, 8
-    xor a7, a3, a2
-    xor s3, s1, s0
-    xor t0, t1, t0
-    and t0, t0, a1
-    slli s0, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor s0, a4, s0
-    xor a2, t1, t0
-    srli t0, a6, 16
+    xor a6, a4, a6
+    xor s2, t1, t0
+    srli t0, a2, 8
     srli t1, a5, 8
     xor t1, t2, t1
     or zero, zero, zero                 /* clear */
     and t1, t1, a1
-    slli s1, t1, 8
-    xor s1, a5, s1
-    xor a3, t2, t1
-    or zero, zero, zero                 /* clear */
+    slli a4, t1, 8
+    xor a7, a5, a4
+    xor s3, t2, t1
     xor t0, s0, t0
-    lui a1, 16                          /* control */
-    addi a1, a1, -1                     /* control */
     and t0, t0, a1
-    slli t1, t0, 16
-    xor t1, a6, t1
+    slli t1, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, a2, t1
     xor a4, s0, t0
-    srli t0, s2, 16
-    srli t2, a7, 16
+    srli t0, a6, 16
+    srli t2, a3, 8
+    or zero, zero, zero                 /* clear */
     xor t2, s1, t2
     and t2, t2, a1
-    slli s0, t2, 16
-    xor a5, a7, s0
-    sw a5, 44(sp)                       /* spill */
-    xor a5, s1, t2
-    xor t0, a2, t0
+    slli s0, t2, 8
+    xor a1, a3, s0
     or zero, zero, zero                 /* clear */
-    and t0, t0, a1
-    slli t2, t0, 16
-    xor s0, s2, t2
-    xor a6, a2, t0
-    sw s0, 8(a0)                        /* memory rowwise.duo:80 */
+    xor a5, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor s0, a6, s0
+    xor a2, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor a3, a1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, s2, t1
+    xor s4, a4, t0
+    sw s1, 4(a0)                        /* memory rowwise.duo:83 */
     srli t0, s3, 16                     /* rowwise.duo:21 */
-    xor t0, a3, t0
-    lw t2, 44(sp)                       /* spill */
-    and t0, t0, a1
-    slli a1, t0, 16
-    xor s1, s3, a1
-    xor a7, a3, t0
-    sw t1, 0(a0)                        /* memory rowwise.duo:80 */
-    sw s1, 12(a0)                       /* memory */
-    sw t2, 4(a0)                        /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw a6, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw a7, 28(a0)                       /* memory */
+    xor t0, a5, t0
+    and t0, t0, t2
+    slli s1, t0, 16
+    xor a7, s3, s1
+    xor s5, a5, t0
+    sw a6, 8(a0)                        /* memory rowwise.duo:83 */
+    sw s0, 0(a0)                        /* memory */
+    sw a7, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw a3, 20(a0)                       /* memory */
+    sw s5, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:78 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -7909,9 +11483,6 @@ duo_aes256_decrypt_shares:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
     lw ra, 112(sp)                      /* control */
     lw s11, 108(sp)                     /* control */
     lw s10, 104(sp)                     /* control */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_B4A00D80BA46C65D_H
-#define DUO_GENERATED_B4A00D80BA46C65D_H
+#ifndef DUO_GENERATED_539B135173B1DF03_H
+#define DUO_GENERATED_539B135173B1DF03_H
 
 #include <stdint.h>
 
@@ -29,36 +29,36 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 44
 #define DUO_AES_REMASK_KEYS_WORDS 88
 
-/* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 44 random words
+/* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3591 modelled cycles, 448 stack bytes, 1604 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 2849 instructions run: 800 logic, 755 clear, 595 control, 437 memory, 262 spill
+ * 3852 modelled cycles, 448 stack bytes, 1700 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 3129 instructions run: 900 logic, 891 clear, 606 control, 447 memory, 285 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 44
+#define DUO_AES128_EXPAND_RANDOM_WORDS 54
 #define DUO_AES128_EXPAND_KEYS_WORDS 88
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
+/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 879 modelled cycles, 80 stack bytes, 1756 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 826 instructions run: 585 logic, 96 memory, 68 clear, 66 control, 11 spill
+ * 1618 modelled cycles, 112 stack bytes, 3100 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 1563 instructions run: 985 logic, 368 clear, 100 memory, 83 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_AES128_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_AES128_ENCRYPT_BATCH_OUTPUT_WORDS 4
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 88
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 958 modelled cycles, 80 stack bytes, 2036 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 920 instructions run: 625 logic, 104 memory, 88 clear, 66 control, 37 spill
+ * 1686 modelled cycles, 128 stack bytes, 3348 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 1640 instructions run: 1025 logic, 376 clear, 104 memory, 83 control, 52 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,24 +66,24 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 88
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
+/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 984 modelled cycles, 96 stack bytes, 1912 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 934 instructions run: 657 logic, 96 memory, 76 clear, 70 control, 35 spill
+ * 1772 modelled cycles, 128 stack bytes, 3260 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 1684 instructions run: 1057 logic, 313 clear, 155 control, 100 memory, 59 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_AES128_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_AES128_DECRYPT_BATCH_OUTPUT_WORDS 4
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 88
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1124 modelled cycles, 112 stack bytes, 2360 code bytes
- * interrupts wait for at most 873 modelled cycles
- * 1067 instructions run: 697 logic, 128 clear, 104 memory, 72 control, 66 spill
+ * 1814 modelled cycles, 128 stack bytes, 3480 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 1730 instructions run: 1097 logic, 322 clear, 155 control, 104 memory, 52 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,36 +91,36 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 88
 
-/* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 52 random words
+/* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4080 modelled cycles, 528 stack bytes, 1608 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 3222 instructions run: 908 logic, 870 clear, 633 control, 513 memory, 298 spill
+ * 4282 modelled cycles, 528 stack bytes, 1724 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 3441 instructions run: 988 logic, 965 clear, 642 control, 521 memory, 325 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 52
+#define DUO_AES192_EXPAND_RANDOM_WORDS 60
 #define DUO_AES192_EXPAND_KEYS_WORDS 104
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1020 modelled cycles, 80 stack bytes, 1756 code bytes
- * interrupts wait for at most 983 modelled cycles
- * 956 instructions run: 693 logic, 112 memory, 69 control, 69 clear, 13 spill
+ * 1940 modelled cycles, 112 stack bytes, 3100 code bytes
+ * interrupts wait for at most 750 modelled cycles
+ * 1868 instructions run: 1173 logic, 441 clear, 116 memory, 93 control, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_AES192_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_AES192_ENCRYPT_BATCH_OUTPUT_WORDS 4
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 104
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1164 modelled cycles, 112 stack bytes, 2240 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 1109 instructions run: 733 logic, 124 clear, 120 memory, 71 control, 61 spill
+ * 2013 modelled cycles, 128 stack bytes, 3348 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 1950 instructions run: 1213 logic, 448 clear, 120 memory, 93 control, 76 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,24 +128,24 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 104
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1239 modelled cycles, 128 stack bytes, 2184 code bytes
- * interrupts wait for at most 671 modelled cycles
- * 1160 instructions run: 781 logic, 118 clear, 112 memory, 90 control, 59 spill
+ * 2130 modelled cycles, 128 stack bytes, 3260 code bytes
+ * interrupts wait for at most 820 modelled cycles
+ * 2016 instructions run: 1261 logic, 373 clear, 181 control, 116 memory, 85 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_AES192_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_AES192_DECRYPT_BATCH_OUTPUT_WORDS 4
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 104
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1343 modelled cycles, 128 stack bytes, 2476 code bytes
- * interrupts wait for at most 724 modelled cycles
- * 1261 instructions run: 821 logic, 148 clear, 120 memory, 90 control, 82 spill
+ * 2168 modelled cycles, 128 stack bytes, 3480 code bytes
+ * interrupts wait for at most 844 modelled cycles
+ * 2059 instructions run: 1301 logic, 381 clear, 181 control, 120 memory, 76 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,36 +153,36 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 104
 
-/* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 60 random words
+/* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4806 modelled cycles, 608 stack bytes, 1776 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 3844 instructions run: 1089 logic, 1037 clear, 768 control, 606 memory, 344 spill
+ * 5135 modelled cycles, 608 stack bytes, 1976 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 4187 instructions run: 1229 logic, 1187 clear, 776 control, 620 memory, 375 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 60
+#define DUO_AES256_EXPAND_RANDOM_WORDS 74
 #define DUO_AES256_EXPAND_KEYS_WORDS 120
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1255 modelled cycles, 112 stack bytes, 2028 code bytes
- * interrupts wait for at most 631 modelled cycles
- * 1159 instructions run: 801 logic, 128 memory, 110 clear, 89 control, 31 spill
+ * 2207 modelled cycles, 112 stack bytes, 3100 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 2130 instructions run: 1361 logic, 494 clear, 132 memory, 96 control, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_AES256_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_AES256_ENCRYPT_BATCH_OUTPUT_WORDS 4
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 120
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1343 modelled cycles, 128 stack bytes, 2308 code bytes
- * interrupts wait for at most 674 modelled cycles
- * 1269 instructions run: 841 logic, 136 memory, 134 clear, 89 control, 69 spill
+ * 2285 modelled cycles, 128 stack bytes, 3348 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 2217 instructions run: 1401 logic, 500 clear, 136 memory, 96 control, 84 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,24 +190,24 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 120
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1403 modelled cycles, 128 stack bytes, 2184 code bytes
- * interrupts wait for at most 673 modelled cycles
- * 1313 instructions run: 905 logic, 128 memory, 120 clear, 93 control, 67 spill
+ * 2434 modelled cycles, 128 stack bytes, 3260 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 2305 instructions run: 1465 logic, 413 clear, 200 control, 132 memory, 95 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_AES256_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_AES256_DECRYPT_BATCH_OUTPUT_WORDS 4
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 120
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1514 modelled cycles, 128 stack bytes, 2476 code bytes
- * interrupts wait for at most 727 modelled cycles
- * 1421 instructions run: 945 logic, 153 clear, 136 memory, 94 spill, 93 control
+ * 2469 modelled cycles, 128 stack bytes, 3480 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 2345 instructions run: 1505 logic, 420 clear, 200 control, 136 memory, 84 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

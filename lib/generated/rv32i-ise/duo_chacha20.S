@@ -217,11 +217,11 @@ duo_chacha20_remask:
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4254 modelled cycles, 288 stack bytes, 2600 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 2335 instructions run: 992 logic, 448 clear, 433 spill, 324 memory, 138 control
+ * 5622 modelled cycles, 240 stack bytes, 3044 code bytes
+ * interrupts wait for at most 717 modelled cycles
+ * 3715 instructions run: 1680 logic, 945 clear, 562 spill, 416 memory, 112 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -229,23 +229,23 @@ duo_chacha20_remask:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -288                   /* control duo_chacha20.duo:13 */
-    sw s0, 224(sp)                      /* control */
-    sw s1, 228(sp)                      /* control */
-    sw s2, 232(sp)                      /* control */
-    sw s3, 236(sp)                      /* control */
-    sw s4, 240(sp)                      /* control */
-    sw s5, 244(sp)                      /* control */
-    sw s6, 248(sp)                      /* control */
-    sw s7, 252(sp)                      /* control */
-    sw s8, 256(sp)                      /* control */
-    sw s9, 260(sp)                      /* control */
-    sw s10, 264(sp)                     /* control */
-    sw s11, 268(sp)                     /* control */
-    sw ra, 272(sp)                      /* control */
+    addi sp, sp, -240                   /* control duo_chacha20.duo:13 */
+    sw s0, 176(sp)                      /* control */
+    sw s1, 180(sp)                      /* control */
+    sw s2, 184(sp)                      /* control */
+    sw s3, 188(sp)                      /* control */
+    sw s4, 192(sp)                      /* control */
+    sw s5, 196(sp)                      /* control */
+    sw s6, 200(sp)                      /* control */
+    sw s7, 204(sp)                      /* control */
+    sw s8, 208(sp)                      /* control */
+    sw s9, 212(sp)                      /* control */
+    sw s10, 216(sp)                     /* control */
+    sw s11, 220(sp)                     /* control */
+    sw ra, 224(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_chacha20_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -260,7 +260,8 @@ duo_chacha20_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_enter /* control */
     nop                                 /* clear */
@@ -293,93 +294,153 @@ duo_chacha20_block:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lui a3, 0x61708                     /* control wordwise.duo:24 */
-    addi a3, a3, -1947                  /* control */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
-    lui a3, 0x33206                     /* control */
-    addi a3, a3, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    lui a3, 0x79623                     /* control */
-    addi a3, a3, -718                   /* control */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask */
-    lui a3, 0x6b206                     /* control */
-    addi a3, a3, 1396                   /* control */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask */
-    lw a3, 0(a2)                        /* memory */
-    lw t0, 4(a2)                        /* memory */
-    lw t5, 8(a2)                        /* memory */
-    lw t6, 12(a2)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s2, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t5, t6, sp   /* mask.b.mask */
-    sw t5, 184(sp)                      /* memory wordwise.duo:25 */
-    sw t6, 188(sp)                      /* memory */
-    lw t5, 24(a1)                       /* memory wordwise.duo:24 */
-    lw s6, 56(a1)                       /* memory */
-    lw t6, 28(a1)                       /* memory */
-    lw s7, 60(a1)                       /* memory */
-    or zero, zero, zero                 /* clear wordwise.duo:25 */
-    sw t5, 168(sp)                      /* memory */
-    sw s6, 176(sp)                      /* memory */
-    sw t6, 172(sp)                      /* memory */
-    sw s7, 180(sp)                      /* memory */
-    lw s6, 0(a1)                        /* memory wordwise.duo:24 */
-    lw t5, 8(a1)                        /* memory */
-    lw s7, 4(a1)                        /* memory */
-    lw t6, 12(a1)                       /* memory */
+    lw t2, 0(a3)                        /* memory wordwise.duo:32 */
+    lw a5, 4(a3)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw t4, 12(a3)                       /* memory */
+    lui t0, 0x61708                     /* control */
+    addi t0, t0, -1947                  /* control */
+    xor t1, t2, t0
+    lui t0, 0x33206                     /* control */
+    addi t0, t0, 1134                   /* control */
+    xor a4, a5, t0
+    lui t0, 0x79623                     /* control */
+    addi t0, t0, -718                   /* control */
+    xor a6, a7, t0
+    lui t0, 0x6b206                     /* control */
+    addi t0, t0, 1396                   /* control */
+    xor t3, t4, t0
+    lw t0, 0(a2)                        /* memory */
+    lw t6, 16(a3)                       /* memory */
+    lw t5, 4(a2)                        /* memory */
+    lw s1, 20(a3)                       /* memory */
+    lw s0, 8(a2)                        /* memory */
+    xor s2, t0, t6
+    lw s5, 24(a3)                       /* memory */
+    xor t5, t5, s1
+    lw t0, 12(a2)                       /* memory */
+    lw s7, 28(a3)                       /* memory */
+    xor s4, s0, s5
     lw s8, 16(a1)                       /* memory */
-    lw s10, 32(a1)                      /* memory */
-    lw s9, 20(a1)                       /* memory */
-    lw s11, 36(a1)                      /* memory */
-    sw a2, 108(sp)                      /* spill */
-    lw a2, 40(a1)                       /* memory */
-    sw t3, 112(sp)                      /* spill */
-    lw t3, 48(a1)                       /* memory */
-    lw a3, 44(a1)                       /* memory */
-    sw t4, 116(sp)                      /* spill */
-    lw t4, 52(a1)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t3, 120(sp)                      /* spill */
-    sw a1, 128(sp)                      /* spill */
-    sw t4, 124(sp)                      /* spill */
-    sw a0, 132(sp)                      /* spill */
+    lw s10, 48(a1)                      /* memory */
+    sw s7, 172(sp)                      /* memory wordwise.duo:33 */
+    xor s6, t0, s7                      /* wordwise.duo:32 */
+    sw s6, 168(sp)                      /* memory wordwise.duo:33 */
+    sw s8, 144(sp)                      /* memory */
+    lw s9, 20(a1)                       /* memory wordwise.duo:32 */
+    sw s10, 152(sp)                     /* memory wordwise.duo:33 */
+    lw s11, 52(a1)                      /* memory wordwise.duo:32 */
+    lw s6, 56(a1)                       /* memory */
+    sw s9, 148(sp)                      /* memory wordwise.duo:33 */
+    lw s8, 0(a1)                        /* memory wordwise.duo:32 */
+    sw s11, 156(sp)                     /* memory wordwise.duo:33 */
+    sw s6, 160(sp)                      /* memory */
+    lw s7, 60(a1)                       /* memory wordwise.duo:32 */
+    lw s9, 4(a1)                        /* memory */
+    lw s10, 8(a1)                       /* memory */
+    sw a2, 56(sp)                       /* spill */
+    lw a2, 24(a1)                       /* memory */
+    sw s7, 164(sp)                      /* memory wordwise.duo:33 */
+    lw s11, 12(a1)                      /* memory wordwise.duo:32 */
+    lw a3, 28(a1)                       /* memory */
+    lw s6, 32(a1)                       /* memory */
+    sw s4, 60(sp)                       /* spill */
+    lw s4, 40(a1)                       /* memory */
+    lw s7, 36(a1)                       /* memory */
+    sw s5, 64(sp)                       /* spill */
+    lw s5, 44(a1)                       /* memory */
+    sw a1, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
     addi t0, zero, 10                   /* control */
-    lw a0, 112(sp)                      /* spill */
-    lw a1, 116(sp)                      /* spill */
-    addi ra, zero, 5                    /* control */
-    sw ra, 104(sp)                      /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_chacha20_block_1     /* control */
+    mv s3, t6                           /* spill */
+    lw a0, 60(sp)                       /* spill */
+    lw a1, 64(sp)                       /* spill */
+.Lduo_chacha20_block_1:
+    sw zero, 60(sp)                     /* clear wordwise.duo:9 */
+    sw a0, 60(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 64(sp)                       /* spill */
+    mv t6, s1                           /* spill wordwise.duo:14 */
+    sw a2, 76(sp)                       /* spill wordwise.duo:9 */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 80(sp)                       /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_chacha20_block_1_group:
+    .insn r 0x5b, 0, 0x40, a0, t1, s8   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a4, s10  /* mask.b.add */
+    xor t1, a0, t2
+    xor t1, t1, a1
+    xor a4, a2, a5
+    xor a4, a4, a3
+    .insn r 0x5b, 4, 0x40, a0, s2, t1   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, s6, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, t5, a4   /* mask.b.xor wordwise.duo:14 */
+    xor s6, a2, s7                      /* wordwise.duo:9 */
+    xor s6, s6, a3
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, a2, s4, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s2, s8, s6   /* mask.b.xor wordwise.duo:14 */
+    xor s4, a2, s5                      /* wordwise.duo:9 */
+    xor s4, s4, a3
+    .insn r 0x5b, 2, 0x60, a2, s2, s4   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s2, t1, a2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s8, s10, s4  /* mask.b.xor wordwise.duo:14 */
+    xor t1, s2, t2                      /* wordwise.duo:9 */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 2, 0x60, s2, s8, s4   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s8, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor wordwise.duo:14 */
+    xor a4, s8, a5                      /* wordwise.duo:9 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, s6, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor s6, s8, s7                      /* wordwise.duo:9 */
+    xor s6, s6, s9
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, s4, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor wordwise.duo:14 */
+    xor s4, s8, s5                      /* wordwise.duo:9 */
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s2, s2, s9   /* mask.b.rori */
+    sw zero, 112(sp)                    /* clear wordwise.duo:36 */
+    sw a2, 112(sp)                      /* memory */
+    sw zero, 120(sp)                    /* clear */
+    sw s6, 120(sp)                      /* memory */
+    sw a3, 116(sp)                      /* memory */
+    sw s7, 124(sp)                      /* memory */
+    sw zero, 128(sp)                    /* clear */
+    sw s4, 128(sp)                      /* memory */
+    sw zero, 136(sp)                    /* clear */
+    sw s0, 136(sp)                      /* memory */
+    sw s5, 132(sp)                      /* memory */
+    sw s1, 140(sp)                      /* memory */
+    sw zero, 8(sp)                      /* clear */
     sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a2, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a3, 36(sp)                       /* spill */
-    sw a4, 40(sp)                       /* spill */
-    sw a6, 48(sp)                       /* spill */
-    sw a5, 44(sp)                       /* spill */
-    sw a7, 52(sp)                       /* spill */
-    sw s2, 56(sp)                       /* spill */
-    sw s4, 64(sp)                       /* spill */
-    sw s3, 60(sp)                       /* spill */
-    sw s5, 68(sp)                       /* spill */
-    sw s6, 72(sp)                       /* spill */
-    sw s8, 80(sp)                       /* spill */
-    sw s7, 76(sp)                       /* spill */
-    sw s9, 84(sp)                       /* spill */
-    sw s10, 88(sp)                      /* spill */
-    sw t5, 96(sp)                       /* spill */
-    sw s11, 92(sp)                      /* spill */
-    sw t6, 100(sp)                      /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw zero, 24(sp)                     /* clear */
+    sw a4, 24(sp)                       /* spill */
+    sw zero, 32(sp)                     /* clear */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw zero, 40(sp)                     /* clear */
+    sw s2, 40(sp)                       /* spill */
+    sw zero, 48(sp)                     /* clear */
+    sw t3, 48(sp)                       /* spill */
+    sw s3, 44(sp)                       /* spill */
+    sw t4, 52(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -404,414 +465,462 @@ duo_chacha20_block:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw a2, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw a3, 36(sp)                       /* spill */
-    lw a4, 40(sp)                       /* spill */
-    lw a6, 48(sp)                       /* spill */
-    lw a5, 44(sp)                       /* spill */
-    lw a7, 52(sp)                       /* spill */
-    lw s2, 56(sp)                       /* spill */
-    lw s4, 64(sp)                       /* spill */
-    lw s3, 60(sp)                       /* spill */
-    lw s5, 68(sp)                       /* spill */
-    lw s6, 72(sp)                       /* spill */
-    lw s8, 80(sp)                       /* spill */
-    lw s7, 76(sp)                       /* spill */
-    lw s9, 84(sp)                       /* spill */
-    lw s10, 88(sp)                      /* spill */
-    lw t5, 96(sp)                       /* spill */
-    lw s11, 92(sp)                      /* spill */
-    lw t6, 100(sp)                      /* spill */
-.Lduo_chacha20_block_1:
+    lw a1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw s2, 40(sp)                       /* spill */
+    lw t3, 48(sp)                       /* spill */
+    lw s3, 44(sp)                       /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw s0, 144(sp)                      /* memory wordwise.duo:37 */
+    lw a2, 152(sp)                      /* memory */
+    lw s1, 148(sp)                      /* memory */
+    lw a3, 156(sp)                      /* memory */
+    lw s4, 160(sp)                      /* memory */
+    lw s6, 168(sp)                      /* memory */
+    lw s8, 76(sp)                       /* spill */
+    lw s5, 164(sp)                      /* memory */
+    lw s9, 80(sp)                       /* spill */
+    lw s7, 172(sp)                      /* memory */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s10, a6, s0  /* mask.b.add */
+    lw t5, 60(sp)                       /* spill */
+    xor a6, s10, a7
+    xor a6, a6, s11
+    .insn r 0x5b, 0, 0x40, s10, t3, s8  /* mask.b.add */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s10, s0 /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s10, s0 /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, t5   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, t3, t5, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, t3   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s2   /* mask.b.add wordwise.duo:9 */
-    lw t5, 120(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, t3, t3, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    sw s6, 192(sp)                      /* memory wordwise.duo:28 */
-    sw a2, 200(sp)                      /* memory */
-    sw s7, 196(sp)                      /* memory */
-    sw a3, 204(sp)                      /* memory */
-    lw a2, 168(sp)                      /* memory wordwise.duo:29 */
-    lw t6, 124(sp)                      /* spill */
-    lw a3, 172(sp)                      /* memory */
-    lw s6, 176(sp)                      /* memory */
-    sw s10, 112(sp)                     /* spill */
+    xor t3, s10, t4
+    xor t3, t3, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s4, s6  /* mask.b.add wordwise.duo:9 */
     nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
-    lw s10, 184(sp)                     /* memory wordwise.duo:29 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor wordwise.duo:7 */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s8, s8, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add wordwise.duo:6 */
-    sw s4, 208(sp)                      /* memory wordwise.duo:28 */
-    lw s7, 180(sp)                      /* memory wordwise.duo:29 */
-    sw s11, 116(sp)                     /* spill */
-    lw s11, 188(sp)                     /* memory */
-    sw s5, 212(sp)                      /* memory wordwise.duo:28 */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s10, t3, s8  /* mask.b.add wordwise.duo:9 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, s10, a0  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, s4   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor wordwise.duo:6 */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, t5, s4  /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, t3, t3, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s10, s4 /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, t3, t3, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t5, t3, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, s0   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, s0   /* mask.b.add wordwise.duo:9 */
-    lw t3, 112(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, s8, s8, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, a2   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    sw s6, 176(sp)                      /* memory wordwise.duo:32 */
-    sw s4, 184(sp)                      /* memory */
-    sw s7, 180(sp)                      /* memory */
-    sw s5, 188(sp)                      /* memory */
-    lw s4, 192(sp)                      /* memory wordwise.duo:33 */
-    lw t4, 116(sp)                      /* spill */
-    lw s5, 196(sp)                      /* memory */
-    lw s6, 200(sp)                      /* memory */
-    sw s10, 120(sp)                     /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t3, t3, s2   /* mask.b.add wordwise.duo:7 */
-    lw s10, 208(sp)                     /* memory wordwise.duo:33 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor wordwise.duo:7 */
-    .insn r 0x5b, 2, 0x60, a2, a2, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, a2   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t3, t3, s2   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:6 */
-    sw a3, 172(sp)                      /* memory wordwise.duo:32 */
-    lw s7, 204(sp)                      /* memory wordwise.duo:33 */
-    sw s11, 124(sp)                     /* spill */
-    lw s11, 212(sp)                     /* memory */
-    sw a2, 168(sp)                      /* memory wordwise.duo:32 */
-    addi t0, t0, -1                     /* control */
-    .insn r 0x5b, 4, 0x40, a2, s10, a0  /* mask.b.xor wordwise.duo:6 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, a2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s4, s4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s6, a2   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s4, s4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s9   /* mask.b.rori */
-    mv s10, t3                          /* spill */
-    or zero, zero, zero                 /* clear */
-    mv s11, t4                          /* spill */
-    sw s6, 136(sp)                      /* spill */
-    mv s6, s4                           /* spill */
-    mv s4, a2                           /* spill */
-    lw a2, 136(sp)                      /* spill */
+    xor t3, s10, t4
+    xor t3, t3, s11
+    lw t6, 0(sp)                        /* clear wordwise.duo:14 */
+    lw t6, 64(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s10, t5, a6  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, a6 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a2, s10  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor wordwise.duo:14 */
+    xor a2, t5, a3                      /* wordwise.duo:9 */
+    xor a2, a2, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a6, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori wordwise.duo:14 */
+    xor a6, t5, a7                      /* wordwise.duo:9 */
+    xor a6, a6, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s10, s10, a6 /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, s8 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a2, s10  /* mask.b.add wordwise.duo:9 */
+    sw s10, 76(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s7, 140(sp)                      /* spill */
-    mv s7, s5                           /* spill */
-    mv s5, a3                           /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 140(sp)                      /* spill */
+    sw s11, 64(sp)                      /* spill */
+    xor a2, t5, a3
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s10, s4, s6  /* mask.b.add */
+    xor a2, a2, t6
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    xor s4, s4, s11
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s8, s8, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, t1, s2  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, t5, a4, s0   /* mask.b.add */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    xor a4, t5, a5
+    xor a4, a4, t6
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a2, s6  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor a2, s10, a3                     /* wordwise.duo:9 */
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, s4, a0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor wordwise.duo:14 */
+    xor s4, s10, s5                     /* wordwise.duo:9 */
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x60, s2, s2, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, t1, s2  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor wordwise.duo:14 */
+    xor t1, s10, t2                     /* wordwise.duo:9 */
+    xor t1, t1, s11
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, a4, s0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor wordwise.duo:14 */
+    xor a4, s10, a5                     /* wordwise.duo:9 */
+    xor a4, a4, s11
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, a2, s6  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor a2, s10, a3                     /* wordwise.duo:9 */
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, s4, a0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor wordwise.duo:14 */
+    xor s4, s10, s5                     /* wordwise.duo:9 */
+    xor s4, s4, s11
+    .insn r 0x5b, 2, 0x60, s10, s2, s9  /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    sw s1, 148(sp)                      /* memory wordwise.duo:40 */
+    sw zero, 152(sp)                    /* clear */
+    sw a2, 152(sp)                      /* memory */
+    sw zero, 144(sp)                    /* clear */
+    sw s0, 144(sp)                      /* memory */
+    sw a3, 156(sp)                      /* memory */
+    sw zero, 160(sp)                    /* clear */
+    sw s4, 160(sp)                      /* memory */
+    sw zero, 168(sp)                    /* clear */
+    sw s6, 168(sp)                      /* memory */
+    sw s5, 164(sp)                      /* memory */
+    sw s7, 172(sp)                      /* memory */
+    lw s0, 112(sp)                      /* memory wordwise.duo:41 */
+    lw a2, 120(sp)                      /* memory */
+    lw s1, 116(sp)                      /* memory */
+    lw a3, 124(sp)                      /* memory */
+    lw s2, 128(sp)                      /* memory */
+    lw s4, 136(sp)                      /* memory */
+    lw s3, 132(sp)                      /* memory */
+    lw s5, 140(sp)                      /* memory */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, a6, s8   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, t5, t3, s0   /* mask.b.add */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    xor t3, t5, t4
+    xor t3, t3, t6
+    lw s6, 76(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a2, s4   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a2, t5, a3
+    xor a2, a2, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a6, s8   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a6, t5, a7
+    xor a6, a6, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s4, a2, t5   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a2, s4, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s5
+    lw s7, 0(sp)                        /* clear wordwise.duo:14 */
+    lw s7, 64(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s4, s6, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s2, s4   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor wordwise.duo:14 */
+    xor s2, s6, s3                      /* wordwise.duo:9 */
+    xor s2, s2, s7
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, t3, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:14 */
+    xor t3, s6, t4                      /* wordwise.duo:9 */
+    xor t3, t3, s7
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s6, s2, s4   /* mask.b.add wordwise.duo:9 */
+    addi t0, t0, -1                     /* control */
+    xor s2, s6, s3
+    xor s2, s2, s7
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    mv s6, a2                           /* spill */
+    mv a2, s8                           /* spill */
+    mv s8, s0                           /* spill */
+    mv s7, a3                           /* spill */
+    mv a3, s9                           /* spill */
+    mv s9, s1                           /* spill */
+    mv s1, t6                           /* spill */
+    sw s2, 76(sp)                       /* spill */
+    mv s2, a0                           /* spill */
+    mv a0, s4                           /* spill */
+    lw s4, 76(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s3, 80(sp)                       /* spill */
+    mv s3, a1                           /* spill */
+    mv a1, s5                           /* spill */
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 80(sp)                       /* spill */
     bnez t0, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 104(sp)                      /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 104(sp)                      /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_chacha20_block_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 128(sp)                      /* spill */
-    lui t3, 0x61708                     /* control wordwise.duo:37 */
-    addi t3, t3, -1947                  /* control */
-    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
-    lui t3, 0x33206                     /* control */
-    addi t3, t3, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a4, a4, t3   /* mask.b.add */
-    lw t3, 0(t0)                        /* memory */
+    lw t0, 68(sp)                       /* spill */
+    lui s0, 0x33206                     /* control wordwise.duo:45 */
+    addi s0, s0, 1134                   /* control */
+    xor s0, t2, s0
+    lw t6, 60(t0)                       /* memory */
+    sw s1, 60(sp)                       /* spill */
+    sw zero, 64(sp)                     /* clear */
+    sw a0, 64(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 112(sp)                      /* spill */
-    lw a4, 8(t0)                        /* memory */
-    lw t4, 4(t0)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 116(sp)                      /* spill */
-    lui a5, 0x79623                     /* control */
-    addi a5, a5, -718                   /* control */
-    sw t1, 136(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 140(sp)                      /* spill */
-    .insn r 0x5b, 0, 0x00, t1, a5, sp   /* mask.b.mask */
+    sw a1, 76(sp)                       /* spill */
+    mv s1, t2                           /* spill */
+    lui t2, 0x61708                     /* control */
+    .insn r 0x5b, 0, 0x40, a0, a4, s0   /* mask.b.add */
+    addi t2, t2, -1947                  /* control */
+    sw t5, 80(sp)                       /* spill */
+    xor t5, t6, t2
+    mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a6, t1   /* mask.b.add */
-    lw a5, 12(t0)                       /* memory */
-    lw a6, 16(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear wordwise.duo:36 */
-    sw t1, 144(sp)                      /* spill */
-    lw t1, 168(sp)                      /* memory */
-    lw a7, 20(t0)                       /* memory wordwise.duo:37 */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 148(sp)                      /* spill */
-    lui t2, 0x6b206                     /* control */
-    addi t2, t2, 1396                   /* control */
-    sw s4, 152(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 156(sp)                      /* spill */
-    .insn r 0x5b, 0, 0x00, s4, t2, sp   /* mask.b.mask */
-    lw t2, 172(sp)                      /* memory wordwise.duo:36 */
-    sw s2, 160(sp)                      /* spill wordwise.duo:37 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a6, s8, a6   /* mask.b.add */
-    lw s2, 24(t0)                       /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a4, t5, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s4, s6, t3   /* mask.b.add */
-    lw s6, 32(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s3, 164(sp)                      /* spill */
-    lw s3, 28(t0)                       /* memory */
-    lw s7, 36(t0)                       /* memory */
-    lw t3, 132(sp)                      /* spill */
-    lw s8, 40(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x40, s0, t1, t5   /* mask.b.add */
     or zero, zero, zero                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, s2   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s2, s10, s6  /* mask.b.add */
-    lw s6, 48(t0)                       /* memory */
-    lw s9, 44(t0)                       /* memory */
-    lw s7, 52(t0)                       /* memory */
-    sw zero, 68(t3)                     /* clear wordwise.duo:41 */
-    sw s3, 68(t3)                       /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, a2, s8   /* mask.b.add wordwise.duo:37 */
-    sw zero, 64(t3)                     /* clear wordwise.duo:41 */
-    sw s2, 64(t3)                       /* memory */
-    sw zero, 72(t3)                     /* clear */
-    sw a2, 72(t3)                       /* memory */
-    lw s2, 120(sp)                      /* spill */
-    lw s8, 176(sp)                      /* memory wordwise.duo:36 */
-    lw s3, 124(sp)                      /* spill */
-    lw s9, 180(sp)                      /* memory */
-    lw a2, 108(sp)                      /* spill */
-    lw s10, 56(t0)                      /* memory wordwise.duo:37 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s2, s2, s6   /* mask.b.add */
-    sw zero, 76(t3)                     /* clear wordwise.duo:41 */
-    sw a3, 76(t3)                       /* memory */
-    sw zero, 80(t3)                     /* clear */
-    sw s2, 80(t3)                       /* memory */
-    lw a3, 0(a2)                        /* memory wordwise.duo:37 */
-    lw s11, 60(t0)                      /* memory */
-    lw t0, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s8, s8, s10  /* mask.b.add */
-    lw s2, 8(a2)                        /* memory */
-    sw zero, 84(t3)                     /* clear wordwise.duo:41 */
-    sw s3, 84(t3)                       /* memory */
-    sw zero, 88(t3)                     /* clear */
-    sw s8, 88(t3)                       /* memory */
-    lw s10, 160(sp)                     /* spill */
-    .insn r 0x5b, 0, 0x00, s6, a3, sp   /* mask.b.mask wordwise.duo:37 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s0, s6   /* mask.b.add */
-    sw zero, 92(t3)                     /* clear wordwise.duo:41 */
-    sw s9, 92(t3)                       /* memory */
-    sw zero, 96(t3)                     /* clear */
-    sw s0, 96(t3)                       /* memory */
-    sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a4, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    sw a6, 40(sp)                       /* spill */
-    sw s2, 48(sp)                       /* spill */
-    sw a7, 44(sp)                       /* spill */
-    sw s4, 52(sp)                       /* spill */
+    xor a4, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor t1, s0, t2
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a1
+    lw s0, 0(t0)                        /* memory */
+    lui s1, 0x79623                     /* control */
+    addi s1, s1, -718                   /* control */
+    sw a4, 84(sp)                       /* spill */
+    or a4, zero, zero                   /* clear */
+    xor a4, a5, s1
+    lui s1, 0x6b206                     /* control */
+    addi s1, s1, 1396                   /* control */
+    sw t6, 88(sp)                       /* spill */
+    xor a0, a7, s1
+    mv a1, a7                           /* spill */
+    .insn r 0x5b, 0, 0x40, t5, t3, a0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, a6, a4   /* mask.b.add */
+    or zero, zero, zero                 /* clear */
+    xor t3, t5, t4
+    or zero, zero, zero                 /* clear */
+    xor a6, a0, a7
+    xor a6, a6, a1
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, t6
+    xor s0, s0, t4
+    lw a0, 8(t0)                        /* memory */
+    lw t6, 4(t0)                        /* memory */
+    lw a1, 12(t0)                       /* memory */
+    lw a4, 16(t0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s5, 56(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    sw a6, 92(sp)                       /* spill */
+    xor s1, t6, t4
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 96(sp)                       /* spill */
+    xor a7, a1, s9
+    or zero, zero, zero                 /* clear */
+    xor a6, a0, s9
+    .insn r 0x5b, 0, 0x40, a0, s8, s0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s0, s10, a6  /* mask.b.add */
+    xor a6, a4, s11
+    xor s10, s0, s11
+    or zero, zero, zero                 /* clear */
+    xor s8, a0, s9
+    xor s8, s8, a1
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, s1
+    lw s0, 24(t0)                       /* memory */
+    sw a5, 100(sp)                      /* spill */
+    lw a5, 20(t0)                       /* memory */
+    lw a1, 148(sp)                      /* memory wordwise.duo:44 */
+    lw s1, 28(t0)                       /* memory wordwise.duo:45 */
+    lw a0, 144(sp)                      /* memory wordwise.duo:44 */
+    lw t5, 32(t0)                       /* memory wordwise.duo:45 */
+    sw s8, 104(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 108(sp)                      /* spill */
+    xor a4, s0, a1
+    xor a7, a5, s11
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, a0, a6   /* mask.b.add */
+    xor a5, s1, a1
+    xor a0, s8, a1
+    lw s1, 72(sp)                       /* spill */
+    lw t6, 36(t0)                       /* memory */
+    xor a0, a0, s9
+    xor s0, t5, a3
+    .insn r 0x5b, 0, 0x40, a6, a2, a4   /* mask.b.add */
+    lw a4, 40(t0)                       /* memory */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    xor a5, t6, a3
+    sw zero, 60(s1)                     /* clear wordwise.duo:49 */
+    sw a3, 60(s1)                       /* memory */
+    xor a6, a4, s7                      /* wordwise.duo:45 */
+    mv a4, s0                           /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, s8, s6, a4   /* mask.b.add */
+    sw zero, 68(s1)                     /* clear wordwise.duo:49 */
+    sw s7, 68(s1)                       /* memory */
+    lw a4, 48(t0)                       /* memory wordwise.duo:45 */
+    lw t6, 44(t0)                       /* memory */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    lw a5, 52(t0)                       /* memory */
+    lw s9, 156(sp)                      /* memory wordwise.duo:44 */
+    xor a7, t6, s7                      /* wordwise.duo:45 */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    mv t4, zero                         /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    .insn r 0x5b, 0, 0x40, t5, s4, a6   /* mask.b.add */
+    xor a6, a4, s5
+    xor s4, t5, s5
+    xor s4, s4, t6
+    sw zero, 76(s1)                     /* clear wordwise.duo:49 */
+    sw s5, 76(s1)                       /* memory */
+    sw zero, 64(s1)                     /* clear */
+    sw s6, 64(s1)                       /* memory */
+    sw zero, 72(s1)                     /* clear */
+    sw s4, 72(s1)                       /* memory */
+    sw zero, 84(s1)                     /* clear */
+    sw s9, 84(s1)                       /* memory */
+    lw a4, 56(t0)                       /* memory wordwise.duo:45 */
+    lw s8, 152(sp)                      /* memory wordwise.duo:44 */
+    lw s4, 160(sp)                      /* memory */
+    xor a4, a4, s9                      /* wordwise.duo:45 */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-    lw a6, 40(sp)                       /* spill */
-    lw s2, 48(sp)                       /* spill */
-    lw a7, 44(sp)                       /* spill */
-    lw s4, 52(sp)                       /* spill */
-    lw s10, 160(sp)                     /* spill */
-    lw s5, 56(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x00, s6, t0, sp   /* mask.b.mask wordwise.duo:37 */
-    lw t0, 12(a2)                       /* memory */
-    lw s11, 164(sp)                     /* spill */
-    .insn r 0x5b, 0, 0x00, a2, s2, sp   /* mask.b.mask */
-    lw s2, 184(sp)                      /* memory wordwise.duo:36 */
-    lw s8, 152(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s6, s10, s6  /* mask.b.add wordwise.duo:37 */
-    sw zero, 100(t3)                    /* clear wordwise.duo:41 */
-    sw s1, 100(t3)                      /* memory */
-    sw zero, 104(t3)                    /* clear */
-    sw s6, 104(t3)                      /* memory */
-    lw s3, 188(sp)                      /* memory wordwise.duo:36 */
-    lw s9, 156(sp)                      /* spill */
-    sw zero, 24(t3)                     /* clear wordwise.duo:41 */
-    sw a0, 24(t3)                       /* memory */
-    sw zero, 108(t3)                    /* clear */
-    sw s7, 108(t3)                      /* memory */
-    .insn r 0x5b, 0, 0x00, s0, t0, sp   /* mask.b.mask wordwise.duo:37 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, s8, a2   /* mask.b.add */
-    lw s6, 136(sp)                      /* spill */
-    sw zero, 116(t3)                    /* clear wordwise.duo:41 */
-    sw a3, 116(t3)                      /* memory */
-    lw s2, 112(sp)                      /* spill wordwise.duo:37 */
-    lw s7, 140(sp)                      /* spill */
-    sw zero, 112(t3)                    /* clear wordwise.duo:41 */
-    sw a2, 112(t3)                      /* memory */
-    lw s3, 116(sp)                      /* spill */
-    sw zero, 120(t3)                    /* clear */
-    sw s0, 120(t3)                      /* memory */
-    lw a2, 144(sp)                      /* spill */
-    sw zero, 0(t3)                      /* clear */
-    sw s6, 0(t3)                        /* memory */
-    sw zero, 124(t3)                    /* clear */
-    sw s1, 124(t3)                      /* memory */
-    sw zero, 4(t3)                      /* clear */
-    sw s7, 4(t3)                        /* memory */
-    sw zero, 8(t3)                      /* clear */
-    sw s2, 8(t3)                        /* memory */
-    sw zero, 16(t3)                     /* clear */
-    sw a2, 16(t3)                       /* memory */
-    sw zero, 12(t3)                     /* clear */
-    sw s3, 12(t3)                       /* memory */
-    sw zero, 28(t3)                     /* clear */
-    sw a1, 28(t3)                       /* memory */
-    sw zero, 32(t3)                     /* clear */
-    sw s4, 32(t3)                       /* memory */
-    sw zero, 40(t3)                     /* clear */
-    sw a4, 40(t3)                       /* memory */
-    sw zero, 36(t3)                     /* clear */
-    sw s5, 36(t3)                       /* memory */
-    sw zero, 44(t3)                     /* clear */
-    sw a5, 44(t3)                       /* memory */
-    sw zero, 48(t3)                     /* clear */
-    sw a6, 48(t3)                       /* memory */
-    sw zero, 56(t3)                     /* clear */
-    sw t1, 56(t3)                       /* memory */
-    sw zero, 52(t3)                     /* clear */
-    sw a7, 52(t3)                       /* memory */
-    sw zero, 60(t3)                     /* clear */
-    sw t2, 60(t3)                       /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 148(sp)                      /* spill */
-    sw zero, 20(t3)                     /* clear */
-    sw a3, 20(t3)                       /* memory */
+    xor a7, a5, s5
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, s8, a6   /* mask.b.add */
+    lw s5, 0(sp)                        /* clear wordwise.duo:44 */
+    lw s5, 164(sp)                      /* memory */
+    lw a7, 88(sp)                       /* spill */
+    lw t0, 56(sp)                       /* spill */
+    xor s8, s6, s9                      /* wordwise.duo:45 */
+    xor s8, s8, s7
+    sw zero, 92(s1)                     /* clear wordwise.duo:49 */
+    sw s5, 92(s1)                       /* memory */
+    sw zero, 80(s1)                     /* clear */
+    sw s8, 80(s1)                       /* memory */
+    lw s0, 0(t0)                        /* memory wordwise.duo:45 */
+    lw a3, 4(t0)                        /* memory */
+    lw a6, 8(t0)                        /* memory */
+    sw zero, 100(s1)                    /* clear wordwise.duo:49 */
+    sw s3, 100(s1)                      /* memory */
+    xor a5, a7, s9                      /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, s4, a4   /* mask.b.add */
+    or s4, zero, zero                   /* clear */
+    xor s4, s0, s5
+    or zero, zero, zero                 /* clear */
+    sw s4, 68(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s4, s6, s5
+    lw s0, 68(sp)                       /* spill */
+    lw a7, 12(t0)                       /* memory */
+    xor s4, s4, s7
+    lw s6, 80(sp)                       /* spill */
+    mv t5, s0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t6, s5                           /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, s8, s2, t5   /* mask.b.add */
+    lw t5, 168(sp)                      /* memory wordwise.duo:44 */
+    lw s7, 60(sp)                       /* spill */
+    xor s2, s8, s3                      /* wordwise.duo:45 */
+    xor s2, s2, s9
+    lw t6, 172(sp)                      /* memory wordwise.duo:44 */
+    mv a5, s3                           /* spill wordwise.duo:45 */
+    xor a4, a3, s3
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, s6, a4   /* mask.b.add */
+    sw zero, 88(s1)                     /* clear wordwise.duo:49 */
+    sw s4, 88(s1)                       /* memory */
+    lw a4, 64(sp)                       /* spill */
+    sw zero, 96(s1)                     /* clear */
+    sw s2, 96(s1)                       /* memory */
+    xor s6, s8, s7                      /* wordwise.duo:45 */
+    xor s6, s6, s9
+    sw zero, 104(s1)                    /* clear wordwise.duo:49 */
+    sw s6, 104(s1)                      /* memory */
+    sw zero, 124(s1)                    /* clear */
+    sw t6, 124(s1)                      /* memory */
+    sw zero, 108(s1)                    /* clear */
+    sw s7, 108(s1)                      /* memory */
+    sw zero, 0(s1)                      /* clear */
+    sw t1, 0(s1)                        /* memory */
+    sw zero, 4(s1)                      /* clear */
+    sw t2, 4(s1)                        /* memory */
+    lw a5, 0(sp)                        /* clear wordwise.duo:45 */
+    lw a5, 76(sp)                       /* spill */
+    or s6, zero, zero                   /* clear */
+    xor s6, a6, s7
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, t1, a4, s6   /* mask.b.add */
+    sw zero, 24(s1)                     /* clear wordwise.duo:49 */
+    sw t3, 24(s1)                       /* memory */
+    xor a4, t1, a5                      /* wordwise.duo:45 */
+    xor a4, a4, t2
+    sw zero, 112(s1)                    /* clear wordwise.duo:49 */
+    sw a4, 112(s1)                      /* memory */
+    sw zero, 28(s1)                     /* clear */
+    sw t4, 28(s1)                       /* memory */
+    lw t1, 84(sp)                       /* spill wordwise.duo:45 */
+    or a4, zero, zero                   /* clear */
+    xor a4, a7, a5
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, t5, a4   /* mask.b.add */
+    sw zero, 40(s1)                     /* clear wordwise.duo:49 */
+    sw s10, 40(s1)                      /* memory */
+    sw zero, 116(s1)                    /* clear */
+    sw a5, 116(s1)                      /* memory */
+    lw a4, 92(sp)                       /* spill */
+    lw s3, 100(sp)                      /* spill */
+    xor t5, a6, t6                      /* wordwise.duo:45 */
+    lw s5, 96(sp)                       /* spill */
+    xor t5, t5, a7
+    lw a6, 104(sp)                      /* spill */
+    sw zero, 120(s1)                    /* clear wordwise.duo:49 */
+    sw t5, 120(s1)                      /* memory */
+    sw zero, 8(s1)                      /* clear */
+    sw t1, 8(s1)                        /* memory */
+    sw zero, 16(s1)                     /* clear */
+    sw a4, 16(s1)                       /* memory */
+    sw zero, 12(s1)                     /* clear */
+    sw s3, 12(s1)                       /* memory */
+    sw zero, 20(s1)                     /* clear */
+    sw s5, 20(s1)                       /* memory */
+    sw zero, 32(s1)                     /* clear */
+    sw a6, 32(s1)                       /* memory */
+    sw zero, 44(s1)                     /* clear */
+    sw s11, 44(s1)                      /* memory */
+    sw zero, 48(s1)                     /* clear */
+    sw a0, 48(s1)                       /* memory */
+    sw zero, 56(s1)                     /* clear */
+    sw a2, 56(s1)                       /* memory */
+    sw zero, 52(s1)                     /* clear */
+    sw a1, 52(s1)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 108(sp)                      /* spill */
+    sw zero, 36(s1)                     /* clear */
+    sw t2, 36(s1)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:13 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -844,7 +953,7 @@ duo_chacha20_block:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_chacha20_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -859,32 +968,33 @@ duo_chacha20_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 272(sp)                      /* control */
-    lw s11, 268(sp)                     /* control */
-    lw s10, 264(sp)                     /* control */
-    lw s9, 260(sp)                      /* control */
-    lw s8, 256(sp)                      /* control */
-    lw s7, 252(sp)                      /* control */
-    lw s6, 248(sp)                      /* control */
-    lw s5, 244(sp)                      /* control */
-    lw s4, 240(sp)                      /* control */
-    lw s3, 236(sp)                      /* control */
-    lw s2, 232(sp)                      /* control */
-    lw s1, 228(sp)                      /* control */
-    lw s0, 224(sp)                      /* control */
-    addi sp, sp, 288                    /* control */
+    lw ra, 224(sp)                      /* control */
+    lw s11, 220(sp)                     /* control */
+    lw s10, 216(sp)                     /* control */
+    lw s9, 212(sp)                      /* control */
+    lw s8, 208(sp)                      /* control */
+    lw s7, 204(sp)                      /* control */
+    lw s6, 200(sp)                      /* control */
+    lw s5, 196(sp)                      /* control */
+    lw s4, 192(sp)                      /* control */
+    lw s3, 188(sp)                      /* control */
+    lw s2, 184(sp)                      /* control */
+    lw s1, 180(sp)                      /* control */
+    lw s0, 176(sp)                      /* control */
+    addi sp, sp, 240                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words, answers bd8346aaa1ea1ef3"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1005,97 +1115,157 @@ duo_reveal.3:
     .balign 4
     .type duo_xor_block.3, %function
 duo_xor_block.3:
-    lui a2, 0x61708                     /* control wordwise.duo:24 */
-    addi a2, a2, -1947                  /* control */
-    .insn r 0x5b, 0, 0x00, a2, a2, sp   /* mask.b.mask */
-    lui a4, 0x33206                     /* control */
-    addi a4, a4, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    lui a6, 0x79623                     /* control */
-    addi a6, a6, -718                   /* control */
-    .insn r 0x5b, 0, 0x00, a6, a6, sp   /* mask.b.mask */
-    lui t3, 0x6b206                     /* control */
-    addi t3, t3, 1396                   /* control */
-    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
-    lw t5, 0(t1)                        /* memory */
-    lw t6, 4(t1)                        /* memory */
-    lw s0, 8(t1)                        /* memory */
-    lw s1, 12(t1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s2, t5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t5, t6, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, s0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s0, s1, sp   /* mask.b.mask */
-    sw s0, 168(sp)                      /* memory wordwise.duo:25 */
-    sw s1, 172(sp)                      /* memory */
-    lw s0, 24(t2)                       /* memory wordwise.duo:24 */
-    lw s6, 56(t2)                       /* memory */
-    lw s1, 28(t2)                       /* memory */
-    lw s7, 60(t2)                       /* memory */
-    or zero, zero, zero                 /* clear wordwise.duo:25 */
-    sw s0, 152(sp)                      /* memory */
-    sw s6, 160(sp)                      /* memory */
-    sw s1, 156(sp)                      /* memory */
-    sw s7, 164(sp)                      /* memory */
-    lw s0, 0(t2)                        /* memory wordwise.duo:24 */
-    lw s6, 8(t2)                        /* memory */
-    lw s1, 4(t2)                        /* memory */
-    lw s7, 12(t2)                       /* memory */
-    lw s8, 16(t2)                       /* memory */
-    lw s10, 32(t2)                      /* memory */
-    lw s9, 20(t2)                       /* memory */
-    lw s11, 36(t2)                      /* memory */
-    sw a0, 108(sp)                      /* spill */
-    lw a0, 40(t2)                       /* memory */
-    sw a1, 112(sp)                      /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 44(t2)                       /* memory */
-    sw t3, 116(sp)                      /* spill */
-    lw t3, 48(t2)                       /* memory */
-    sw t4, 120(sp)                      /* spill */
-    lw t4, 0(sp)                        /* clear */
-    lw t4, 52(t2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t3, 124(sp)                      /* spill */
-    sw t2, 132(sp)                      /* spill */
-    sw t4, 128(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill */
-    sw t0, 140(sp)                      /* spill */
+    lw a5, 0(t1)                        /* memory wordwise.duo:32 */
+    lw a7, 4(t1)                        /* memory */
+    lw t4, 8(t1)                        /* memory */
+    lw t6, 12(t1)                       /* memory */
+    lui a3, 0x61708                     /* control */
+    addi a3, a3, -1947                  /* control */
+    xor a4, a5, a3
+    lui a3, 0x33206                     /* control */
+    addi a3, a3, 1134                   /* control */
+    xor a6, a7, a3
+    lui a3, 0x79623                     /* control */
+    addi a3, a3, -718                   /* control */
+    xor t3, t4, a3
+    lui a3, 0x6b206                     /* control */
+    addi a3, a3, 1396                   /* control */
+    xor t5, t6, a3
+    lw a3, 0(t2)                        /* memory */
+    lw s1, 16(t1)                       /* memory */
+    lw s0, 4(t2)                        /* memory */
+    lw s3, 20(t1)                       /* memory */
+    lw s2, 8(t2)                        /* memory */
+    xor s4, a3, s1
+    lw s7, 24(t1)                       /* memory */
+    xor s0, s0, s3
+    lw a3, 12(t2)                       /* memory */
+    lw s9, 28(t1)                       /* memory */
+    xor s6, s2, s7
+    lw s10, 16(a0)                      /* memory */
+    lw t1, 48(a0)                       /* memory */
+    sw s9, 168(sp)                      /* memory wordwise.duo:33 */
+    xor s8, a3, s9                      /* wordwise.duo:32 */
+    sw s8, 164(sp)                      /* memory wordwise.duo:33 */
+    sw zero, 140(sp)                    /* clear */
+    sw s10, 140(sp)                     /* memory */
+    lw s11, 20(a0)                      /* memory wordwise.duo:32 */
+    sw zero, 148(sp)                    /* clear wordwise.duo:33 */
+    sw t1, 148(sp)                      /* memory */
+    sw t2, 56(sp)                       /* spill wordwise.duo:32 */
+    lw t2, 52(a0)                       /* memory */
+    sw s11, 144(sp)                     /* memory wordwise.duo:33 */
+    lw s8, 56(a0)                       /* memory wordwise.duo:32 */
+    lw s10, 0(a0)                       /* memory */
+    sw t2, 152(sp)                      /* memory wordwise.duo:33 */
+    lw s9, 60(a0)                       /* memory wordwise.duo:32 */
+    sw zero, 156(sp)                    /* clear wordwise.duo:33 */
+    sw s8, 156(sp)                      /* memory */
+    lw s11, 4(a0)                       /* memory wordwise.duo:32 */
+    lw t1, 8(a0)                        /* memory */
+    sw a2, 60(sp)                       /* spill */
+    lw a2, 24(a0)                       /* memory */
+    sw s9, 160(sp)                      /* memory wordwise.duo:33 */
+    lw t2, 12(a0)                       /* memory wordwise.duo:32 */
+    lw a3, 28(a0)                       /* memory */
+    lw s8, 32(a0)                       /* memory */
+    sw s6, 64(sp)                       /* spill */
+    lw s6, 40(a0)                       /* memory */
+    lw s9, 36(a0)                       /* memory */
+    sw s7, 68(sp)                       /* spill */
+    lw s7, 44(a0)                       /* memory */
+    sw a0, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw t0, 80(sp)                       /* spill */
     addi t0, zero, 10                   /* control */
-    lw t1, 116(sp)                      /* spill */
-    lw t2, 120(sp)                      /* spill */
-    addi ra, zero, 5                    /* control */
-    sw ra, 104(sp)                      /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_xor_block.3_1        /* control */
+    mv s5, s1                           /* spill */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 68(sp)                       /* spill */
+.Lduo_xor_block.3_1:
+    sw zero, 64(sp)                     /* clear wordwise.duo:9 */
+    sw a0, 64(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 68(sp)                       /* spill */
+    mv s1, s3                           /* spill wordwise.duo:14 */
+    sw a2, 84(sp)                       /* spill wordwise.duo:9 */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 88(sp)                       /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_xor_block.3_1_group:
+    .insn r 0x5b, 0, 0x40, a0, a4, s10  /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a2, a6, t1   /* mask.b.add */
+    xor a4, a0, a5
+    xor a4, a4, a1
+    xor a6, a2, a7
+    xor a6, a6, a3
+    .insn r 0x5b, 4, 0x40, a0, s4, a4   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a2, s8, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor wordwise.duo:14 */
+    xor s8, a2, s9                      /* wordwise.duo:9 */
+    xor s8, s8, a3
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, a2, s6, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s2, s10, s8  /* mask.b.xor wordwise.duo:14 */
+    xor s6, a2, s7                      /* wordwise.duo:9 */
+    xor s6, s6, a3
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, a2, s2, s4   /* mask.b.rori */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s2, a4, a2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor wordwise.duo:14 */
+    xor a4, s2, a5                      /* wordwise.duo:9 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s2, a6, t1   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor a6, s2, a7                      /* wordwise.duo:9 */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s2, s8, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor wordwise.duo:14 */
+    xor s8, s2, s9                      /* wordwise.duo:9 */
+    xor s8, s8, s3
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s2, s6, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor wordwise.duo:14 */
+    xor s6, s2, s7                      /* wordwise.duo:9 */
+    xor s6, s6, s3
+    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
+    sw zero, 108(sp)                    /* clear wordwise.duo:36 */
+    sw a2, 108(sp)                      /* memory */
+    sw zero, 116(sp)                    /* clear */
+    sw s8, 116(sp)                      /* memory */
+    sw a3, 112(sp)                      /* memory */
+    sw s9, 120(sp)                      /* memory */
+    sw zero, 124(sp)                    /* clear */
+    sw s6, 124(sp)                      /* memory */
+    sw zero, 132(sp)                    /* clear */
+    sw s0, 132(sp)                      /* memory */
+    sw s7, 128(sp)                      /* memory */
+    sw s1, 136(sp)                      /* memory */
+    sw zero, 8(sp)                      /* clear */
     sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 16(sp)                       /* spill */
     sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a2, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a3, 36(sp)                       /* spill */
-    sw a4, 40(sp)                       /* spill */
-    sw a6, 48(sp)                       /* spill */
-    sw a5, 44(sp)                       /* spill */
-    sw a7, 52(sp)                       /* spill */
-    sw s2, 56(sp)                       /* spill */
-    sw s4, 64(sp)                       /* spill */
-    sw s3, 60(sp)                       /* spill */
-    sw s5, 68(sp)                       /* spill */
-    sw s6, 72(sp)                       /* spill */
-    sw s8, 80(sp)                       /* spill */
-    sw s7, 76(sp)                       /* spill */
-    sw s9, 84(sp)                       /* spill */
-    sw s10, 88(sp)                      /* spill */
-    sw t5, 96(sp)                       /* spill */
-    sw s11, 92(sp)                      /* spill */
-    sw t6, 100(sp)                      /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw zero, 24(sp)                     /* clear */
+    sw a4, 24(sp)                       /* spill */
+    sw zero, 32(sp)                     /* clear */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw zero, 40(sp)                     /* clear */
+    sw t3, 40(sp)                       /* spill */
+    sw zero, 48(sp)                     /* clear */
+    sw t5, 48(sp)                       /* spill */
+    sw t4, 44(sp)                       /* spill */
+    sw t6, 52(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -1120,403 +1290,480 @@ duo_xor_block.3:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
     lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw a2, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw a3, 36(sp)                       /* spill */
-    lw a4, 40(sp)                       /* spill */
-    lw a6, 48(sp)                       /* spill */
-    lw a5, 44(sp)                       /* spill */
-    lw a7, 52(sp)                       /* spill */
-    lw s2, 56(sp)                       /* spill */
-    lw s4, 64(sp)                       /* spill */
-    lw s3, 60(sp)                       /* spill */
-    lw s5, 68(sp)                       /* spill */
-    lw s6, 72(sp)                       /* spill */
-    lw s8, 80(sp)                       /* spill */
-    lw s7, 76(sp)                       /* spill */
-    lw s9, 84(sp)                       /* spill */
-    lw s10, 88(sp)                      /* spill */
-    lw t5, 96(sp)                       /* spill */
-    lw s11, 92(sp)                      /* spill */
-    lw t6, 100(sp)                      /* spill */
-.Lduo_xor_block.3_1:
+    lw a1, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw t3, 40(sp)                       /* spill */
+    lw t5, 48(sp)                       /* spill */
+    lw t4, 44(sp)                       /* spill */
+    lw t6, 52(sp)                       /* spill */
+    lw s0, 140(sp)                      /* memory wordwise.duo:37 */
+    lw a2, 148(sp)                      /* memory */
+    lw s1, 144(sp)                      /* memory */
+    lw a3, 152(sp)                      /* memory */
+    lw s2, 156(sp)                      /* memory */
+    lw s4, 164(sp)                      /* memory */
+    lw s6, 84(sp)                       /* spill */
+    lw s3, 160(sp)                      /* memory */
+    lw s7, 88(sp)                       /* spill */
+    lw s5, 168(sp)                      /* memory */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, t3, s0   /* mask.b.add */
+    lw s10, 64(sp)                      /* spill */
+    xor t3, s8, t4
+    xor t3, t3, s9
+    .insn r 0x5b, 0, 0x40, s8, t5, s6   /* mask.b.add */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s10, s2 /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, t3, t5, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
+    xor t5, s8, t6
+    xor t5, t5, s9
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s8, s2, s4   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s6   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, t3, t3, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, t3   /* mask.b.add wordwise.duo:9 */
-    lw t5, 124(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    sw s0, 176(sp)                      /* memory wordwise.duo:28 */
-    sw a0, 184(sp)                      /* memory */
-    sw s1, 180(sp)                      /* memory */
-    sw a1, 188(sp)                      /* memory */
-    lw s0, 152(sp)                      /* memory wordwise.duo:29 */
-    lw t6, 128(sp)                      /* spill */
-    lw s1, 156(sp)                      /* memory */
-    lw a0, 160(sp)                      /* memory */
-    sw s10, 116(sp)                     /* spill */
+    .insn r 0x5b, 0, 0x40, s8, t5, s6   /* mask.b.add wordwise.duo:9 */
     nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:7 */
-    lw s10, 168(sp)                     /* memory wordwise.duo:29 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor wordwise.duo:7 */
-    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s8   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, t5, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add wordwise.duo:6 */
-    sw s4, 192(sp)                      /* memory wordwise.duo:28 */
-    lw a1, 164(sp)                      /* memory wordwise.duo:29 */
-    sw s11, 120(sp)                     /* spill */
-    lw s11, 172(sp)                     /* memory */
-    sw s5, 196(sp)                      /* memory wordwise.duo:28 */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:9 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s4, s10, t1  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    xor t5, s8, t6
+    xor t5, t5, s9
+    lw s11, 0(sp)                       /* clear wordwise.duo:14 */
+    lw s11, 68(sp)                      /* spill */
+    .insn r 0x5b, 4, 0x40, s8, s10, t3  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a2, s8  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor wordwise.duo:14 */
+    xor a2, s10, a3                     /* wordwise.duo:9 */
+    xor a2, a2, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor wordwise.duo:6 */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, t5, s4  /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, a2, s6   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s10, s4 /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s2   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, s8, s8, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a4, a4, s8   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a0, a0, s2   /* mask.b.add wordwise.duo:9 */
-    lw t5, 116(sp)                      /* spill */
-    .insn r 0x5b, 4, 0x40, s8, s8, a0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:6 */
-    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, a6   /* mask.b.rori */
-    sw a0, 160(sp)                      /* memory wordwise.duo:32 */
-    sw s4, 168(sp)                      /* memory */
-    sw a1, 164(sp)                      /* memory */
-    sw s5, 172(sp)                      /* memory */
-    lw a0, 176(sp)                      /* memory wordwise.duo:33 */
-    lw t6, 120(sp)                      /* spill */
-    lw a1, 180(sp)                      /* memory */
-    lw s4, 184(sp)                      /* memory */
-    sw s10, 124(sp)                     /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t5, t5, t3   /* mask.b.add wordwise.duo:7 */
-    lw s10, 192(sp)                     /* memory wordwise.duo:33 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor wordwise.duo:7 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a6, a6, s0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, t5, t3   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, a0   /* mask.b.add wordwise.duo:6 */
-    sw s1, 156(sp)                      /* memory wordwise.duo:32 */
-    lw s5, 188(sp)                      /* memory wordwise.duo:33 */
-    sw s11, 128(sp)                     /* spill */
-    lw s11, 196(sp)                     /* memory */
-    sw s0, 152(sp)                      /* memory wordwise.duo:32 */
-    addi t0, t0, -1                     /* control */
-    .insn r 0x5b, 4, 0x40, s0, s10, t1  /* mask.b.xor wordwise.duo:6 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s4, s4, s0   /* mask.b.add wordwise.duo:7 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, a0   /* mask.b.add wordwise.duo:8 */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s4, s4, s0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s9   /* mask.b.rori */
-    mv s10, t5                          /* spill */
-    mv t5, t3                           /* spill */
-    mv s11, t6                          /* spill */
-    mv t6, t4                           /* spill */
-    sw s0, 144(sp)                      /* spill */
-    mv s0, a0                           /* spill */
-    mv a0, s4                           /* spill */
-    lw s4, 144(sp)                      /* spill */
+    .insn r 0x5b, 0, 0x40, s10, t3, s0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori wordwise.duo:14 */
+    xor t3, s10, t4                     /* wordwise.duo:9 */
+    xor t3, t3, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a2, s8  /* mask.b.add wordwise.duo:9 */
+    sw s8, 84(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 148(sp)                      /* spill */
-    mv s1, a1                           /* spill */
-    mv a1, s5                           /* spill */
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 148(sp)                      /* spill */
+    sw s9, 68(sp)                       /* spill */
+    xor a2, s10, a3
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, s2, s4   /* mask.b.add */
+    xor a2, a2, s11
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s8, a4, t1   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s10, a6, s0  /* mask.b.add */
+    xor a4, s8, a5
+    xor a4, a4, s9
+    xor a6, s10, a7
+    xor a6, a6, s11
+    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s8, a2, s4   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor wordwise.duo:14 */
+    xor a2, s8, a3                      /* wordwise.duo:9 */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, s2, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor wordwise.duo:14 */
+    xor s2, s8, s3                      /* wordwise.duo:9 */
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, a4, t1   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor wordwise.duo:14 */
+    xor a4, s8, a5                      /* wordwise.duo:9 */
+    xor a4, a4, s9
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, a6, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor wordwise.duo:14 */
+    xor a6, s8, a7                      /* wordwise.duo:9 */
+    xor a6, a6, s9
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, a2, s4   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor wordwise.duo:14 */
+    xor a2, s8, a3                      /* wordwise.duo:9 */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, s2, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor wordwise.duo:14 */
+    xor s2, s8, s3                      /* wordwise.duo:9 */
+    xor s2, s2, s9
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
+    sw s1, 144(sp)                      /* memory wordwise.duo:40 */
+    sw zero, 148(sp)                    /* clear */
+    sw a2, 148(sp)                      /* memory */
+    sw zero, 140(sp)                    /* clear */
+    sw s0, 140(sp)                      /* memory */
+    sw a3, 152(sp)                      /* memory */
+    sw zero, 156(sp)                    /* clear */
+    sw s2, 156(sp)                      /* memory */
+    sw zero, 164(sp)                    /* clear */
+    sw s4, 164(sp)                      /* memory */
+    sw s3, 160(sp)                      /* memory */
+    sw s5, 168(sp)                      /* memory */
+    lw s0, 108(sp)                      /* memory wordwise.duo:41 */
+    lw a2, 116(sp)                      /* memory */
+    lw s1, 112(sp)                      /* memory */
+    lw a3, 120(sp)                      /* memory */
+    lw s2, 124(sp)                      /* memory */
+    lw s4, 132(sp)                      /* memory */
+    lw s3, 128(sp)                      /* memory */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, t3, s6   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s10, t5, s0  /* mask.b.add */
+    lw s5, 136(sp)                      /* memory wordwise.duo:41 */
+    xor t3, s8, t4                      /* wordwise.duo:9 */
+    xor t3, t3, s9
+    xor t5, s10, t6
+    xor t5, t5, s11
+    lw s8, 84(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a2, s4  /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, t3, s6  /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor t3, s10, t4
+    xor t3, t3, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a2, s4  /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    lw s9, 0(sp)                        /* clear wordwise.duo:14 */
+    lw s9, 68(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s2, s8  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor wordwise.duo:14 */
+    xor s2, s10, s3                     /* wordwise.duo:9 */
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, t5, s0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori wordwise.duo:14 */
+    xor t5, s10, t6                     /* wordwise.duo:9 */
+    xor t5, t5, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s8, s8, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, s2, s8  /* mask.b.add wordwise.duo:9 */
+    addi t0, t0, -1                     /* control */
+    xor s2, s10, s3
+    xor s2, s2, s11
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s0, s9  /* mask.b.rori */
+    mv s0, s4                           /* spill */
+    mv s4, a0                           /* spill */
+    mv a0, s8                           /* spill */
+    mv s8, a2                           /* spill */
+    mv a2, s6                           /* spill */
+    mv s6, s2                           /* spill */
+    mv s1, s5                           /* spill */
+    mv s5, a1                           /* spill */
+    mv a1, s9                           /* spill */
+    mv s9, a3                           /* spill */
+    mv a3, s7                           /* spill */
+    mv s7, s3                           /* spill */
+    mv s3, s1                           /* spill */
     bnez t0, .Lduo_xor_block.3_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 104(sp)                      /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 104(sp)                      /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_xor_block.3_1_group  /* control */
+    lw t0, 72(sp)                       /* spill */
+    lw s1, 76(sp)                       /* spill */
+    lui s2, 0x33206                     /* control wordwise.duo:45 */
+    addi s2, s2, 1134                   /* control */
+    xor s2, a5, s2
+    sw zero, 64(sp)                     /* clear */
+    sw a1, 64(sp)                       /* spill */
+    lw a1, 60(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear wordwise.duo:53 */
+    sw zero, 68(sp)                     /* clear */
+    sw a0, 68(sp)                       /* spill */
+    lw a0, 0(s1)                        /* memory */
+    sw s0, 84(sp)                       /* spill wordwise.duo:45 */
+    lui s0, 0x61708                     /* control */
+    addi s0, s0, -1947                  /* control */
+    sw a0, 88(sp)                       /* spill */
+    xor a0, a1, s0
+    lw s0, 88(sp)                       /* spill */
+    sw s3, 92(sp)                       /* spill */
+    lw s3, 60(sp)                       /* spill */
+    sw s4, 96(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s5, 100(sp)                      /* spill */
+    sw a1, 104(sp)                      /* spill */
     nop                                 /* clear */
     nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 108(sp)                      /* spill */
-    lui t3, 0x61708                     /* control wordwise.duo:37 */
-    addi t3, t3, -1947                  /* control */
-    .insn r 0x5b, 0, 0x00, t3, t3, sp   /* mask.b.mask */
-    sw s4, 116(sp)                      /* spill */
-    lw s4, 112(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear wordwise.duo:45 */
-    sw s5, 120(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, a2, t3   /* mask.b.add wordwise.duo:37 */
-    lw s5, 0(t0)                        /* memory wordwise.duo:45 */
-    lw t3, 4(t0)                        /* memory */
-    lw t4, 8(t0)                        /* memory */
-    xor a2, a2, s5
+    .insn r 0x5b, 0, 0x40, s4, a4, a0   /* mask.b.add */
+    or a4, zero, zero                   /* clear */
+    mv a4, s2                           /* spill */
+    .insn r 0x5b, 0, 0x40, a0, a6, a4   /* mask.b.add */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    xor a4, a4, s0                      /* wordwise.duo:53 */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, s5, a2, gp   /* mask.b.unmask */
-    sw s5, 0(s4)                        /* memory */
-    lui s5, 0x33206                     /* control wordwise.duo:37 */
-    addi s5, s5, 1134                   /* control */
-    .insn r 0x5b, 0, 0x00, a2, s5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a2, a4, a2   /* mask.b.add */
-    xor a2, a2, t3                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask */
+    or zero, zero, zero                 /* clear */
+    sw s0, 0(s3)                        /* memory */
+    lw s0, 4(s1)                        /* memory */
+    xor a6, a0, a7                      /* wordwise.duo:45 */
+    xor a6, a6, a1
+    lw s2, 8(s1)                        /* memory wordwise.duo:53 */
+    xor a6, a6, s0
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, s5, a2, gp   /* mask.b.unmask */
-    sw s5, 4(s4)                        /* memory */
-    lui s5, 0x79623                     /* control wordwise.duo:37 */
-    addi s5, s5, -718                   /* control */
-    .insn r 0x5b, 0, 0x00, a2, s5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, a2, a6, a2   /* mask.b.add */
-    lw s5, 132(sp)                      /* spill */
-    xor a2, a2, t4                      /* wordwise.duo:45 */
-    lw a4, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
+    or zero, zero, zero                 /* clear */
+    sw s0, 4(s3)                        /* memory */
+    lui s0, 0x79623                     /* control wordwise.duo:45 */
+    addi s0, s0, -718                   /* control */
+    or a6, zero, zero                   /* clear */
+    xor a6, a7, s0
+    .insn r 0x5b, 0, 0x40, a0, t3, a6   /* mask.b.add */
+    lw s0, 12(s1)                       /* memory wordwise.duo:53 */
+    xor t3, a0, t4                      /* wordwise.duo:45 */
+    xor t3, t3, a1
+    xor t3, t3, s2                      /* wordwise.duo:53 */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, a5, a2, gp   /* mask.b.unmask */
-    sw a5, 8(s4)                        /* memory */
-    lui a5, 0x6b206                     /* control wordwise.duo:37 */
-    addi a5, a5, 1396                   /* control */
-    .insn r 0x5b, 0, 0x00, a2, a5, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add */
-    lw a6, 0(s5)                        /* memory */
-    lw a5, 16(t0)                       /* memory wordwise.duo:45 */
-    lw a7, 4(s5)                        /* memory wordwise.duo:37 */
-    xor t1, t1, a4                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, s2, t3, gp   /* mask.b.unmask */
+    sw s2, 8(s3)                        /* memory */
+    lui s2, 0x6b206                     /* control wordwise.duo:45 */
+    addi s2, s2, 1396                   /* control */
+    or t3, zero, zero                   /* clear */
+    xor t3, t4, s2
+    .insn r 0x5b, 0, 0x40, a0, t5, t3   /* mask.b.add */
+    lw a4, 0(t0)                        /* memory */
+    xor t5, a0, t6
+    xor t5, t5, a1
+    xor t5, t5, s0                      /* wordwise.duo:53 */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, a4, t1, gp   /* mask.b.unmask */
-    sw a4, 12(s4)                       /* memory */
-    lw t1, 8(s5)                        /* memory wordwise.duo:37 */
-    lw t2, 20(t0)                       /* memory wordwise.duo:45 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, s0, a6   /* mask.b.add wordwise.duo:37 */
-    sw t2, 144(sp)                      /* spill */
-    lw t2, 12(s5)                       /* memory */
-    xor s0, s0, a5                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, s0, t5, gp   /* mask.b.unmask */
+    sw s0, 12(s3)                       /* memory */
+    xor a0, a4, t6                      /* wordwise.duo:45 */
+    lw s0, 16(s1)                       /* memory wordwise.duo:53 */
+    lw a5, 4(t0)                        /* memory wordwise.duo:45 */
+    lw a6, 8(t0)                        /* memory */
+    lw a1, 20(s1)                       /* memory wordwise.duo:53 */
+    lw a7, 12(t0)                       /* memory wordwise.duo:45 */
+    sw a1, 88(sp)                       /* spill */
+    xor a1, a5, t6
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s4, s10, a0  /* mask.b.add */
+    xor a5, a7, s11
+    xor s10, s4, s11
+    xor s10, s10, s5
+    xor s10, s10, s0                    /* wordwise.duo:53 */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    lw s1, 144(sp)                      /* spill */
-    sw s0, 16(s4)                       /* memory */
-    lw a2, 16(s5)                       /* memory wordwise.duo:37 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, s6, t1   /* mask.b.add */
-    lw s0, 24(t0)                       /* memory wordwise.duo:45 */
-    lw a3, 20(s5)                       /* memory wordwise.duo:37 */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, s0, s10, gp  /* mask.b.unmask */
+    sw s0, 16(s3)                       /* memory */
+    lw s0, 88(sp)                       /* spill */
+    xor a4, a6, s11                     /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a0, t1, a4   /* mask.b.add */
+    lw a4, 16(t0)                       /* memory */
+    xor t1, a0, t2
+    xor t1, t1, a1
+    xor t1, t1, s0                      /* wordwise.duo:53 */
 duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
-    sw s1, 20(s4)                       /* memory */
-    lw t1, 152(sp)                      /* memory wordwise.duo:36 */
-    lw a4, 24(s5)                       /* memory wordwise.duo:37 */
-    lw t2, 156(sp)                      /* memory wordwise.duo:36 */
-    lw a5, 28(s5)                       /* memory wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+    sw t1, 20(s3)                       /* memory */
+    or zero, zero, zero                 /* clear wordwise.duo:45 */
+    xor a0, a4, t2
+    lw t1, 24(s1)                       /* memory wordwise.duo:53 */
+    lw a5, 20(t0)                       /* memory wordwise.duo:45 */
+    lw a7, 144(sp)                      /* memory wordwise.duo:44 */
+    lw s4, 24(t0)                       /* memory wordwise.duo:45 */
+    lw a6, 140(sp)                      /* memory wordwise.duo:44 */
+    xor a1, a5, t2                      /* wordwise.duo:45 */
+    lw s5, 28(t0)                       /* memory */
+    xor a4, s4, a7
     nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, s8, a2   /* mask.b.add */
-    lw s1, 28(t0)                       /* memory wordwise.duo:45 */
-    xor a2, a2, s0
+    .insn r 0x5b, 0, 0x40, s10, a6, a0  /* mask.b.add */
+    lw t2, 28(s1)                       /* memory wordwise.duo:53 */
+    xor a6, s10, a7                     /* wordwise.duo:45 */
+    xor a6, a6, s11
+    or zero, zero, zero                 /* clear wordwise.duo:53 */
+    xor a6, a6, t1
 duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, s0, a2, gp   /* mask.b.unmask */
-    sw s0, 24(s4)                       /* memory */
-    lw a2, 32(s5)                       /* memory wordwise.duo:37 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, a4   /* mask.b.add */
-    lw s0, 32(t0)                       /* memory wordwise.duo:45 */
-    lw a3, 36(s5)                       /* memory wordwise.duo:37 */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t1, a6, gp   /* mask.b.unmask */
+    sw t1, 24(s3)                       /* memory */
+    lw a0, 32(t0)                       /* memory wordwise.duo:45 */
+    xor a5, s5, a7
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s4, a2, a4   /* mask.b.add */
+    lw t1, 32(s1)                       /* memory wordwise.duo:53 */
+    xor a2, s4, a3                      /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s5
+    lw a1, 36(t0)                       /* memory */
+    xor a2, a2, t2                      /* wordwise.duo:53 */
 duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
-    sw s1, 28(s4)                       /* memory */
-    lw t1, 40(s5)                       /* memory wordwise.duo:37 */
-    lw t2, 36(t0)                       /* memory wordwise.duo:45 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a2, s10, a2  /* mask.b.add wordwise.duo:37 */
-    sw t2, 144(sp)                      /* spill */
-    lw t2, 44(s5)                       /* memory */
-    xor a2, a2, s0                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t2, a2, gp   /* mask.b.unmask */
+    sw t2, 28(s3)                       /* memory */
+    lw a6, 40(t0)                       /* memory wordwise.duo:45 */
+    lw t2, 36(s1)                       /* memory wordwise.duo:53 */
+    xor a4, a0, a3                      /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    xor a5, a1, a3
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a0, s8, a4   /* mask.b.add */
+    lw a7, 44(t0)                       /* memory */
+    xor s8, a0, s9
+    or zero, zero, zero                 /* clear */
+    xor s8, s8, a1
+    xor s8, s8, t1                      /* wordwise.duo:53 */
 duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, s0, a2, gp   /* mask.b.unmask */
-    lw s1, 144(sp)                      /* spill */
-    sw s0, 32(s4)                       /* memory */
-    lw a2, 48(s5)                       /* memory wordwise.duo:37 */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a0, t1   /* mask.b.add */
-    lw s0, 40(t0)                       /* memory wordwise.duo:45 */
-    lw a3, 52(s5)                       /* memory wordwise.duo:37 */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t1, s8, gp   /* mask.b.unmask */
+    sw t1, 32(s3)                       /* memory */
+    lw a2, 48(t0)                       /* memory wordwise.duo:45 */
+    lw a4, 56(t0)                       /* memory */
+    xor a0, a6, s9
+    or zero, zero, zero                 /* clear */
+    xor a1, a7, s9
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, s6, a0   /* mask.b.add */
+    lw a3, 52(t0)                       /* memory */
+    xor s6, a6, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, a7
+    xor s6, s6, t2                      /* wordwise.duo:53 */
+    lw t2, 152(sp)                      /* memory wordwise.duo:44 */
 duo_reveal.13:
-    .insn r 0x5b, 0, 0x00, s1, t1, gp   /* mask.b.unmask */
-    lw t1, 124(sp)                      /* spill */
-    sw s1, 36(s4)                       /* memory */
-    lw a0, 160(sp)                      /* memory wordwise.duo:36 */
-    lw t2, 128(sp)                      /* spill */
-    lw a1, 164(sp)                      /* memory */
-    lw a4, 56(s5)                       /* memory wordwise.duo:37 */
-    lw s1, 44(t0)                       /* memory wordwise.duo:45 */
-    lw a5, 136(sp)                      /* spill */
-    lw a5, 60(s5)                       /* memory wordwise.duo:37 */
-    lw s5, 136(sp)                      /* spill */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, a2   /* mask.b.add */
-    xor t1, t1, s0                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t0, s6, gp   /* mask.b.unmask wordwise.duo:53 */
+    sw t0, 36(s3)                       /* memory */
+    xor a0, a2, s7                      /* wordwise.duo:45 */
+    lw t0, 40(s1)                       /* memory wordwise.duo:53 */
+    lw t1, 148(sp)                      /* memory wordwise.duo:44 */
+    lw a2, 156(sp)                      /* memory */
+    xor a4, a4, t2                      /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    xor a1, a3, s7
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, t1, a0   /* mask.b.add */
+    lw t1, 44(s1)                       /* memory wordwise.duo:53 */
+    sw t1, 72(sp)                       /* spill wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a6, t2
+    lw a1, 104(sp)                      /* spill */
+    xor t1, t1, a7
+    xor t1, t1, t0                      /* wordwise.duo:53 */
+    lw a3, 160(sp)                      /* memory wordwise.duo:44 */
+    lw t0, 56(sp)                       /* spill */
 duo_reveal.14:
-    .insn r 0x5b, 0, 0x00, s0, t1, gp   /* mask.b.unmask */
-    sw s0, 40(s4)                       /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a0, a4   /* mask.b.add wordwise.duo:37 */
-    lw s0, 0(s5)                        /* memory */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
-    lw s1, 48(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask wordwise.duo:53 */
+    sw t1, 40(s3)                       /* memory */
+    lw t1, 72(sp)                       /* spill */
+    or zero, zero, zero                 /* clear wordwise.duo:45 */
+    xor a5, a1, t2
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a0, a2, a4   /* mask.b.add */
+    lw t2, 0(t0)                        /* memory */
+    lw s0, 48(s1)                       /* memory wordwise.duo:53 */
+    xor a2, a0, a3                      /* wordwise.duo:45 */
+    lw a4, 96(sp)                       /* spill */
+    xor a2, a2, a1
+    xor a2, a2, t1                      /* wordwise.duo:53 */
 duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 44(s4)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
+    .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
+    sw t1, 44(s3)                       /* memory */
+    or a2, zero, zero                   /* clear wordwise.duo:45 */
+    xor a2, t2, a3
+    lw a5, 4(t0)                        /* memory */
+    sw a5, 72(sp)                       /* spill */
+    lw a5, 100(sp)                      /* spill */
+    lw s2, 52(s1)                       /* memory wordwise.duo:53 */
+    lw t1, 8(t0)                        /* memory wordwise.duo:45 */
+    lw t2, 56(s1)                       /* memory wordwise.duo:53 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, s2, t1   /* mask.b.add */
-    lw s0, 4(s5)                        /* memory */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
-    lw s1, 52(t0)                       /* memory */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a0, a4, a2   /* mask.b.add wordwise.duo:45 */
+    lw a4, 72(sp)                       /* spill */
+    xor a4, a0, a5
+    lw a0, 72(sp)                       /* spill */
+    lw a2, 84(sp)                       /* spill */
+    xor a4, a4, a1
+    xor a4, a4, s0                      /* wordwise.duo:53 */
 duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-    sw t1, 8(sp)                        /* spill */
-    sw t5, 12(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t6, 16(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 4(s5)                        /* spill */
-    lw s1, 52(t0)                       /* spill */
-    lw t5, 12(sp)                       /* spill */
-    lw t6, 0(sp)                        /* clear */
-    lw t6, 16(sp)                       /* spill */
-    sw t1, 48(s4)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
-    lw s0, 8(s5)                        /* memory */
-    lw a0, 12(s5)                       /* memory */
+    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask */
+    sw s0, 48(s3)                       /* memory */
+    or a4, zero, zero                   /* clear wordwise.duo:45 */
+    xor a4, a0, a5
+    lw a3, 60(s1)                       /* memory wordwise.duo:53 */
+    sw a3, 72(sp)                       /* spill */
+    lw a3, 92(sp)                       /* spill */
+    lw s0, 12(t0)                       /* memory wordwise.duo:45 */
+    lw a0, 164(sp)                      /* memory wordwise.duo:44 */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t5, t1   /* mask.b.add */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
-    lw a2, 116(sp)                      /* spill */
-    lw s1, 56(t0)                       /* memory */
-    lw a3, 120(sp)                      /* spill */
+    .insn r 0x5b, 0, 0x40, a6, a2, a4   /* mask.b.add wordwise.duo:45 */
+    or a2, zero, zero                   /* clear */
+    xor a2, t1, a3
+    lw a4, 68(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 56(sp)                       /* spill */
+    xor a2, a6, a3
+    lw t1, 56(sp)                       /* spill */
+    lw a5, 64(sp)                       /* spill */
+    xor a2, a2, a7
+    xor a2, a2, s2                      /* wordwise.duo:53 */
 duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw a1, 52(s4)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t1, s0, sp   /* mask.b.mask wordwise.duo:37 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a2, t1   /* mask.b.add */
-    lw s0, 60(t0)                       /* memory wordwise.duo:45 */
-    lw a2, 168(sp)                      /* memory wordwise.duo:36 */
-    xor t1, t1, s1                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask */
+    or a2, zero, zero                   /* clear wordwise.duo:45 */
+    mv a2, t1                           /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, a6, a4, a2   /* mask.b.add */
+    sw t0, 52(s3)                       /* memory wordwise.duo:53 */
+    lw a1, 168(sp)                      /* memory wordwise.duo:44 */
+    xor a4, a6, a5                      /* wordwise.duo:45 */
+    xor a4, a4, a7
+    xor a4, a4, t2                      /* wordwise.duo:53 */
 duo_reveal.18:
-    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 56(s4)                       /* memory */
-    lw a3, 0(sp)                        /* clear wordwise.duo:36 */
-    lw a3, 172(sp)                      /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a0, sp   /* mask.b.mask wordwise.duo:37 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a2, t1   /* mask.b.add */
-    xor t1, t1, s0                      /* wordwise.duo:45 */
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
+    lw s1, 72(sp)                       /* spill */
+    or a4, zero, zero                   /* clear wordwise.duo:45 */
+    xor a4, s0, a5
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, t1, a0, a4   /* mask.b.add */
+    sw t0, 56(s3)                       /* memory wordwise.duo:53 */
+    xor a0, t1, a1                      /* wordwise.duo:45 */
+    xor a0, a0, t2
+    xor a0, a0, s1                      /* wordwise.duo:53 */
 duo_reveal.19:
-    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 60(s4)                       /* memory */
-    lw t0, 140(sp)                      /* spill */
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask */
+    sw t0, 60(s3)                       /* memory */
+    lw t0, 80(sp)                       /* spill */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1524,11 +1771,11 @@ duo_reveal.19:
     .size duo_xor_block.3, . - duo_xor_block.3
     duo_record duo_xor_block.3, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15, duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32135 modelled cycles, 400 stack bytes, 2880 code bytes
- * interrupts wait for at most 910 modelled cycles
- * 17343 instructions run: 8192 logic, 3536 spill, 2662 memory, 2190 clear, 763 control
+ * 43615 modelled cycles, 368 stack bytes, 3420 code bytes
+ * interrupts wait for at most 966 modelled cycles
+ * 28289 instructions run: 13696 logic, 6139 clear, 4448 spill, 3398 memory, 608 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -1536,25 +1783,23 @@ duo_reveal.19:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -400                   /* control duo_chacha20.duo:30 */
-    sw s0, 336(sp)                      /* control */
-    sw s1, 340(sp)                      /* control */
-    sw s2, 344(sp)                      /* control */
-    sw s3, 348(sp)                      /* control */
-    sw s4, 352(sp)                      /* control */
-    sw s5, 356(sp)                      /* control */
-    sw s6, 360(sp)                      /* control */
-    sw s7, 364(sp)                      /* control */
-    sw s8, 368(sp)                      /* control */
-    sw s9, 372(sp)                      /* control */
-    sw s10, 376(sp)                     /* control */
-    sw s11, 380(sp)                     /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -368                   /* control duo_chacha20.duo:30 */
+    sw s0, 304(sp)                      /* control */
+    sw s1, 308(sp)                      /* control */
+    sw s2, 312(sp)                      /* control */
+    sw s3, 316(sp)                      /* control */
+    sw s4, 320(sp)                      /* control */
+    sw s5, 324(sp)                      /* control */
+    sw s6, 328(sp)                      /* control */
+    sw s7, 332(sp)                      /* control */
+    sw s8, 336(sp)                      /* control */
+    sw s9, 340(sp)                      /* control */
+    sw s10, 344(sp)                     /* control */
+    sw s11, 348(sp)                     /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 6                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 5                    /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1569,7 +1814,9 @@ duo_chacha20_xor_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -1600,90 +1847,88 @@ duo_chacha20_xor_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a2)                        /* memory wordwise.duo:53 */
+    lw t1, 0(a2)                        /* memory wordwise.duo:61 */
     lw a6, 8(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
     lw a7, 12(a2)                       /* memory */
     lw t3, 16(a2)                       /* memory */
-    sw t1, 216(sp)                      /* memory */
+    sw t1, 192(sp)                      /* memory */
     lw t5, 24(a2)                       /* memory */
     lw t4, 20(a2)                       /* memory */
-    sw a6, 224(sp)                      /* memory */
-    sw t2, 220(sp)                      /* memory */
+    sw a6, 200(sp)                      /* memory */
+    sw t2, 196(sp)                      /* memory */
     lw t6, 28(a2)                       /* memory */
-    sw a7, 228(sp)                      /* memory */
+    sw a7, 204(sp)                      /* memory */
     lw t1, 32(a2)                       /* memory */
-    sw t3, 232(sp)                      /* memory */
+    sw t3, 208(sp)                      /* memory */
     lw a6, 40(a2)                       /* memory */
     lw t2, 36(a2)                       /* memory */
-    sw t5, 240(sp)                      /* memory */
-    sw t4, 236(sp)                      /* memory */
+    sw t5, 216(sp)                      /* memory */
+    sw t4, 212(sp)                      /* memory */
     lw a7, 44(a2)                       /* memory */
-    sw t6, 244(sp)                      /* memory */
+    sw t6, 220(sp)                      /* memory */
     lw t3, 48(a2)                       /* memory */
-    sw t1, 248(sp)                      /* memory */
+    sw t1, 224(sp)                      /* memory */
     lw t5, 56(a2)                       /* memory */
     lw t4, 52(a2)                       /* memory */
-    sw a6, 256(sp)                      /* memory */
-    sw t2, 252(sp)                      /* memory */
+    sw a6, 232(sp)                      /* memory */
+    sw t2, 228(sp)                      /* memory */
     lw t6, 60(a2)                       /* memory */
-    sw a7, 260(sp)                      /* memory */
+    sw a7, 236(sp)                      /* memory */
     lw a2, 0(a4)                        /* memory */
-    sw t3, 264(sp)                      /* memory */
-    lw a5, 4(a4)                        /* memory */
-    lw t3, 8(a4)                        /* memory */
-    sw t5, 272(sp)                      /* memory */
-    sw t4, 268(sp)                      /* memory */
+    sw t3, 240(sp)                      /* memory */
+    lw t3, 4(a4)                        /* memory */
+    lw t0, 8(a4)                        /* memory */
+    sw t5, 248(sp)                      /* memory */
+    sw t4, 244(sp)                      /* memory */
     lw a4, 0(a3)                        /* memory */
-    sw t6, 276(sp)                      /* memory */
+    sw t6, 252(sp)                      /* memory */
     lw t4, 4(a3)                        /* memory */
-    sw a2, 284(sp)                      /* memory */
+    sw a2, 260(sp)                      /* memory */
     lw a2, 8(a3)                        /* memory */
-    sw a5, 288(sp)                      /* memory */
-    lw a5, 12(a3)                       /* memory */
-    sw t3, 292(sp)                      /* memory */
-    lw t3, 16(a3)                       /* memory */
-    sw a4, 296(sp)                      /* memory */
+    sw t3, 264(sp)                      /* memory */
+    lw t3, 12(a3)                       /* memory */
+    sw t0, 268(sp)                      /* memory */
+    lw t0, 16(a3)                       /* memory */
+    sw a4, 272(sp)                      /* memory */
     lw a4, 20(a3)                       /* memory */
-    sw t4, 300(sp)                      /* memory */
+    sw t4, 276(sp)                      /* memory */
     lw t4, 24(a3)                       /* memory */
-    sw a2, 304(sp)                      /* memory */
-    lw t0, 28(a3)                       /* memory */
-    sw a5, 308(sp)                      /* memory */
-    sw t3, 312(sp)                      /* memory */
-    sw a4, 316(sp)                      /* memory */
-    sw t4, 320(sp)                      /* memory */
-    sw t0, 324(sp)                      /* memory */
+    sw a2, 280(sp)                      /* memory */
+    lw t1, 28(a3)                       /* memory */
+    sw t3, 284(sp)                      /* memory */
+    sw t0, 288(sp)                      /* memory */
+    sw a4, 292(sp)                      /* memory */
+    sw t4, 296(sp)                      /* memory */
+    sw t1, 300(sp)                      /* memory */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 216                    /* control */
+    addi a4, sp, 192                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t2, 80(t1)                       /* memory wordwise.duo:55 */
-    sw t2, 280(sp)                      /* memory */
-    sw t0, 200(sp)                      /* spill */
-    sw a1, 204(sp)                      /* spill */
-    sw a0, 208(sp)                      /* spill */
-    sw t1, 212(sp)                      /* spill */
-    addi t2, sp, 216                    /* control */
-    addi t1, sp, 280                    /* control */
-    mv a2, a1                           /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, a2                           /* spill */
+    lw t1, 80(a4)                       /* memory wordwise.duo:63 */
+    sw t1, 256(sp)                      /* memory */
+    sw t0, 172(sp)                      /* spill */
+    sw a5, 176(sp)                      /* spill */
+    sw a1, 180(sp)                      /* spill */
+    sw a0, 184(sp)                      /* spill */
+    sw a4, 188(sp)                      /* spill */
+    mv a2, a0                           /* spill */
+    addi a0, sp, 192                    /* control */
+    addi t2, sp, 256                    /* control */
+    mv t1, a5                           /* spill */
     jal t0, duo_xor_block.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 212(sp)                      /* spill */
-    lw a1, 208(sp)                      /* spill */
-    lw a0, 204(sp)                      /* spill */
-    lw t1, 200(sp)                      /* spill */
-    addi t0, t0, 4                      /* control wordwise.duo:54 */
-    addi t2, a1, 64                     /* control */
-    addi a1, a0, 64                     /* control */
-    addi t1, t1, -1                     /* control */
-    mv a0, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    mv t1, t2                           /* spill */
+    lw t0, 188(sp)                      /* spill */
+    lw a2, 184(sp)                      /* spill */
+    lw a1, 180(sp)                      /* spill */
+    lw t1, 176(sp)                      /* spill */
+    lw t2, 172(sp)                      /* spill */
+    addi a4, t0, 4                      /* control wordwise.duo:62 */
+    addi a0, a2, 64                     /* control */
+    addi a1, a1, 64                     /* control */
+    addi a5, t1, 32                     /* control */
+    addi t0, t2, -1                     /* control */
     bnez t0, .Lduo_chacha20_xor_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1736,33 +1981,32 @@ duo_chacha20_xor_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s11, 380(sp)                     /* control */
-    lw s10, 376(sp)                     /* control */
-    lw s9, 372(sp)                      /* control */
-    lw s8, 368(sp)                      /* control */
-    lw s7, 364(sp)                      /* control */
-    lw s6, 360(sp)                      /* control */
-    lw s5, 356(sp)                      /* control */
-    lw s4, 352(sp)                      /* control */
-    lw s3, 348(sp)                      /* control */
-    lw s2, 344(sp)                      /* control */
-    lw s1, 340(sp)                      /* control */
-    lw s0, 336(sp)                      /* control */
-    addi sp, sp, 400                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s11, 348(sp)                     /* control */
+    lw s10, 344(sp)                     /* control */
+    lw s9, 340(sp)                      /* control */
+    lw s8, 336(sp)                      /* control */
+    lw s7, 332(sp)                      /* control */
+    lw s6, 328(sp)                      /* control */
+    lw s5, 324(sp)                      /* control */
+    lw s4, 320(sp)                      /* control */
+    lw s3, 316(sp)                      /* control */
+    lw s2, 312(sp)                      /* control */
+    lw s1, 308(sp)                      /* control */
+    lw s0, 304(sp)                      /* control */
+    addi sp, sp, 368                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words, answers 968f2e8b3efd4778"
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 64 random words, answers 968f2e8b3efd4778"
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_19A85265C34686D3_H
-#define DUO_GENERATED_19A85265C34686D3_H
+#ifndef DUO_GENERATED_5822940AC9AE4924_H
+#define DUO_GENERATED_5822940AC9AE4924_H
 
 #include <stdint.h>
 
@@ -31,15 +31,15 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 0 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4254 modelled cycles, 288 stack bytes, 2600 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 2335 instructions run: 992 logic, 448 clear, 433 spill, 324 memory, 138 control
+ * 5622 modelled cycles, 240 stack bytes, 3044 code bytes
+ * interrupts wait for at most 717 modelled cycles
+ * 3715 instructions run: 1680 logic, 945 clear, 562 spill, 416 memory, 112 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
-#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 0
+#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 8
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
@@ -57,15 +57,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 0 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32135 modelled cycles, 400 stack bytes, 2880 code bytes
- * interrupts wait for at most 910 modelled cycles
- * 17343 instructions run: 8192 logic, 3536 spill, 2662 memory, 2190 clear, 763 control
+ * 43615 modelled cycles, 368 stack bytes, 3420 code bytes
+ * interrupts wait for at most 966 modelled cycles
+ * 28289 instructions run: 13696 logic, 6139 clear, 4448 spill, 3398 memory, 608 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 0
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 64
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

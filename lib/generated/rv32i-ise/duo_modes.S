@@ -91,11 +91,11 @@ duo_call.leave:
 #endif
 #endif
 
-/* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 0 random words
+/* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68 modelled cycles, 32 stack bytes, 232 code bytes
- * interrupts wait for at most 55 modelled cycles
- * 55 instructions run: 30 clear, 12 memory, 9 control, 4 logic
+ * 76 modelled cycles, 32 stack bytes, 264 code bytes
+ * interrupts wait for at most 63 modelled cycles
+ * 63 instructions run: 34 clear, 16 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_mask, "ax", %progbits
@@ -109,7 +109,7 @@ duo_modes_mask:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
+    lw t4, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -117,31 +117,37 @@ duo_modes_mask:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory duo_modes.duo:8 */
-    lw a2, 4(a1)                        /* memory */
+    lw t2, 0(a2)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a2)                        /* memory */
     lw a3, 8(a1)                        /* memory */
-    lw t1, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, a2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a2, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
+    lw a7, 8(a2)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    lw t4, 12(a2)                       /* memory */
+    xor a2, t0, t2
+    xor t1, t1, a5
+    xor a6, a3, a7
+    xor t3, a4, t4
     sw zero, 0(a0)                      /* clear */
-    sw a4, 0(a0)                        /* memory */
+    sw a2, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a5, 4(a0)                        /* memory */
+    sw t2, 4(a0)                        /* memory */
     sw zero, 8(a0)                      /* clear */
-    sw a6, 8(a0)                        /* memory */
+    sw t1, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
-    sw a7, 12(a0)                       /* memory */
+    sw a5, 12(a0)                       /* memory */
     sw zero, 16(a0)                     /* clear */
-    sw a2, 16(a0)                       /* memory */
+    sw a6, 16(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw a3, 20(a0)                       /* memory */
+    sw a7, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
-    sw t1, 24(a0)                       /* memory */
+    sw t3, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw t2, 28(a0)                       /* memory */
+    sw t4, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:7 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -154,6 +160,8 @@ duo_modes_mask:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -162,13 +170,13 @@ duo_modes_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_mask, . - duo_modes_mask
-    duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 0 random words, answers 42eddad063a2e2d2"
+    duo_record duo_modes_mask, "duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
-/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 0 random words
+/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 70 modelled cycles, 32 stack bytes, 240 code bytes
- * interrupts wait for at most 57 modelled cycles
- * 57 instructions run: 28 clear, 16 memory, 9 control, 4 logic
+ * 108 modelled cycles, 48 stack bytes, 388 code bytes
+ * interrupts wait for at most 87 modelled cycles
+ * 94 instructions run: 47 clear, 20 memory, 17 control, 8 logic, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_refresh, "ax", %progbits
@@ -176,74 +184,111 @@ duo_modes_mask:
     .globl duo_modes_refresh
     .type duo_modes_refresh, %function
 duo_modes_refresh:
-    addi sp, sp, -32                    /* control duo_modes.duo:11 */
-    sw ra, 16(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_modes.duo:11 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory duo_modes.duo:12 */
-    lw t1, 8(a1)                        /* memory */
-    lw a3, 4(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
-    lw a6, 24(a1)                       /* memory */
-    lw a5, 20(a1)                       /* memory */
-    lw a7, 28(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
-    .insn r 0x5b, 0, 0x00, t1, t2, gp   /* mask.b.remask */
-    .insn r 0x5b, 0, 0x00, a4, a5, gp   /* mask.b.remask */
-    .insn r 0x5b, 0, 0x00, a6, a7, gp   /* mask.b.remask */
-    sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
-    sw zero, 8(a0)                      /* clear */
-    sw t1, 8(a0)                        /* memory */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
-    sw zero, 12(a0)                     /* clear */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 16(a0)                     /* clear */
-    sw a4, 16(a0)                       /* memory */
-    sw zero, 24(a0)                     /* clear */
-    sw a6, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw a5, 20(a0)                       /* memory */
-    sw zero, 28(a0)                     /* clear */
-    sw a7, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:11 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t1, 0(a1)                        /* memory duo_modes.duo:12 */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
+    lw a6, 16(a1)                       /* memory */
+    lw a7, 8(a2)                        /* memory */
+    sw a7, 8(sp)                        /* spill */
+    lw a7, 20(a1)                       /* memory */
+    xor t3, t1, t0
+    lw t5, 24(a1)                       /* memory */
+    lw t1, 8(sp)                        /* spill */
+    xor t4, t2, t0
+    lw t6, 28(a1)                       /* memory */
+    lw t0, 12(a2)                       /* memory */
+    xor s0, a4, a3
+    xor s2, a6, t1
+    xor s1, a5, a3
+    xor s3, a7, t1
+    xor t1, t5, t0
+    sw zero, 0(a0)                      /* clear */
+    sw t3, 0(a0)                        /* memory */
+    xor t2, t6, t0
+    sw zero, 8(a0)                      /* clear */
+    sw s0, 8(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw t4, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw s1, 12(a0)                       /* memory */
+    sw zero, 16(a0)                     /* clear */
+    sw s2, 16(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw t1, 24(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw s3, 20(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw t2, 28(a0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:11 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    sw zero, 8(sp)                      /* clear */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_refresh, . - duo_modes_refresh
-    duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 0 random words, answers 42eddad063a2e2d2"
+    duo_record duo_modes_refresh, "duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words, answers 42eddad063a2e2d2"
 
-/* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words
+/* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 107 modelled cycles, 48 stack bytes, 396 code bytes
- * interrupts wait for at most 84 modelled cycles
- * 96 instructions run: 47 clear, 21 control, 20 memory, 8 logic
+ * 115 modelled cycles, 48 stack bytes, 428 code bytes
+ * interrupts wait for at most 92 modelled cycles
+ * 104 instructions run: 47 clear, 24 memory, 21 control, 12 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_absorb, "ax", %progbits
@@ -290,33 +335,41 @@ duo_modes_absorb:
     lw s3, 20(a1)                       /* memory */
     lw s5, 28(a1)                       /* memory */
     lw a1, 0(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw t0, 8(a2)                        /* memory */
-    lw t2, 12(a2)                       /* memory */
+    lw t0, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a2, 0(a3)                        /* memory */
     xor a6, t1, a1
-    xor t3, a4, a3
-    xor s2, t5, t0
-    xor s4, s0, t2
-    .insn r 0x5b, 0, 0x00, t1, a7, gp   /* mask.b.remask */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t4, gp   /* mask.b.remask */
+    xor t3, a4, t0
+    xor s2, t5, t2
+    xor s4, s0, a5
+    lw t0, 4(a3)                        /* memory */
+    xor a1, a6, a2
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw a1, 0(a0)                        /* memory */
+    xor a2, a7, a2
+    lw a1, 8(a3)                        /* memory */
+    xor t3, t3, t0
     sw zero, 8(a0)                      /* clear */
-    sw a2, 8(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, s3, gp   /* mask.b.remask */
+    sw t3, 8(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a2, 4(a0)                        /* memory */
+    xor t0, t4, t0
     sw zero, 12(a0)                     /* clear */
-    sw a3, 12(a0)                       /* memory */
+    sw t0, 12(a0)                       /* memory */
+    lw t0, 12(a3)                       /* memory */
+    xor s2, s2, a1
     sw zero, 16(a0)                     /* clear */
-    sw t1, 16(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a2, s5, gp   /* mask.b.remask */
-    sw zero, 28(a0)                     /* clear */
-    sw a3, 28(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw t2, 20(a0)                       /* memory */
+    sw s2, 16(a0)                       /* memory */
+    xor a1, s3, a1
+    xor s4, s4, t0
     sw zero, 24(a0)                     /* clear */
-    sw a2, 24(a0)                       /* memory */
+    sw s4, 24(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw a1, 20(a0)                       /* memory */
+    xor t0, s5, t0
+    sw zero, 28(a0)                     /* clear */
+    sw t0, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:15 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -326,8 +379,8 @@ duo_modes_absorb:
     or s0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
@@ -351,13 +404,13 @@ duo_modes_absorb:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_absorb, . - duo_modes_absorb
-    duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words, answers a33196a07a7e6b70"
+    duo_record duo_modes_absorb, "duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words, answers a33196a07a7e6b70"
 
-/* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 1 random word
+/* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 168 modelled cycles, 80 stack bytes, 628 code bytes
+ * 172 modelled cycles, 80 stack bytes, 640 code bytes
  * interrupts wait for at most 135 modelled cycles
- * 154 instructions run: 70 clear, 29 memory, 25 control, 20 logic, 10 spill
+ * 157 instructions run: 64 clear, 32 memory, 26 logic, 25 control, 10 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -379,6 +432,8 @@ duo_modes_add:
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -423,62 +478,61 @@ duo_modes_add:
     lw s5, 8(a2)                        /* memory */
     lw s6, 12(a2)                       /* memory */
     and a2, t5, t0
-    xor a2, a2, s7
-    and t0, t0, t6
     sw s6, 8(sp)                        /* spill */
-    xor s6, a2, t0
+    xor s6, a2, s7
+    and t0, t0, t6
+    xor s6, s6, t0
     and t0, s0, a1
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, s7
-    and a1, a1, s1
     sw s6, 12(sp)                       /* spill */
     or s6, zero, zero                   /* clear */
-    xor s6, t0, a1
-    lw t0, 8(sp)                        /* spill */
-    and a1, s2, s5
+    xor s6, t0, s7
+    and a1, a1, s1
+    xor s6, s6, a1
+    and t0, s2, s5
+    lw a1, 8(sp)                        /* spill */
+    and a2, s3, s5
+    or zero, zero, zero                 /* clear */
     lw s1, 0(a3)                        /* memory */
-    and s0, s3, s5
-    and a3, s4, t0
     sw zero, 0(sp)                      /* clear */
     sw s6, 16(sp)                       /* spill */
     or s6, zero, zero                   /* clear */
-    lw s6, 12(sp)                       /* spill */
-    xor a1, a1, s7
+    xor s6, t0, s7
+    xor s6, s6, a2
+    lw t0, 4(a3)                        /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 20(sp)                       /* spill */
     or s6, zero, zero                   /* clear */
-    xor s6, a1, s0
-    lw s0, 12(sp)                       /* spill */
-    and t0, s7, t0
+    lw s6, 12(sp)                       /* spill */
+    lw s0, 8(a3)                        /* memory */
+    and a2, s4, a1
+    sw s0, 24(sp)                       /* spill */
+    xor s0, a2, s1
+    and a1, a1, s7
+    lw a2, 24(sp)                       /* spill */
+    lw s2, 16(sp)                       /* spill */
+    xor s0, s0, a1
+    xor s4, s6, t0
+    lw a1, 12(a3)                       /* memory */
+    or s6, zero, zero                   /* clear */
+    lw s6, 20(sp)                       /* spill */
+    xor s5, s7, t0
+    xor s2, a2, s2
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    xor s3, a2, s7
     or zero, zero, zero                 /* clear */
-    xor a1, s1, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, t0, a1
-    or zero, zero, zero                 /* clear */
-    mv t5, s0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t6, s7                           /* spill */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    mv a3, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, s0, t3, a2   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a2, a6, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
+    xor a2, a1, s6
+    .insn r 0x5b, 4, 0x40, s0, t3, s0   /* mask.b.xor */
+    xor a3, a1, s7
+    .insn r 0x5b, 4, 0x40, a2, a6, a2   /* mask.b.xor */
     sw t1, 0(a0)                        /* memory */
-    sw a2, 16(a0)                       /* memory */
+    sw a4, 8(a0)                        /* memory */
     sw t2, 4(a0)                        /* memory */
-    sw a3, 20(a0)                       /* memory */
+    sw a5, 12(a0)                       /* memory */
+    sw a2, 16(a0)                       /* memory */
     sw s0, 24(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
+    sw a3, 20(a0)                       /* memory */
     sw s1, 28(a0)                       /* memory */
-    or t5, zero, zero                   /* clear */
-    lw t5, 0(sp)                        /* clear */
-    lw t5, 16(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, t1, a4, t5   /* mask.b.xor */
-    sw t2, 12(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 8(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:19 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -508,6 +562,8 @@ duo_modes_add:
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 64(sp)                       /* control */
     lw s7, 60(sp)                       /* control */
     lw s6, 56(sp)                       /* control */
@@ -523,7 +579,7 @@ duo_modes_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_add, . - duo_modes_add
-    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307"
+    duo_record duo_modes_add, "duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words, answers 5dab488dacb1a307"
 
 /* duo_modes_release(public inout data: [u32; 4], unit: [u32; 4]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -627,9 +683,9 @@ duo_reveal.3:
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 135 modelled cycles, 48 stack bytes, 476 code bytes
- * interrupts wait for at most 114 modelled cycles
- * 116 instructions run: 51 clear, 24 logic, 21 memory, 11 spill, 9 control
+ * 133 modelled cycles, 48 stack bytes, 460 code bytes
+ * interrupts wait for at most 112 modelled cycles
+ * 112 instructions run: 49 clear, 24 logic, 21 memory, 9 control, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release_part, "ax", %progbits
@@ -672,28 +728,28 @@ duo_modes_release_part:
     lw t4, 8(a2)                        /* memory */
     lw t5, 12(a2)                       /* memory */
     and t1, t1, a1
-    xor t1, t1, t6
-    and t2, a1, t2
     sw t5, 8(sp)                        /* spill */
-    xor t5, t1, t2
+    xor t5, t1, t6
+    and a1, a1, t2
+    xor t5, t5, a1
     and a1, a4, t0
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, t6
-    and t0, t0, a5
     sw t5, 12(sp)                       /* spill */
     or t5, zero, zero                   /* clear */
-    xor t5, a1, t0
+    xor t5, a1, t6
+    and t0, t0, a5
+    xor t5, t5, t0
     and t0, a6, t4
     lw t2, 0(a3)                        /* memory */
     and t1, a7, t4
-    xor t0, t6, t0
-    lw a1, 8(sp)                        /* spill */
     sw zero, 0(sp)                      /* clear */
     sw t5, 16(sp)                       /* spill */
     or t5, zero, zero                   /* clear */
-    xor t5, t0, t1
-    lw t0, 0(a0)                        /* memory */
-    lw t1, 4(a0)                        /* memory */
+    xor t5, t6, t0
+    lw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t5, t5, t1
+    lw t1, 0(a0)                        /* memory */
+    lw a1, 4(a0)                        /* memory */
     lw t4, 8(a0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
     sw t5, 20(sp)                       /* spill */
@@ -701,36 +757,32 @@ duo_modes_release_part:
     lw t5, 12(sp)                       /* spill */
     lw a2, 12(a0)                       /* memory */
     lw a4, 16(sp)                       /* spill */
-    and a3, t3, a1
-    xor a3, a3, t2
-    and a1, a1, t6
     or zero, zero, zero                 /* clear */
-    xor a6, a3, a1
-    or zero, zero, zero                 /* clear */
-    xor t5, t5, t0
-    xor a2, a6, a2
-    xor t1, a4, t1
-    mv a4, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a5, t6                           /* spill */
+    and a3, t3, t0
+    xor a6, a3, t2
+    and t0, t0, t6
+    xor a6, a6, t0
+    xor t5, t5, t1
+    xor t1, a6, a2
+    xor a2, a4, a1
+    or a3, zero, zero                   /* clear */
+    mv a3, t6                           /* spill */
     or zero, zero, zero                 /* clear */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
-    mv a3, t2                           /* spill */
-    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask */
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
 duo_reveal.6:
     .insn r 0x5b, 0, 0x00, t3, t5, gp   /* mask.b.unmask */
     sw t3, 0(a0)                        /* memory */
     sw t0, 4(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
-    or a4, zero, zero                   /* clear */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 20(sp)                       /* spill */
-    xor a4, a4, t4
+    or a2, zero, zero                   /* clear */
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 20(sp)                       /* spill */
+    xor a2, a2, t4
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask */
     sw t0, 8(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:27 */
     lw ra, 4(sp)                        /* clear */
@@ -763,11 +815,11 @@ duo_reveal.7:
     .size duo_modes_release_part, . - duo_modes_release_part
     duo_record duo_modes_release_part, "duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word, answers 5dab488dacb1a307", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_modes_double(inout unit: [u32; 4]), 0 random words
+/* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 155 modelled cycles, 64 stack bytes, 588 code bytes
- * interrupts wait for at most 126 modelled cycles
- * 144 instructions run: 51 clear, 46 logic, 29 control, 16 memory, 2 spill
+ * 171 modelled cycles, 64 stack bytes, 652 code bytes
+ * interrupts wait for at most 142 modelled cycles
+ * 160 instructions run: 55 clear, 54 logic, 29 control, 20 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -791,6 +843,7 @@ duo_modes_double:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
@@ -815,14 +868,14 @@ duo_modes_double:
     lw a2, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
-    lui a1, 0x7f7f8                     /* control duo_modes.duo:36 */
-    addi a1, a1, -129                   /* control */
-    and a4, t1, a1
+    lui t0, 0x7f7f8                     /* control duo_modes.duo:36 */
+    addi t0, t0, -129                   /* control */
+    and a4, t1, t0
     .insn r 0x5b, 1, 0x60, a6, t1, t2   /* mask.b.srli duo_modes.duo:33 */
     lui t1, 0x1010                      /* control */
     addi t1, t1, 257                    /* control */
     and t3, a6, t1
-    and a5, t2, a1                      /* duo_modes.duo:36 */
+    and a5, t2, t0                      /* duo_modes.duo:36 */
     and t4, a7, t1                      /* duo_modes.duo:33 */
     or zero, zero, zero                 /* clear duo_modes.duo:36 */
     .insn r 0x5b, 0, 0x60, a4, a4, ra   /* mask.b.slli */
@@ -831,65 +884,80 @@ duo_modes_double:
     lw s0, 16(a0)                       /* memory */
     and t6, a7, t1
     or zero, zero, zero                 /* clear duo_modes.duo:36 */
-    and a6, a2, a1
+    and a6, a2, t0
     lw s2, 24(a0)                       /* memory duo_modes.duo:33 */
     lw s1, 20(a0)                       /* memory */
-    and a7, a3, a1                      /* duo_modes.duo:36 */
+    and a7, a3, t0                      /* duo_modes.duo:36 */
     lw s3, 28(a0)                       /* memory duo_modes.duo:33 */
     .insn r 0x5b, 0, 0x60, a2, a6, ra   /* mask.b.slli duo_modes.duo:36 */
     .insn r 0x5b, 1, 0x60, a6, s0, t2   /* mask.b.srli duo_modes.duo:33 */
     and s4, a6, t1
-    and s6, s0, a1                      /* duo_modes.duo:36 */
+    and s6, s0, t0                      /* duo_modes.duo:36 */
     or zero, zero, zero                 /* clear duo_modes.duo:33 */
     and s5, a7, t1
-    and s7, s1, a1                      /* duo_modes.duo:36 */
+    and s7, s1, t0                      /* duo_modes.duo:36 */
     .insn r 0x5b, 1, 0x60, s0, s2, t2   /* mask.b.srli duo_modes.duo:33 */
     .insn r 0x5b, 0, 0x60, a6, s6, ra   /* mask.b.slli duo_modes.duo:36 */
     and s6, s0, t1                      /* duo_modes.duo:33 */
     sw s6, 8(sp)                        /* spill duo_modes.duo:36 */
-    and s6, s2, a1
+    and s6, s2, t0
     or zero, zero, zero                 /* clear duo_modes.duo:33 */
     and t2, s1, t1
-    and s7, s3, a1                      /* duo_modes.duo:36 */
+    and s7, s3, t0                      /* duo_modes.duo:36 */
     .insn r 0x5b, 0, 0x60, s0, t3, s8   /* mask.b.slli duo_modes.duo:34 */
     .insn r 0x5b, 0, 0x60, s2, s6, ra   /* mask.b.slli duo_modes.duo:36 */
     .insn r 0x5b, 1, 0x60, s6, t3, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
     .insn r 0x5b, 0, 0x60, s6, t5, s8   /* mask.b.slli duo_modes.duo:35 */
     .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor duo_modes.duo:36 */
-    sw a5, 4(a0)                        /* memory */
     .insn r 0x5b, 1, 0x60, s6, t5, s0   /* mask.b.srli */
+    lw t1, 8(sp)                        /* spill */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 0, 0x60, s6, s4, s8   /* mask.b.slli duo_modes.duo:35 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor duo_modes.duo:36 */
-    lw t1, 8(sp)                        /* spill */
-    sw a3, 12(a0)                       /* memory */
-    sw a4, 0(a0)                        /* memory */
-    sw a2, 8(a0)                        /* memory */
-    .insn r 0x5b, 1, 0x60, a2, s4, s0   /* mask.b.srli */
-    .insn r 0x5b, 4, 0x40, a2, a6, a2   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a4, t1, s8   /* mask.b.slli duo_modes.duo:35 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor duo_modes.duo:36 */
-    sw a3, 20(a0)                       /* memory */
+    .insn r 0x5b, 1, 0x60, s4, s4, s0   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s4, t1, s8   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor duo_modes.duo:36 */
     .insn r 0x5b, 1, 0x60, t1, t1, s0   /* mask.b.srli */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a4, s0, ra   /* mask.b.slli duo_modes.duo:35 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x60, a6, s0, sp   /* mask.b.slli */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s2, s0, ra   /* mask.b.slli duo_modes.duo:35 */
+    .insn r 0x5b, 4, 0x40, s2, s0, s2   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s4, s0, sp   /* mask.b.slli */
+    lw t0, 0(a1)                        /* memory duo_modes.duo:36 */
+    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor duo_modes.duo:35 */
     .insn r 0x5b, 0, 0x60, s0, s0, t2   /* mask.b.slli */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s2, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor duo_modes.duo:36 */
-    sw t2, 28(a0)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
+    lw s0, 4(a1)                        /* memory */
+    xor s1, a4, t0
+    sw s1, 0(a0)                        /* memory */
+    xor t0, a5, t0
+    lw s1, 8(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s0
+    sw a2, 8(a0)                        /* memory */
+    sw t0, 4(a0)                        /* memory */
+    xor t0, a3, s0
+    sw t0, 12(a0)                       /* memory */
+    lw t0, 12(a1)                       /* memory */
+    xor s0, a6, s1
+    sw s0, 16(a0)                       /* memory */
+    xor a1, a7, s1
+    xor t1, t1, t0
     sw t1, 24(a0)                       /* memory */
+    sw a1, 20(a0)                       /* memory */
+    xor t0, t2, t0
+    sw t0, 28(a0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:32 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
@@ -923,13 +991,13 @@ duo_modes_double:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_modes_double, . - duo_modes_double
-    duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 0 random words, answers bcca147ae6bd2ebb"
+    duo_record duo_modes_double, "duo_modes_double(inout unit: [u32; 4]), 4 random words, answers bcca147ae6bd2ebb"
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 169 modelled cycles, 64 stack bytes, 628 code bytes
- * interrupts wait for at most 138 modelled cycles
- * 154 instructions run: 65 clear, 36 logic, 18 memory, 18 spill, 17 control
+ * 207 modelled cycles, 80 stack bytes, 788 code bytes
+ * interrupts wait for at most 170 modelled cycles
+ * 194 instructions run: 86 clear, 52 logic, 25 control, 18 memory, 13 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -937,19 +1005,22 @@ duo_modes_double:
     .globl duo_modes_compare
     .type duo_modes_compare, %function
 duo_modes_compare:
-    addi sp, sp, -64                    /* control duo_modes.duo:40 */
+    addi sp, sp, -80                    /* control duo_modes.duo:40 */
     sw s0, 32(sp)                       /* control */
     sw s1, 36(sp)                       /* control */
     sw s2, 40(sp)                       /* control */
     sw s3, 44(sp)                       /* control */
-    sw ra, 48(sp)                       /* control */
+    sw s4, 48(sp)                       /* control */
+    sw s5, 52(sp)                       /* control */
+    sw s6, 56(sp)                       /* control */
+    sw s7, 60(sp)                       /* control */
+    sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -964,6 +1035,10 @@ duo_modes_compare:
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -974,90 +1049,117 @@ duo_modes_compare:
     lw t6, 12(a1)                       /* memory */
     lw s0, 16(a1)                       /* memory */
     lw s2, 24(a1)                       /* memory */
-    lw a5, 20(a1)                       /* memory */
-    sw t6, 8(sp)                        /* spill */
-    lw t6, 28(a1)                       /* memory */
+    lw s5, 20(a1)                       /* memory */
+    lw s7, 28(a1)                       /* memory */
     lw a1, 0(a2)                        /* memory */
     lw t0, 4(a2)                        /* memory */
     lw t2, 8(a2)                        /* memory */
-    lw a7, 12(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
     lw a2, 0(a3)                        /* memory */
-    lw t3, 4(a3)                        /* memory */
-    lw t5, 8(a3)                        /* memory */
-    lw s1, 12(a3)                       /* memory */
-    sw t3, 12(sp)                       /* spill */
+    lw a7, 4(a3)                        /* memory */
+    lw t3, 8(a3)                        /* memory */
+    lw t5, 12(a3)                       /* memory */
+    sw t3, 8(sp)                        /* spill */
     xor t3, t1, a1
-    sw a0, 16(sp)                       /* spill */
-    xor a0, a6, t0
-    sw a4, 20(sp)                       /* spill */
-    xor a4, s0, t2
-    lw t0, 12(sp)                       /* spill */
-    sw t5, 24(sp)                       /* spill */
-    xor t5, s2, a7
-    lw a1, 8(sp)                        /* spill */
-    and s0, t3, a2
-    xor s0, s0, t6
-    and t2, a2, t4
-    lw t1, 24(sp)                       /* spill */
-    sw t5, 28(sp)                       /* spill */
-    or t5, zero, zero                   /* clear */
-    xor t5, s0, t2
-    and t2, a0, t0
-    lw s0, 20(sp)                       /* spill */
-    and t0, a1, t0
-    or zero, zero, zero                 /* clear */
-    xor t2, t6, t2
-    sw zero, 0(sp)                      /* clear */
-    sw t5, 8(sp)                        /* spill */
-    or t5, zero, zero                   /* clear */
-    xor t5, t0, t2
-    sw zero, 0(sp)                      /* clear */
     sw t5, 12(sp)                       /* spill */
-    or t5, zero, zero                   /* clear */
-    lw t5, 28(sp)                       /* spill */
-    and t0, a4, t1
-    lw a1, 0(s0)                        /* memory */
-    and s0, a5, t1
-    and a0, t5, s1
-    or t5, zero, zero                   /* clear */
-    lw t5, 8(sp)                        /* spill */
-    xor t0, t0, t6
-    or t5, zero, zero                   /* clear */
-    xor t5, t0, s0
-    lw t1, 8(sp)                        /* spill */
-    and t0, t6, s1
+    xor t5, a6, t0
+    xor s4, s0, t2
+    xor s6, s2, a5
+    and t0, t3, a2
+    sw s6, 16(sp)                       /* spill */
+    or s6, zero, zero                   /* clear */
+    xor s6, t0, s7
+    and a1, a2, t4
+    lw t0, 8(sp)                        /* spill */
+    xor s6, s6, a1
+    and a1, t5, a7
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 20(sp)                       /* spill */
+    or s6, zero, zero                   /* clear */
+    xor s6, a1, s7
+    and a5, a7, t6
+    xor s6, s6, a5
+    lw a1, 12(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s6, 24(sp)                       /* spill */
+    or s6, zero, zero                   /* clear */
+    lw s6, 16(sp)                       /* spill */
+    and a5, s4, t0
     or zero, zero, zero                 /* clear */
-    xor t2, a1, a0
+    lw t2, 0(a4)                        /* memory */
     or zero, zero, zero                 /* clear */
-    xor a0, t0, t2
-    or zero, zero, zero                 /* clear duo_modes.duo:42 */
+    and t0, s5, t0
+    and t1, s6, a1
+    xor t1, t1, t2
+    or s6, zero, zero                   /* clear */
+    lw s6, 20(sp)                       /* spill */
+    or s6, zero, zero                   /* clear */
+    xor s6, a5, s7
+    and a1, s7, a1
+    xor t1, t1, a1
+    lw s0, 20(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t0
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:42 */
+    .insn r 0x5b, 6, 0x40, t1, s6, t1   /* mask.b.ior */
+    xor s6, t1, s7
+    xor s6, s6, t2
+    or zero, zero, zero                 /* clear */
+    mv s1, s7                           /* spill */
+    lw a2, 0(sp)                        /* clear */
+    lw a2, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 6, 0x40, s0, t5, a0   /* mask.b.ior */
-    or t5, zero, zero                   /* clear */
-    lw t5, 0(sp)                        /* clear */
-    lw t5, 12(sp)                       /* spill */
-    lw t0, 16(sp)                       /* spill duo_modes.duo:43 */
-    mv t2, t6                           /* spill duo_modes.duo:42 */
+    .insn r 0x5b, 6, 0x40, s0, s0, a2   /* mask.b.ior */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 6, 0x40, t1, t1, t5   /* mask.b.ior */
-    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    .insn r 0x5b, 2, 0x60, s0, t1, a6   /* mask.b.rori duo_modes.duo:43 */
-    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    .insn r 0x5b, 2, 0x60, s0, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    .insn r 0x5b, 2, 0x60, s0, t1, tp   /* mask.b.rori */
-    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    .insn r 0x5b, 2, 0x60, s0, t1, sp   /* mask.b.rori */
-    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    .insn r 0x5b, 2, 0x60, s0, t1, ra   /* mask.b.rori */
-    .insn r 0x5b, 6, 0x40, t1, t1, s0   /* mask.b.ior */
-    andi s0, t1, 1                      /* duo_modes.duo:44 */
+    xor a2, s0, a3
     or zero, zero, zero                 /* clear */
-    andi s1, t2, 1
+    xor a2, a2, s1
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 6, 0x40, a2, a2, s6   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor s6, a2, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, a3
+    .insn r 0x5b, 2, 0x60, t1, s6, a6   /* mask.b.rori duo_modes.duo:43 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 6, 0x40, t1, s6, t1   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s7
+    xor s6, s6, t2
+    .insn r 0x5b, 2, 0x60, t1, s6, s0   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 6, 0x40, t1, s6, t1   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s7
+    xor s6, s6, t2
+    .insn r 0x5b, 2, 0x60, t1, s6, tp   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 6, 0x40, t1, s6, t1   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s7
+    xor s6, s6, t2
+    .insn r 0x5b, 2, 0x60, t1, s6, sp   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 6, 0x40, t1, s6, t1   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s7
+    xor s6, s6, t2
+    .insn r 0x5b, 2, 0x60, t1, s6, ra   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 6, 0x40, t1, s6, t1   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s7
+    xor s6, s6, t2
+    andi t1, s6, 1                      /* duo_modes.duo:44 */
+    or zero, zero, zero                 /* clear */
+    andi t2, s7, 1
     or zero, zero, zero                 /* clear */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
-    sw t1, 0(t0)                        /* memory */
+    .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_modes.duo:40 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1066,14 +1168,17 @@ duo_reveal.8:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -1084,13 +1189,16 @@ duo_reveal.8:
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    lw ra, 48(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
+    lw s7, 60(sp)                       /* control */
+    lw s6, 56(sp)                       /* control */
+    lw s5, 52(sp)                       /* control */
+    lw s4, 48(sp)                       /* control */
     lw s3, 44(sp)                       /* control */
     lw s2, 40(sp)                       /* control */
     lw s1, 36(sp)                       /* control */
     lw s0, 32(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_F11A1C6C78A3F34D_H
-#define DUO_GENERATED_F11A1C6C78A3F34D_H
+#ifndef DUO_GENERATED_C4C5ED87748EC9CC_H
+#define DUO_GENERATED_C4C5ED87748EC9CC_H
 
 #include <stdint.h>
 
@@ -18,52 +18,52 @@
 extern "C" {
 #endif
 
-/* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 0 random words
+/* duo_modes_mask(out unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68 modelled cycles, 32 stack bytes, 232 code bytes
- * interrupts wait for at most 55 modelled cycles
- * 55 instructions run: 30 clear, 12 memory, 9 control, 4 logic
+ * 76 modelled cycles, 32 stack bytes, 264 code bytes
+ * interrupts wait for at most 63 modelled cycles
+ * 63 instructions run: 34 clear, 16 memory, 9 control, 4 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random);
-#define DUO_MODES_MASK_RANDOM_WORDS 0
+#define DUO_MODES_MASK_RANDOM_WORDS 4
 #define DUO_MODES_MASK_UNIT_WORDS 8
 #define DUO_MODES_MASK_DATA_WORDS 4
 
-/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 0 random words
+/* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 70 modelled cycles, 32 stack bytes, 240 code bytes
- * interrupts wait for at most 57 modelled cycles
- * 57 instructions run: 28 clear, 16 memory, 9 control, 4 logic
+ * 108 modelled cycles, 48 stack bytes, 388 code bytes
+ * interrupts wait for at most 87 modelled cycles
+ * 94 instructions run: 47 clear, 20 memory, 17 control, 8 logic, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_refresh(uint32_t *copy, const uint32_t *unit, const uint32_t *random);
-#define DUO_MODES_REFRESH_RANDOM_WORDS 0
+#define DUO_MODES_REFRESH_RANDOM_WORDS 4
 #define DUO_MODES_REFRESH_COPY_WORDS 8
 #define DUO_MODES_REFRESH_UNIT_WORDS 8
 
-/* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 0 random words
+/* duo_modes_absorb(out sum: [u32; 4], unit: [u32; 4], public data: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 107 modelled cycles, 48 stack bytes, 396 code bytes
- * interrupts wait for at most 84 modelled cycles
- * 96 instructions run: 47 clear, 21 control, 20 memory, 8 logic
+ * 115 modelled cycles, 48 stack bytes, 428 code bytes
+ * interrupts wait for at most 92 modelled cycles
+ * 104 instructions run: 47 clear, 24 memory, 21 control, 12 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data, const uint32_t *random);
-#define DUO_MODES_ABSORB_RANDOM_WORDS 0
+#define DUO_MODES_ABSORB_RANDOM_WORDS 4
 #define DUO_MODES_ABSORB_SUM_WORDS 8
 #define DUO_MODES_ABSORB_UNIT_WORDS 8
 #define DUO_MODES_ABSORB_DATA_WORDS 4
 
-/* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 1 random word
+/* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 168 modelled cycles, 80 stack bytes, 628 code bytes
+ * 172 modelled cycles, 80 stack bytes, 640 code bytes
  * interrupts wait for at most 135 modelled cycles
- * 154 instructions run: 70 clear, 29 memory, 25 control, 20 logic, 10 spill
+ * 157 instructions run: 64 clear, 32 memory, 26 logic, 25 control, 10 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
-#define DUO_MODES_ADD_RANDOM_WORDS 1
+#define DUO_MODES_ADD_RANDOM_WORDS 4
 #define DUO_MODES_ADD_UNIT_WORDS 8
 #define DUO_MODES_ADD_OTHER_WORDS 8
 #define DUO_MODES_ADD_SELECT_WORDS 4
@@ -82,9 +82,9 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 135 modelled cycles, 48 stack bytes, 476 code bytes
- * interrupts wait for at most 114 modelled cycles
- * 116 instructions run: 51 clear, 24 logic, 21 memory, 11 spill, 9 control
+ * 133 modelled cycles, 48 stack bytes, 460 code bytes
+ * interrupts wait for at most 112 modelled cycles
+ * 112 instructions run: 49 clear, 24 logic, 21 memory, 9 control, 9 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
@@ -93,22 +93,22 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 #define DUO_MODES_RELEASE_PART_UNIT_WORDS 8
 #define DUO_MODES_RELEASE_PART_SELECT_WORDS 4
 
-/* duo_modes_double(inout unit: [u32; 4]), 0 random words
+/* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 155 modelled cycles, 64 stack bytes, 588 code bytes
- * interrupts wait for at most 126 modelled cycles
- * 144 instructions run: 51 clear, 46 logic, 29 control, 16 memory, 2 spill
+ * 171 modelled cycles, 64 stack bytes, 652 code bytes
+ * interrupts wait for at most 142 modelled cycles
+ * 160 instructions run: 55 clear, 54 logic, 29 control, 20 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
-#define DUO_MODES_DOUBLE_RANDOM_WORDS 0
+#define DUO_MODES_DOUBLE_RANDOM_WORDS 4
 #define DUO_MODES_DOUBLE_UNIT_WORDS 8
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 169 modelled cycles, 64 stack bytes, 628 code bytes
- * interrupts wait for at most 138 modelled cycles
- * 154 instructions run: 65 clear, 36 logic, 18 memory, 18 spill, 17 control
+ * 207 modelled cycles, 80 stack bytes, 788 code bytes
+ * interrupts wait for at most 170 modelled cycles
+ * 194 instructions run: 86 clear, 52 logic, 25 control, 18 memory, 13 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);

@@ -91,11 +91,11 @@ duo_call.leave:
 #endif
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 0 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 48 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 35 modelled cycles
- * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
+ * 58 modelled cycles, 32 stack bytes, 172 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 40 instructions run: 20 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_ops_b2a, "ax", %progbits
@@ -110,22 +110,33 @@ duo_ops_b2a:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
     nop                                 /* clear */
+    .insn r 0x5b, 0, 0x00, a2, t1, zero /* mask.b2a */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x00, a2, a2, zero /* mask.b2a */
-    .insn r 0x5b, 0, 0x00, a2, a3, t0   /* mask.a.remask */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    add a2, a2, t0
+    sub t1, a2, a3
+    add t1, t1, a1
+    sub t0, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a1, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -136,13 +147,13 @@ duo_ops_b2a:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b2a, . - duo_ops_b2a
-    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 0 random words, answers c7407d019a4b85b5"
+    duo_record duo_ops_b2a, "duo_ops_b2a(out z: arith32, independent x: u32), 2 random words, answers c7407d019a4b85b5"
 
-/* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
+/* duo_ops_a2b(out z: u32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 56 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 43 modelled cycles
+ * 37 instructions run: 20 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -156,24 +167,33 @@ duo_ops_a2b:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    lw a5, 0(sp)                        /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x00, a2, a3, zero /* mask.a2b */
+    lw t1, 0(a1)                        /* memory */
+    lw a3, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x00, a4, t2, zero /* mask.a2b */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
+    xor a2, a3, a4
+    xor a2, a5, a2
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -182,13 +202,13 @@ duo_ops_a2b:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a2b, . - duo_ops_a2b
-    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5"
+    duo_record duo_ops_a2b, "duo_ops_a2b(out z: u32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
-/* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
+/* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 41 modelled cycles, 32 stack bytes, 112 code bytes
- * interrupts wait for at most 28 modelled cycles
- * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
+ * 44 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 31 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_mask, "ax", %progbits
@@ -204,19 +224,22 @@ duo_ops_b_mask:
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t0, sp   /* mask.b.mask */
+    lw t2, 0(a2)                        /* memory */
+    xor t1, t0, t2
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    sw t2, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -225,7 +248,7 @@ duo_ops_b_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_mask, . - duo_ops_b_mask
-    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 0 random words, answers c7407d019a4b85b5"
+    duo_record duo_ops_b_mask, "duo_ops_b_mask(out z: u32, public x: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_ops_b_unmask(public out z: u32, x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -270,11 +293,11 @@ duo_reveal.0:
     .size duo_ops_b_unmask, . - duo_ops_b_unmask
     duo_record duo_ops_b_unmask, "duo_ops_b_unmask(public out z: u32, x: u32), 0 random words, answers c7407d019a4b85b5", duo_reveal.0
 
-/* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 32 instructions run: 16 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_remask, "ax", %progbits
@@ -289,19 +312,25 @@ duo_ops_b_remask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, a3, gp   /* mask.b.remask */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    xor a2, t1, t0
     sw zero, 0(a0)                      /* clear */
     sw a2, 0(a0)                        /* memory */
+    xor a3, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw a3, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -312,13 +341,13 @@ duo_ops_b_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_remask, . - duo_ops_b_remask
-    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 0 random words, answers c7407d019a4b85b5"
+    duo_record duo_ops_b_remask, "duo_ops_b_remask(out z: u32, independent x: u32), 1 random word, answers c7407d019a4b85b5"
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_not, "ax", %progbits
@@ -338,6 +367,7 @@ duo_ops_b_not:
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x40, a2, a2, zero /* mask.b.not */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -358,11 +388,11 @@ duo_ops_b_not:
     .size duo_ops_b_not, . - duo_ops_b_not
     duo_record duo_ops_b_not, "duo_ops_b_not(out z: u32, independent x: u32), 0 random words, answers 2217182128026a43"
 
-/* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_and(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 61 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 46 instructions run: 25 clear, 9 control, 7 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_and, "ax", %progbits
@@ -377,29 +407,39 @@ duo_ops_b_and:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
+    lw t0, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
     lw a5, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 7, 0x40, t1, t1, a4   /* mask.b.and */
+    xor a1, t2, t0
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    sw a1, 4(a0)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 0(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 7, 0x40, a2, t1, a4   /* mask.b.and */
+    or zero, zero, zero                 /* clear */
+    xor t1, a2, t2
+    xor t1, t1, a3
+    xor t0, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -410,13 +450,13 @@ duo_ops_b_and:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_and, . - duo_ops_b_and
-    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words, answers b4833704d03a78b2"
+    duo_record duo_ops_b_and, "duo_ops_b_and(out z: u32, x: u32, y: u32), 1 random word, answers b4833704d03a78b2"
 
-/* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_ior(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 61 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 46 instructions run: 25 clear, 9 control, 7 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_ior, "ax", %progbits
@@ -431,29 +471,39 @@ duo_ops_b_ior:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
+    lw t0, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
     lw a5, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 6, 0x40, t1, t1, a4   /* mask.b.ior */
+    xor a1, t2, t0
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    sw a1, 4(a0)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 0(a2)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 6, 0x40, a2, t1, a4   /* mask.b.ior */
+    or zero, zero, zero                 /* clear */
+    xor t1, a2, t2
+    xor t1, t1, a3
+    xor t0, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -464,13 +514,13 @@ duo_ops_b_ior:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_ior, . - duo_ops_b_ior
-    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words, answers a8da4590d1775f66"
+    duo_record duo_ops_b_ior, "duo_ops_b_ior(out z: u32, x: u32, y: u32), 1 random word, answers a8da4590d1775f66"
 
-/* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 148 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 34 instructions run: 18 clear, 9 control, 6 memory, 1 logic
+ * 56 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 43 modelled cycles
+ * 39 instructions run: 20 clear, 9 control, 7 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_xor, "ax", %progbits
@@ -485,17 +535,20 @@ duo_ops_b_xor:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a3)                        /* memory */
+    lw a4, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 0(a2)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a2)                        /* memory */
+    xor a4, a4, t0
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 4(a2)                        /* memory */
+    xor a5, t0, a3
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
@@ -504,8 +557,10 @@ duo_ops_b_xor:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -516,13 +571,13 @@ duo_ops_b_xor:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_xor, . - duo_ops_b_xor
-    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words, answers a35f93e43892357f"
+    duo_record duo_ops_b_xor, "duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word, answers a35f93e43892357f"
 
-/* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_add(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 69 modelled cycles, 32 stack bytes, 216 code bytes
+ * interrupts wait for at most 56 modelled cycles
+ * 51 instructions run: 27 clear, 9 control, 8 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_add, "ax", %progbits
@@ -536,32 +591,47 @@ duo_ops_b_add:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 0(a2)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, t1, a4   /* mask.b.add */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    lw a7, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    lw a4, 0(a2)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a2)                        /* memory */
+    xor a2, t2, a1
+    xor a6, t0, a4
+    sw zero, 4(a0)                      /* clear */
+    sw a2, 4(a0)                        /* memory */
+    xor a7, t0, a5
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a2, t1, a6   /* mask.b.add */
+    nop                                 /* clear */
+    xor t1, a2, t2
+    xor t1, t1, a3
+    xor t0, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -570,13 +640,13 @@ duo_ops_b_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_add, . - duo_ops_b_add
-    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words, answers 47b85824a55552c2"
+    duo_record duo_ops_b_add, "duo_ops_b_add(out z: u32, x: u32, y: u32), 2 random words, answers 47b85824a55552c2"
 
-/* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_sub(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 69 modelled cycles, 32 stack bytes, 216 code bytes
+ * interrupts wait for at most 56 modelled cycles
+ * 51 instructions run: 27 clear, 9 control, 8 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_sub, "ax", %progbits
@@ -590,32 +660,47 @@ duo_ops_b_sub:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 0(a2)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a2)                        /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 1, 0x40, t1, t1, a4   /* mask.b.sub */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
-    sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    lw a7, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a3)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a1, 4(a3)                        /* memory */
+    lw a4, 0(a2)                        /* memory */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 4(a2)                        /* memory */
+    xor a2, t2, a1
+    xor a6, t0, a4
+    sw zero, 4(a0)                      /* clear */
+    sw a2, 4(a0)                        /* memory */
+    xor a7, t0, a5
+    nop                                 /* clear */
+    .insn r 0x5b, 1, 0x40, a2, t1, a6   /* mask.b.sub */
+    nop                                 /* clear */
+    xor t1, a2, t2
+    xor t1, t1, a3
+    xor t0, t1, a1
+    sw zero, 0(a0)                      /* clear */
+    sw t0, 0(a0)                        /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -624,13 +709,13 @@ duo_ops_b_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_sub, . - duo_ops_b_sub
-    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words, answers 63c711e112ce8bff"
+    duo_record duo_ops_b_sub, "duo_ops_b_sub(out z: u32, x: u32, y: u32), 2 random words, answers 63c711e112ce8bff"
 
-/* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_1, "ax", %progbits
@@ -645,21 +730,26 @@ duo_ops_b_slli_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x60, a2, a2, ra   /* mask.b.slli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x60, t1, t1, ra   /* mask.b.slli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -668,13 +758,13 @@ duo_ops_b_slli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_1, . - duo_ops_b_slli_1
-    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words, answers d1f6f4344b539a9d"
+    duo_record duo_ops_b_slli_1, "duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word, answers d1f6f4344b539a9d"
 
-/* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_2, "ax", %progbits
@@ -689,21 +779,26 @@ duo_ops_b_slli_2:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x60, a2, a2, sp   /* mask.b.slli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x60, t1, t1, sp   /* mask.b.slli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -712,13 +807,13 @@ duo_ops_b_slli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_2, . - duo_ops_b_slli_2
-    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words, answers 1ec0818bd0104d6e"
+    duo_record duo_ops_b_slli_2, "duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word, answers 1ec0818bd0104d6e"
 
-/* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_4, "ax", %progbits
@@ -733,21 +828,26 @@ duo_ops_b_slli_4:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x60, a2, a2, tp   /* mask.b.slli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x60, t1, t1, tp   /* mask.b.slli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -756,13 +856,13 @@ duo_ops_b_slli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_4, . - duo_ops_b_slli_4
-    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words, answers 10ad441fb2a7e6bb"
+    duo_record duo_ops_b_slli_4, "duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word, answers 10ad441fb2a7e6bb"
 
-/* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_8, "ax", %progbits
@@ -777,21 +877,26 @@ duo_ops_b_slli_8:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x60, a2, a2, s0   /* mask.b.slli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x60, t1, t1, s0   /* mask.b.slli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -800,13 +905,13 @@ duo_ops_b_slli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_8, . - duo_ops_b_slli_8
-    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words, answers 9da7276be15d4d78"
+    duo_record duo_ops_b_slli_8, "duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word, answers 9da7276be15d4d78"
 
-/* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_slli_16, "ax", %progbits
@@ -821,21 +926,26 @@ duo_ops_b_slli_16:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x60, a2, a2, a6   /* mask.b.slli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 0, 0x60, t1, t1, a6   /* mask.b.slli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -844,13 +954,13 @@ duo_ops_b_slli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_slli_16, . - duo_ops_b_slli_16
-    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words, answers 15342506e356e515"
+    duo_record duo_ops_b_slli_16, "duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word, answers 15342506e356e515"
 
-/* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_1, "ax", %progbits
@@ -865,21 +975,26 @@ duo_ops_b_srli_1:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 1, 0x60, a2, a2, ra   /* mask.b.srli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 1, 0x60, t1, t1, ra   /* mask.b.srli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -888,13 +1003,13 @@ duo_ops_b_srli_1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_1, . - duo_ops_b_srli_1
-    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words, answers db9d3c0a3463e0af"
+    duo_record duo_ops_b_srli_1, "duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word, answers db9d3c0a3463e0af"
 
-/* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_2, "ax", %progbits
@@ -909,21 +1024,26 @@ duo_ops_b_srli_2:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 1, 0x60, a2, a2, sp   /* mask.b.srli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 1, 0x60, t1, t1, sp   /* mask.b.srli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -932,13 +1052,13 @@ duo_ops_b_srli_2:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_2, . - duo_ops_b_srli_2
-    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words, answers d912f266199044ae"
+    duo_record duo_ops_b_srli_2, "duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word, answers d912f266199044ae"
 
-/* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_4, "ax", %progbits
@@ -953,21 +1073,26 @@ duo_ops_b_srli_4:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 1, 0x60, a2, a2, tp   /* mask.b.srli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 1, 0x60, t1, t1, tp   /* mask.b.srli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -976,13 +1101,13 @@ duo_ops_b_srli_4:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_4, . - duo_ops_b_srli_4
-    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words, answers 862d75df80de0385"
+    duo_record duo_ops_b_srli_4, "duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word, answers 862d75df80de0385"
 
-/* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_8, "ax", %progbits
@@ -997,21 +1122,26 @@ duo_ops_b_srli_8:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 1, 0x60, t1, t1, s0   /* mask.b.srli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1020,13 +1150,13 @@ duo_ops_b_srli_8:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_8, . - duo_ops_b_srli_8
-    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words, answers da782be626b635e9"
+    duo_record duo_ops_b_srli_8, "duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word, answers da782be626b635e9"
 
-/* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_srli_16, "ax", %progbits
@@ -1041,21 +1171,26 @@ duo_ops_b_srli_16:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli */
-    sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    lw t1, 0(a1)                        /* memory */
+    lw t0, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    .insn r 0x5b, 1, 0x60, t1, t1, a6   /* mask.b.srli */
+    xor t1, t1, t0
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t1, 0(a0)                        /* memory */
+    xor t0, t2, t0
+    sw zero, 4(a0)                      /* clear */
+    sw t0, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1064,13 +1199,13 @@ duo_ops_b_srli_16:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_b_srli_16, . - duo_ops_b_srli_16
-    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words, answers 7bda58d484400134"
+    duo_record duo_ops_b_srli_16, "duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word, answers 7bda58d484400134"
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_1, "ax", %progbits
@@ -1090,6 +1225,7 @@ duo_ops_b_rori_1:
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, ra   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1112,9 +1248,9 @@ duo_ops_b_rori_1:
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_2, "ax", %progbits
@@ -1134,6 +1270,7 @@ duo_ops_b_rori_2:
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, sp   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1156,9 +1293,9 @@ duo_ops_b_rori_2:
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_4, "ax", %progbits
@@ -1178,6 +1315,7 @@ duo_ops_b_rori_4:
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, tp   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1200,9 +1338,9 @@ duo_ops_b_rori_4:
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_8, "ax", %progbits
@@ -1222,6 +1360,7 @@ duo_ops_b_rori_8:
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1244,9 +1383,9 @@ duo_ops_b_rori_8:
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_b_rori_16, "ax", %progbits
@@ -1266,6 +1405,7 @@ duo_ops_b_rori_16:
     lw a2, 0(a1)                        /* memory */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
     sw zero, 4(a0)                      /* clear */
     sw a3, 4(a0)                        /* memory */
@@ -1286,12 +1426,12 @@ duo_ops_b_rori_16:
     .size duo_ops_b_rori_16, . - duo_ops_b_rori_16
     duo_record duo_ops_b_rori_16, "duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words, answers 0c7e06bbebcff792"
 
-/* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
+/* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 3 memory, 2 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 46 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_mask, "ax", %progbits
     .balign 4
@@ -1306,20 +1446,25 @@ duo_ops_a_mask:
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t0, tp   /* mask.a.mask */
-    .insn r 0x5b, 0, 0x00, a2, a3, t0   /* mask.a.remask */
+    lw a1, 0(a2)                        /* memory */
+    lw t1, 4(a2)                        /* memory */
+    add t0, t0, a1
+    add t0, t0, t1
+    sub t0, t0, a1
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1328,7 +1473,7 @@ duo_ops_a_mask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_mask, . - duo_ops_a_mask
-    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 0 random words, answers c7407d019a4b85b5"
+    duo_record duo_ops_a_mask, "duo_ops_a_mask(out z: arith32, public x: u32), 2 random words, answers c7407d019a4b85b5"
 
 /* duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1373,12 +1518,12 @@ duo_reveal.1:
     .size duo_ops_a_unmask, . - duo_ops_a_unmask
     duo_record duo_ops_a_unmask, "duo_ops_a_unmask(public out z: u32, independent x: arith32), 0 random words, answers c7407d019a4b85b5", duo_reveal.1
 
-/* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
+/* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 45 modelled cycles, 32 stack bytes, 132 code bytes
+ * interrupts wait for at most 32 modelled cycles
+ * 30 instructions run: 14 clear, 9 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_remask, "ax", %progbits
     .balign 4
@@ -1392,21 +1537,25 @@ duo_ops_a_remask:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a3, 0(sp)                        /* clear */
-    or zero, zero, zero                 /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a1)                        /* memory */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, a3, t0   /* mask.a.remask */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    add t0, t0, t1
     sw zero, 4(a0)                      /* clear */
-    sw a3, 4(a0)                        /* memory */
+    sw t1, 4(a0)                        /* memory */
+    sub t0, t0, t2
     sw zero, 0(a0)                      /* clear */
-    sw a2, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1415,14 +1564,14 @@ duo_ops_a_remask:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_remask, . - duo_ops_a_remask
-    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words, answers c7407d019a4b85b5"
+    duo_record duo_ops_a_remask, "duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word, answers c7407d019a4b85b5"
 
-/* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
+/* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 180 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 42 instructions run: 22 clear, 9 control, 6 memory, 5 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 61 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 45 instructions run: 19 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_add, "ax", %progbits
     .balign 4
@@ -1436,35 +1585,38 @@ duo_ops_a_add:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
+    lw a1, 4(a3)                        /* memory */
     lw a4, 0(a2)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
+    add t0, t0, t1
+    sub t0, t0, t2
+    lw t2, 8(a3)                        /* memory */
     lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x00, a2, a5, t0   /* mask.a.remask */
-    add t1, a2, t1
-    sub t1, t1, a3
-    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
+    add a4, a4, a1
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sub a2, a4, a5
+    add t0, a2, t0
+    sub t0, t0, a1
+    add t0, t0, t2
+    sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -1475,14 +1627,14 @@ duo_ops_a_add:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_add, . - duo_ops_a_add
-    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words, answers 47b85824a55552c2"
+    duo_record duo_ops_a_add, "duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words, answers 47b85824a55552c2"
 
-/* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
+/* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 180 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 42 instructions run: 22 clear, 9 control, 6 memory, 5 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 61 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 45 instructions run: 19 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a_sub, "ax", %progbits
     .balign 4
@@ -1496,35 +1648,38 @@ duo_ops_a_sub:
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
     lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
+    lw t0, 0(a1)                        /* memory */
+    lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
+    lw a1, 4(a3)                        /* memory */
     lw a4, 0(a2)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
+    add t0, t0, t1
+    sub t0, t0, t2
+    lw t2, 8(a3)                        /* memory */
     lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x00, a2, a5, t0   /* mask.a.remask */
-    sub t1, t1, a2
-    add t1, a3, t1
-    .insn r 0x5b, 0, 0x00, t1, t2, t0   /* mask.a.remask */
+    add a4, a4, a1
     sw zero, 4(a0)                      /* clear */
     sw t2, 4(a0)                        /* memory */
+    sub a2, a4, a5
+    sub t0, t0, a2
+    add t0, a1, t0
+    add t0, t0, t2
+    sub t0, t0, t1
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
@@ -1535,7 +1690,7 @@ duo_ops_a_sub:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_a_sub, . - duo_ops_a_sub
-    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words, answers 63c711e112ce8bff"
+    duo_record duo_ops_a_sub, "duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words, answers 63c711e112ce8bff"
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1581,11 +1736,11 @@ duo_ops_f_sqr:
     .size duo_ops_f_sqr, . - duo_ops_f_sqr
     duo_record duo_ops_f_sqr, "duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words, answers 9b5e6b19c03611ad"
 
-/* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_f_mul(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 39 instructions run: 22 clear, 9 control, 6 memory, 2 logic
+ * 62 modelled cycles, 32 stack bytes, 208 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 49 instructions run: 25 clear, 9 control, 8 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1599,35 +1754,45 @@ duo_ops_f_mul:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
+    lw a7, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
+    lw t0, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
-    lw a4, 0(sp)                        /* clear */
+    lw a1, 4(a3)                        /* memory */
     lw a4, 0(a2)                        /* memory */
     lw a5, 0(sp)                        /* clear */
     lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, a5, gp   /* mask.b.remask */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t1, t1, a2   /* mask.f.mul */
+    xor a2, t2, a1
+    xor a6, t0, a4
     sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    sw a2, 4(a0)                        /* memory */
+    xor a7, t0, a5
+    .insn r 0x5b, 0, 0x70, a2, t1, a6   /* mask.f.mul */
+    xor t1, a2, t2
+    xor t1, t1, a3
+    xor t0, t1, a1
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw t0, 0(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1636,13 +1801,13 @@ duo_ops_f_mul:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_mul, . - duo_ops_f_mul
-    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words, answers b31b0939423734d9"
+    duo_record duo_ops_f_mul, "duo_ops_f_mul(out z: u32, x: u32, y: u32), 2 random words, answers b31b0939423734d9"
 
-/* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
+/* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 136 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 31 instructions run: 15 clear, 9 control, 6 memory, 1 logic
+ * 60 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 47 modelled cycles
+ * 45 instructions run: 23 clear, 9 control, 8 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -1656,27 +1821,41 @@ duo_ops_f_aff:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
+    lw a7, 0(sp)                        /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t1, 0(a1)                        /* memory */
     lw a4, 0(a2)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 4(a2)                        /* memory */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    sw zero, 4(a0)                      /* clear */
-    sw t2, 4(a0)                        /* memory */
+    lw a1, 0(a3)                        /* memory */
+    lw a7, 4(a3)                        /* memory */
+    xor a2, t1, a1
+    or zero, zero, zero                 /* clear */
+    xor a3, t2, a1
+    .insn r 0x5b, 2, 0x70, t1, a2, a4   /* mask.f.aff */
+    xor a6, t1, a7
+    xor a6, a6, t2
     sw zero, 0(a0)                      /* clear */
-    sw t1, 0(a0)                        /* memory */
+    sw a6, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw a7, 4(a0)                        /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
@@ -1685,7 +1864,7 @@ duo_ops_f_aff:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_ops_f_aff, . - duo_ops_f_aff
-    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words, answers accd34e4b43f10f8"
+    duo_record duo_ops_f_aff, "duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 2 random words, answers accd34e4b43f10f8"
 
     .purgem duo_record
     .option pop

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_29143A72536779A0_H
-#define DUO_GENERATED_29143A72536779A0_H
+#ifndef DUO_GENERATED_DD54AF5C9A54C573_H
+#define DUO_GENERATED_DD54AF5C9A54C573_H
 
 #include <stdint.h>
 
@@ -18,39 +18,39 @@
 extern "C" {
 #endif
 
-/* duo_ops_b2a(out z: arith32, independent x: u32), 0 random words
+/* duo_ops_b2a(out z: arith32, independent x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 48 modelled cycles, 32 stack bytes, 128 code bytes
- * interrupts wait for at most 35 modelled cycles
- * 29 instructions run: 14 clear, 9 control, 4 memory, 2 logic
+ * 58 modelled cycles, 32 stack bytes, 172 code bytes
+ * interrupts wait for at most 45 modelled cycles
+ * 40 instructions run: 20 clear, 9 control, 6 memory, 5 logic
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B2A_RANDOM_WORDS 0
+#define DUO_OPS_B2A_RANDOM_WORDS 2
 #define DUO_OPS_B2A_Z_WORDS 2
 #define DUO_OPS_B2A_X_WORDS 2
 
-/* duo_ops_a2b(out z: u32, independent x: arith32), 0 random words
+/* duo_ops_a2b(out z: u32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 124 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
+ * 56 modelled cycles, 32 stack bytes, 160 code bytes
+ * interrupts wait for at most 43 modelled cycles
+ * 37 instructions run: 20 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_A2B_RANDOM_WORDS 0
+#define DUO_OPS_A2B_RANDOM_WORDS 1
 #define DUO_OPS_A2B_Z_WORDS 2
 #define DUO_OPS_A2B_X_WORDS 2
 
-/* duo_ops_b_mask(out z: u32, public x: u32), 0 random words
+/* duo_ops_b_mask(out z: u32, public x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 41 modelled cycles, 32 stack bytes, 112 code bytes
- * interrupts wait for at most 28 modelled cycles
- * 25 instructions run: 12 clear, 9 control, 3 memory, 1 logic
+ * 44 modelled cycles, 32 stack bytes, 124 code bytes
+ * interrupts wait for at most 31 modelled cycles
+ * 28 instructions run: 14 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_MASK_RANDOM_WORDS 0
+#define DUO_OPS_B_MASK_RANDOM_WORDS 1
 #define DUO_OPS_B_MASK_Z_WORDS 2
 #define DUO_OPS_B_MASK_X_WORDS 1
 
@@ -66,23 +66,23 @@ void duo_ops_b_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_UNMASK_Z_WORDS 1
 #define DUO_OPS_B_UNMASK_X_WORDS 2
 
-/* duo_ops_b_remask(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_remask(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 140 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 32 instructions run: 16 clear, 9 control, 5 memory, 2 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_REMASK_RANDOM_WORDS 0
+#define DUO_OPS_B_REMASK_RANDOM_WORDS 1
 #define DUO_OPS_B_REMASK_Z_WORDS 2
 #define DUO_OPS_B_REMASK_X_WORDS 2
 
 /* duo_ops_b_not(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -90,196 +90,196 @@ void duo_ops_b_not(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_NOT_Z_WORDS 2
 #define DUO_OPS_B_NOT_X_WORDS 2
 
-/* duo_ops_b_and(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_and(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 61 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 46 instructions run: 25 clear, 9 control, 7 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_and(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_B_AND_RANDOM_WORDS 0
+#define DUO_OPS_B_AND_RANDOM_WORDS 1
 #define DUO_OPS_B_AND_Z_WORDS 2
 #define DUO_OPS_B_AND_X_WORDS 2
 #define DUO_OPS_B_AND_Y_WORDS 2
 
-/* duo_ops_b_ior(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_ior(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 61 modelled cycles, 32 stack bytes, 196 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 46 instructions run: 25 clear, 9 control, 7 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_ior(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_B_IOR_RANDOM_WORDS 0
+#define DUO_OPS_B_IOR_RANDOM_WORDS 1
 #define DUO_OPS_B_IOR_Z_WORDS 2
 #define DUO_OPS_B_IOR_X_WORDS 2
 #define DUO_OPS_B_IOR_Y_WORDS 2
 
-/* duo_ops_b_xor(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_xor(out z: u32, x: u32, y: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 50 modelled cycles, 32 stack bytes, 148 code bytes
- * interrupts wait for at most 37 modelled cycles
- * 34 instructions run: 18 clear, 9 control, 6 memory, 1 logic
+ * 56 modelled cycles, 32 stack bytes, 168 code bytes
+ * interrupts wait for at most 43 modelled cycles
+ * 39 instructions run: 20 clear, 9 control, 7 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_xor(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_B_XOR_RANDOM_WORDS 0
+#define DUO_OPS_B_XOR_RANDOM_WORDS 1
 #define DUO_OPS_B_XOR_Z_WORDS 2
 #define DUO_OPS_B_XOR_X_WORDS 2
 #define DUO_OPS_B_XOR_Y_WORDS 2
 
-/* duo_ops_b_add(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_add(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 69 modelled cycles, 32 stack bytes, 216 code bytes
+ * interrupts wait for at most 56 modelled cycles
+ * 51 instructions run: 27 clear, 9 control, 8 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_B_ADD_RANDOM_WORDS 0
+#define DUO_OPS_B_ADD_RANDOM_WORDS 2
 #define DUO_OPS_B_ADD_Z_WORDS 2
 #define DUO_OPS_B_ADD_X_WORDS 2
 #define DUO_OPS_B_ADD_Y_WORDS 2
 
-/* duo_ops_b_sub(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_b_sub(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 156 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 36 instructions run: 20 clear, 9 control, 6 memory, 1 logic
+ * 69 modelled cycles, 32 stack bytes, 216 code bytes
+ * interrupts wait for at most 56 modelled cycles
+ * 51 instructions run: 27 clear, 9 control, 8 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_B_SUB_RANDOM_WORDS 0
+#define DUO_OPS_B_SUB_RANDOM_WORDS 2
 #define DUO_OPS_B_SUB_Z_WORDS 2
 #define DUO_OPS_B_SUB_X_WORDS 2
 #define DUO_OPS_B_SUB_Y_WORDS 2
 
-/* duo_ops_b_slli_1(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SLLI_1_RANDOM_WORDS 0
+#define DUO_OPS_B_SLLI_1_RANDOM_WORDS 1
 #define DUO_OPS_B_SLLI_1_Z_WORDS 2
 #define DUO_OPS_B_SLLI_1_X_WORDS 2
 
-/* duo_ops_b_slli_2(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SLLI_2_RANDOM_WORDS 0
+#define DUO_OPS_B_SLLI_2_RANDOM_WORDS 1
 #define DUO_OPS_B_SLLI_2_Z_WORDS 2
 #define DUO_OPS_B_SLLI_2_X_WORDS 2
 
-/* duo_ops_b_slli_4(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SLLI_4_RANDOM_WORDS 0
+#define DUO_OPS_B_SLLI_4_RANDOM_WORDS 1
 #define DUO_OPS_B_SLLI_4_Z_WORDS 2
 #define DUO_OPS_B_SLLI_4_X_WORDS 2
 
-/* duo_ops_b_slli_8(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SLLI_8_RANDOM_WORDS 0
+#define DUO_OPS_B_SLLI_8_RANDOM_WORDS 1
 #define DUO_OPS_B_SLLI_8_Z_WORDS 2
 #define DUO_OPS_B_SLLI_8_X_WORDS 2
 
-/* duo_ops_b_slli_16(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_slli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_slli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SLLI_16_RANDOM_WORDS 0
+#define DUO_OPS_B_SLLI_16_RANDOM_WORDS 1
 #define DUO_OPS_B_SLLI_16_Z_WORDS 2
 #define DUO_OPS_B_SLLI_16_X_WORDS 2
 
-/* duo_ops_b_srli_1(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_1(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SRLI_1_RANDOM_WORDS 0
+#define DUO_OPS_B_SRLI_1_RANDOM_WORDS 1
 #define DUO_OPS_B_SRLI_1_Z_WORDS 2
 #define DUO_OPS_B_SRLI_1_X_WORDS 2
 
-/* duo_ops_b_srli_2(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_2(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SRLI_2_RANDOM_WORDS 0
+#define DUO_OPS_B_SRLI_2_RANDOM_WORDS 1
 #define DUO_OPS_B_SRLI_2_Z_WORDS 2
 #define DUO_OPS_B_SRLI_2_X_WORDS 2
 
-/* duo_ops_b_srli_4(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_4(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SRLI_4_RANDOM_WORDS 0
+#define DUO_OPS_B_SRLI_4_RANDOM_WORDS 1
 #define DUO_OPS_B_SRLI_4_Z_WORDS 2
 #define DUO_OPS_B_SRLI_4_X_WORDS 2
 
-/* duo_ops_b_srli_8(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_8(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SRLI_8_RANDOM_WORDS 0
+#define DUO_OPS_B_SRLI_8_RANDOM_WORDS 1
 #define DUO_OPS_B_SRLI_8_Z_WORDS 2
 #define DUO_OPS_B_SRLI_8_X_WORDS 2
 
-/* duo_ops_b_srli_16(out z: u32, independent x: u32), 0 random words
+/* duo_ops_b_srli_16(out z: u32, independent x: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 47 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 34 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_srli_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_B_SRLI_16_RANDOM_WORDS 0
+#define DUO_OPS_B_SRLI_16_RANDOM_WORDS 1
 #define DUO_OPS_B_SRLI_16_Z_WORDS 2
 #define DUO_OPS_B_SRLI_16_X_WORDS 2
 
 /* duo_ops_b_rori_1(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -289,9 +289,9 @@ void duo_ops_b_rori_1(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_b_rori_2(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -301,9 +301,9 @@ void duo_ops_b_rori_2(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_b_rori_4(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -313,9 +313,9 @@ void duo_ops_b_rori_4(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_b_rori_8(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -325,9 +325,9 @@ void duo_ops_b_rori_8(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_b_rori_16(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
+ * 42 modelled cycles, 32 stack bytes, 120 code bytes
  * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
+ * 27 instructions run: 13 clear, 9 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -335,15 +335,15 @@ void duo_ops_b_rori_16(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_B_RORI_16_Z_WORDS 2
 #define DUO_OPS_B_RORI_16_X_WORDS 2
 
-/* duo_ops_a_mask(out z: arith32, public x: u32), 0 random words
+/* duo_ops_a_mask(out z: arith32, public x: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 3 memory, 2 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 46 modelled cycles, 32 stack bytes, 136 code bytes
+ * interrupts wait for at most 33 modelled cycles
+ * 31 instructions run: 14 clear, 9 control, 5 memory, 3 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_mask(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_A_MASK_RANDOM_WORDS 0
+#define DUO_OPS_A_MASK_RANDOM_WORDS 2
 #define DUO_OPS_A_MASK_Z_WORDS 2
 #define DUO_OPS_A_MASK_X_WORDS 1
 
@@ -359,40 +359,40 @@ void duo_ops_a_unmask(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_A_UNMASK_Z_WORDS 1
 #define DUO_OPS_A_UNMASK_X_WORDS 2
 
-/* duo_ops_a_remask(out z: arith32, independent x: arith32), 0 random words
+/* duo_ops_a_remask(out z: arith32, independent x: arith32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42 modelled cycles, 32 stack bytes, 116 code bytes
- * interrupts wait for at most 29 modelled cycles
- * 26 instructions run: 12 clear, 9 control, 4 memory, 1 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 45 modelled cycles, 32 stack bytes, 132 code bytes
+ * interrupts wait for at most 32 modelled cycles
+ * 30 instructions run: 14 clear, 9 control, 5 memory, 2 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_remask(uint32_t *z, const uint32_t *x, const uint32_t *random);
-#define DUO_OPS_A_REMASK_RANDOM_WORDS 0
+#define DUO_OPS_A_REMASK_RANDOM_WORDS 1
 #define DUO_OPS_A_REMASK_Z_WORDS 2
 #define DUO_OPS_A_REMASK_X_WORDS 2
 
-/* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 0 random words
+/* duo_ops_a_add(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 180 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 42 instructions run: 22 clear, 9 control, 6 memory, 5 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 61 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 45 instructions run: 19 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_add(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_A_ADD_RANDOM_WORDS 0
+#define DUO_OPS_A_ADD_RANDOM_WORDS 3
 #define DUO_OPS_A_ADD_Z_WORDS 2
 #define DUO_OPS_A_ADD_X_WORDS 2
 #define DUO_OPS_A_ADD_Y_WORDS 2
 
-/* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 0 random words
+/* duo_ops_a_sub(out z: arith32, x: arith32, y: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 180 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 42 instructions run: 22 clear, 9 control, 6 memory, 5 logic
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 61 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 48 modelled cycles
+ * 45 instructions run: 19 clear, 9 control, 9 memory, 8 logic
+ * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_A_SUB_RANDOM_WORDS 0
+#define DUO_OPS_A_SUB_RANDOM_WORDS 3
 #define DUO_OPS_A_SUB_Z_WORDS 2
 #define DUO_OPS_A_SUB_X_WORDS 2
 #define DUO_OPS_A_SUB_Y_WORDS 2
@@ -409,28 +409,28 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 #define DUO_OPS_F_SQR_Z_WORDS 2
 #define DUO_OPS_F_SQR_X_WORDS 2
 
-/* duo_ops_f_mul(out z: u32, x: u32, y: u32), 0 random words
+/* duo_ops_f_mul(out z: u32, x: u32, y: u32), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 55 modelled cycles, 32 stack bytes, 168 code bytes
- * interrupts wait for at most 42 modelled cycles
- * 39 instructions run: 22 clear, 9 control, 6 memory, 2 logic
+ * 62 modelled cycles, 32 stack bytes, 208 code bytes
+ * interrupts wait for at most 49 modelled cycles
+ * 49 instructions run: 25 clear, 9 control, 8 memory, 7 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
-#define DUO_OPS_F_MUL_RANDOM_WORDS 0
+#define DUO_OPS_F_MUL_RANDOM_WORDS 2
 #define DUO_OPS_F_MUL_Z_WORDS 2
 #define DUO_OPS_F_MUL_X_WORDS 2
 #define DUO_OPS_F_MUL_Y_WORDS 2
 
-/* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 0 random words
+/* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 47 modelled cycles, 32 stack bytes, 136 code bytes
- * interrupts wait for at most 34 modelled cycles
- * 31 instructions run: 15 clear, 9 control, 6 memory, 1 logic
+ * 60 modelled cycles, 32 stack bytes, 192 code bytes
+ * interrupts wait for at most 47 modelled cycles
+ * 45 instructions run: 23 clear, 9 control, 8 memory, 5 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);
-#define DUO_OPS_F_AFF_RANDOM_WORDS 0
+#define DUO_OPS_F_AFF_RANDOM_WORDS 2
 #define DUO_OPS_F_AFF_Z_WORDS 2
 #define DUO_OPS_F_AFF_X_WORDS 2
 #define DUO_OPS_F_AFF_MATRIX_WORDS 2

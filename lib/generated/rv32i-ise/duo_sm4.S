@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2296 modelled cycles, 128 stack bytes, 1164 code bytes
- * interrupts wait for at most 772 modelled cycles
- * 1976 instructions run: 704 logic, 474 control, 353 spill, 277 clear, 168 memory
+ * 3174 modelled cycles, 128 stack bytes, 1256 code bytes
+ * interrupts wait for at most 851 modelled cycles
+ * 2938 instructions run: 1024 logic, 740 clear, 605 control, 401 spill, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -214,30 +214,24 @@ duo_sm4_expand:
     addi a1, a1, %lo(duo_table.0)       /* control */
     lui a3, 0x75757                     /* control */
     addi a3, a3, 1397                   /* control */
-    lui s2, 0x9f853                     /* control */
-    addi s2, s2, 140                    /* control */
-    lui s3, 0x8c53                      /* control */
+    lui s2, 0xb35e2                     /* control */
+    addi s2, s2, -1279                  /* control */
+    lui s3, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
-    addi s3, s3, -292                   /* control */
-    lui s4, 0xb35e2                     /* control */
-    addi s4, s4, -1279                  /* control */
-    lui s5, 0x20e89                     /* control */
+    addi s3, s3, 1252                   /* control */
+    lui s4, 0xb8792                     /* control */
+    addi s4, s4, 1227                   /* control */
+    lui s5, 0xca931                     /* control */
     or zero, zero, zero                 /* clear */
-    addi s5, s5, 1252                   /* control */
-    lui s6, 0xb8792                     /* control */
-    addi s6, s6, 1227                   /* control */
-    lui s7, 0xca931                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s7, s7, 1827                   /* control */
-    lui s8, 0xd3d3d                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s8, s8, 979                    /* control */
-    mv s9, zero                         /* spill */
-    lui t3, %hi(duo_table.1)            /* control */
-    addi t3, t3, %lo(duo_table.1)       /* control */
-    addi ra, zero, 3                    /* control */
+    addi s5, s5, 1827                   /* control */
+    lui s6, 0xd3d3d                     /* control */
+    addi s6, s6, 979                    /* control */
+    mv s7, zero                         /* spill */
+    lui s8, %hi(duo_table.1)            /* control */
+    addi s8, s8, %lo(duo_table.1)       /* control */
+    addi ra, zero, 4                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 11                   /* control */
+    addi t0, zero, 9                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
@@ -256,12 +250,12 @@ duo_sm4_expand:
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s10, zero, zero                  /* clear */
-    or t4, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -277,46 +271,75 @@ duo_sm4_expand:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_sm4_expand_1:
-    lw t4, 0(a1)                        /* memory schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, t5, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t5, t5, a4   /* mask.b.xor */
-    xor t4, t4, a3                      /* control */
-    xor t5, t5, t4
-    .insn r 0x5b, 2, 0x70, t5, t5, s2   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s10, t5, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s10, s10, t5 /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, t3, s10, s4  /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t3, s10, t5  /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t3, t3, s4   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s10, s10, s6 /* mask.f.aff sbox.duo:72 */
-    xor s10, s10, s8                    /* schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor schedule.duo:28 */
-    .insn r 0x5b, 2, 0x60, t3, s10, s3  /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, s1 /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
-    lw s10, 0(a2)                       /* memory schedule.duo:29 */
-    andi s11, s9, 7                     /* control */
-    slli s11, s11, 2                    /* control */
-    lui t3, %hi(duo_table.1)            /* control */
+    lw s9, 0(a1)                        /* memory schedule.duo:27 */
+    .insn r 0x5b, 4, 0x40, t3, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t3, t3, a4   /* mask.b.xor */
+    xor s9, s9, a3                      /* control */
+    xor t3, t3, s9
+    lui t5, 0x9f853                     /* control sbox.duo:72 */
+    addi t5, t5, 140                    /* control */
+    lui t6, 0x8c53                      /* control */
     or zero, zero, zero                 /* clear */
-    addi t3, t3, %lo(duo_table.1)       /* control */
-    add s11, t3, s11                    /* control */
-    lw t4, 0(s11)                       /* memory */
-    xor t6, a7, s10                     /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear schedule.duo:29 */
-    sw t6, 4(a0)                        /* memory */
-    xor t5, a6, t4
-    xor t5, t5, s10                     /* stored.duo:11 */
-    addi s9, s9, 1                      /* control schedule.duo:26 */
-    addi a1, a1, 4                      /* control */
+    addi t6, t6, -292                   /* control */
+    .insn r 0x5b, 2, 0x70, t3, t3, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s10, t3, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s8, s10, t3  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, s8, s11
+    xor s10, s10, s9
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s10, s2  /* mask.f.aff */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, t5, s8, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, t5, s9
+    xor s11, s9, a7                     /* field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s8, s8, t6
+    xor s10, s8, a7                     /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, t3, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t3, s8, t4
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, s9
+    lw s8, 0(a2)                        /* memory schedule.duo:29 */
+    andi s9, s7, 7                      /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, t3, t3, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t3, s10, t4
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, s11
+    slli s9, s9, 2                      /* control schedule.duo:29 */
+    lui s10, %hi(duo_table.1)           /* control */
+    addi s10, s10, %lo(duo_table.1)     /* control */
+    add s9, s10, s9                     /* control */
+    lw s11, 0(s9)                       /* memory */
+    addi s7, s7, 1                      /* control schedule.duo:26 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, t3, t3, s4   /* mask.f.aff */
+    xor t3, t3, s6                      /* schedule.duo:27 */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor schedule.duo:28 */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x60, t5, t3, s3   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t3, t3, s1   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
+    xor t3, a6, s11                     /* schedule.duo:29 */
+    xor t3, t3, s8                      /* stored.duo:11 */
+    sw zero, 0(a0)                      /* clear schedule.duo:29 */
+    sw t3, 0(a0)                        /* memory */
+    xor t4, a7, s8                      /* stored.duo:11 */
+    addi a1, a1, 4                      /* control schedule.duo:26 */
     addi a2, a2, 4                      /* control */
     addi t0, t0, -1                     /* control */
-    sw zero, 0(a0)                      /* clear schedule.duo:29 */
-    sw t5, 0(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear schedule.duo:29 */
+    sw t4, 4(a0)                        /* memory */
     addi a0, a0, 8                      /* control schedule.duo:26 */
+    mv s8, s10                          /* spill */
     sw t1, 44(sp)                       /* spill */
     mv t1, s0                           /* spill */
     mv s0, a4                           /* spill */
@@ -336,7 +359,7 @@ duo_sm4_expand:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 11                   /* control */
+    addi t0, zero, 8                    /* control */
     bnez ra, .Lduo_sm4_expand_1_group   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -419,6 +442,47 @@ duo_rounds.1:
     lui s1, 0xca931                     /* control */
     or zero, zero, zero                 /* clear */
     addi s1, s1, 1827                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi t2, zero, 4                    /* control */
+.Lduo_rounds.1_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a7, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a7, 40(sp)                       /* spill */
 .Lduo_rounds.1_1:
     or zero, zero, zero                 /* clear single.duo:17 */
     lw s2, 0(t1)                        /* memory */
@@ -435,81 +499,193 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s10, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s10, s10, s2 /* mask.f.mul */
-    sw t1, 8(sp)                        /* spill field.duo:21 */
-    sw t2, 12(sp)                       /* spill */
+    sw t1, 48(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s2  /* mask.f.mul */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear field.duo:21 */
     .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s10  /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:22 */
+    sw a0, 56(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 60(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, a0, t1, s10  /* mask.f.mul */
+    xor t1, a0, t2
+    xor s11, t2, s5                     /* field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor t1, t1, a1
+    xor s10, t1, s5                     /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t1, s2, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, t1, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, t2
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s2, a6  /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x70, s10, s2, s10 /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s11
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear single.duo:10 */
+    .insn r 0x5b, 2, 0x60, t1, s2, s0   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear single.duo:11 */
+    .insn r 0x5b, 2, 0x60, a0, t1, a6   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, t1, s4, a6   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s2, a0, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a1
+    xor a0, a0, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s4, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s5, a7
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s4, s4, s3
+    xor a0, s4, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, t1, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s2, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a0, t1, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a0, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s10, t1, s0  /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s4, t1, s10  /* mask.b.xor */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    .insn r 0x5b, 2, 0x60, s10, s4, a6  /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s4, s2, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s4, s2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s4, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor single.duo:22 */
+    or zero, zero, zero                 /* clear single.duo:22 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:72 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, s2, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    xor s3, s5, t2                      /* field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s4, s4, s9
+    xor s2, s4, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a0, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s10, a0, s0  /* mask.b.rori single.duo:10 */
+    lw s2, 56(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s10, a0, s10 /* mask.b.xor */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear single.duo:11 */
+    .insn r 0x5b, 2, 0x60, s4, s10, a6  /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, s10, a0  /* mask.b.xor */
+    lw s3, 0(sp)                        /* clear single.duo:22 */
+    lw s3, 60(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, a1
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s6, s6, s5
+    xor s2, s6, a1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    lw s4, 8(sp)                        /* spill */
-    .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
-    lw s5, 12(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s6, t1, s8   /* mask.b.xor */
+    lw s2, 48(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
+    lw s3, 52(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
-    addi t1, s4, 32                     /* control single.duo:15 */
-    addi t2, s5, -1                     /* control */
+    addi t1, s2, 32                     /* control single.duo:15 */
+    addi t2, s3, -1                     /* control */
     bnez t2, .Lduo_rounds.1_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi t2, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.1_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -520,11 +696,11 @@ duo_rounds.1:
     .size duo_rounds.1, . - duo_rounds.1
     duo_record duo_rounds.1, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 967 modelled cycles, 96 stack bytes, 1136 code bytes
- * interrupts wait for at most 926 modelled cycles
- * 908 instructions run: 640 logic, 80 control, 76 clear, 72 memory, 40 spill
+ * 1996 modelled cycles, 144 stack bytes, 1956 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -532,922 +708,7 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -96                    /* control duo_sm4.duo:14 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory words.duo:4 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and a4, a3, a1
-    and a5, t0, a1
-    and a6, t1, a1
-    and a1, t2, a1
-    .insn i 0x13, 5, a4, a4, 0x600 + 8
-    .insn i 0x13, 5, a5, a5, 0x600 + 8
-    .insn i 0x13, 5, a6, a6, 0x600 + 8
-    .insn i 0x13, 5, a1, a1, 0x600 + 8
-    lui a7, 0xff010                     /* control */
-    addi a7, a7, -256                   /* control */
-    and a3, a3, a7
-    and t0, t0, a7
-    and t1, t1, a7
-    and t2, t2, a7
-    .insn i 0x13, 5, a3, a3, 0x600 + 24
-    .insn i 0x13, 5, t0, t0, 0x600 + 24
-    .insn i 0x13, 5, t1, t1, 0x600 + 24
-    .insn i 0x13, 5, t2, t2, 0x600 + 24
-    xor a3, a4, a3
-    xor t0, a5, t0
-    xor t1, a6, t1
-    xor t2, a1, t2
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 16(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a1, t4                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    jal t0, duo_rounds.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
-duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
-duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
-    lui s1, 4080                        /* control words.duo:4 */
-    addi s1, s1, 255                    /* control */
-    and a0, t0, s1
-    and a1, t1, s1
-    and a2, t2, s1
-    and s1, s0, s1
-    .insn i 0x13, 5, a0, a0, 0x600 + 8
-    .insn i 0x13, 5, a1, a1, 0x600 + 8
-    .insn i 0x13, 5, a2, a2, 0x600 + 8
-    .insn i 0x13, 5, s1, s1, 0x600 + 8
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and t0, t0, a3
-    and t1, t1, a3
-    and t2, t2, a3
-    and s0, s0, a3
-    .insn i 0x13, 5, t0, t0, 0x600 + 24
-    .insn i 0x13, 5, t1, t1, 0x600 + 24
-    .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a3, 16(sp)                       /* spill */
-    .insn i 0x13, 5, s0, s0, 0x600 + 24
-    xor t0, a0, t0
-    xor t1, a1, t1
-    xor t2, a2, t2
-    xor a2, s1, s0
-    sw t0, 0(a3)                        /* memory duo_sm4.duo:15 */
-    sw t1, 4(a3)                        /* memory */
-    sw t2, 8(a3)                        /* memory */
-    sw a2, 12(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:14 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
-
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_rounds.3, %function
-duo_rounds.3:
-    addi t2, zero, 8                    /* control */
-    lui t3, 0x9f853                     /* control */
-    addi t3, t3, 140                    /* control */
-    lui t4, 0x8c53                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, -292                   /* control */
-    lui t5, 0xb35e2                     /* control */
-    addi t5, t5, -1279                  /* control */
-    lui t6, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 1252                   /* control */
-    lui s0, 0xb8792                     /* control */
-    addi s0, s0, 1227                   /* control */
-    lui s1, 0xca931                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s1, s1, 1827                   /* control */
-.Lduo_rounds.3_1:
-    or zero, zero, zero                 /* clear single.duo:17 */
-    lw s2, 224(t1)                      /* memory */
-    lw s4, 232(t1)                      /* memory */
-    lw s3, 228(t1)                      /* memory */
-    lw s5, 236(t1)                      /* memory */
-    lw s6, 240(t1)                      /* memory */
-    lw s8, 248(t1)                      /* memory */
-    lw s7, 244(t1)                      /* memory */
-    lw s9, 252(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s6, s10, s6  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s10, s8  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s10, s8, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s10, s10, s8 /* mask.f.mul */
-    sw t1, 8(sp)                        /* spill field.duo:21 */
-    sw t2, 12(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s10  /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s8, t1, s8   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s8, s8, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, s8, t1   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s8, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s8, a6  /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, t1, s6, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s6, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s8, s6, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s6   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s6, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s6   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s6, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s6, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
-    .insn r 0x5b, 4, 0x40, s4, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s4, a2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s4, s2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s4   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s2, s4   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s4, s2, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s4, s2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s4, a6   /* mask.b.rori single.duo:11 */
-    .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, s4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s2, t1   /* mask.f.mul */
-    .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff field.duo:21 */
-    .insn r 0x5b, 0, 0x70, s2, s4, s2   /* mask.f.mul */
-    .insn r 0x5b, 0, 0x70, t1, s2, t1   /* mask.f.mul field.duo:22 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t1, t1, s2   /* mask.f.mul field.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x60, s2, t1, s0   /* mask.b.rori single.duo:10 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    lw s4, 8(sp)                        /* spill */
-    .insn r 0x5b, 2, 0x60, s6, s2, a6   /* mask.b.rori single.duo:11 */
-    lw s5, 12(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
-    addi t1, s4, -32                    /* control single.duo:15 */
-    addi t2, s5, -1                     /* control */
-    bnez t2, .Lduo_rounds.3_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.3, . - duo_rounds.3
-    duo_record duo_rounds.3, "routine"
-
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 975 modelled cycles, 96 stack bytes, 1136 code bytes
- * interrupts wait for at most 934 modelled cycles
- * 908 instructions run: 640 logic, 80 control, 76 clear, 72 memory, 40 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits
-    .balign 4
-    .globl duo_sm4_decrypt_block
-    .type duo_sm4_decrypt_block, %function
-duo_sm4_decrypt_block:
-    addi sp, sp, -96                    /* control duo_sm4.duo:18 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory words.duo:4 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and a4, a3, a1
-    and a5, t0, a1
-    and a6, t1, a1
-    and a1, t2, a1
-    .insn i 0x13, 5, a4, a4, 0x600 + 8
-    .insn i 0x13, 5, a5, a5, 0x600 + 8
-    .insn i 0x13, 5, a6, a6, 0x600 + 8
-    .insn i 0x13, 5, a1, a1, 0x600 + 8
-    lui a7, 0xff010                     /* control */
-    addi a7, a7, -256                   /* control */
-    and a3, a3, a7
-    and t0, t0, a7
-    and t1, t1, a7
-    and t2, t2, a7
-    .insn i 0x13, 5, a3, a3, 0x600 + 24
-    .insn i 0x13, 5, t0, t0, 0x600 + 24
-    .insn i 0x13, 5, t1, t1, 0x600 + 24
-    .insn i 0x13, 5, t2, t2, 0x600 + 24
-    xor a3, a4, a3
-    xor t0, a5, t0
-    xor t1, a6, t1
-    xor t2, a1, t2
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 16(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a1, t4                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    jal t0, duo_rounds.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
-duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
-duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
-    lui s1, 4080                        /* control words.duo:4 */
-    addi s1, s1, 255                    /* control */
-    and a0, t0, s1
-    and a1, t1, s1
-    and a2, t2, s1
-    and s1, s0, s1
-    .insn i 0x13, 5, a0, a0, 0x600 + 8
-    .insn i 0x13, 5, a1, a1, 0x600 + 8
-    .insn i 0x13, 5, a2, a2, 0x600 + 8
-    .insn i 0x13, 5, s1, s1, 0x600 + 8
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and t0, t0, a3
-    and t1, t1, a3
-    and t2, t2, a3
-    and s0, s0, a3
-    .insn i 0x13, 5, t0, t0, 0x600 + 24
-    .insn i 0x13, 5, t1, t1, 0x600 + 24
-    .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a3, 16(sp)                       /* spill */
-    .insn i 0x13, 5, s0, s0, 0x600 + 24
-    xor t0, a0, t0
-    xor t1, a1, t1
-    xor t2, a2, t2
-    xor a2, s1, s0
-    sw t0, 0(a3)                        /* memory duo_sm4.duo:19 */
-    sw t1, 4(a3)                        /* memory */
-    sw t2, 8(a3)                        /* memory */
-    sw a2, 12(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:18 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
-
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 988 modelled cycles, 96 stack bytes, 1220 code bytes
- * interrupts wait for at most 947 modelled cycles
- * 929 instructions run: 648 logic, 80 control, 80 memory, 78 clear, 43 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
-    .balign 4
-    .globl duo_sm4_encrypt_shares
-    .type duo_sm4_encrypt_shares, %function
-duo_sm4_encrypt_shares:
-    addi sp, sp, -96                    /* control duo_sm4.duo:22 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory words.duo:4 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lui t0, 4080                        /* control */
-    addi t0, t0, 255                    /* control */
-    and t3, a2, t0
-    lw a7, 28(a0)                       /* memory */
-    and t4, a3, t0
-    and t5, t1, t0
-    and s0, a4, t0
-    and t6, t2, t0
-    and s1, a5, t0
-    and s2, a6, t0
-    .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
-    and s3, a7, t0
-    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui t0, 0xff010                     /* control */
-    addi t0, t0, -256                   /* control */
-    and s4, a2, t0
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    and s5, a3, t0
-    and a2, t1, t0
-    and s6, a4, t0
-    and a3, t2, t0
-    and s7, a5, t0
-    and t1, a6, t0
-    .insn r 0x5b, 2, 0x60, a4, s4, s8   /* mask.b.rori */
-    and t2, a7, t0
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
-    sw a0, 16(sp)                       /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a7, a5                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a0, s0                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, s1                           /* spill */
-    mv a3, t2                           /* spill */
-    jal t0, duo_rounds.1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui t0, 4080                        /* control */
-    addi t0, t0, 255                    /* control */
-    and t1, a0, t0
-    and s0, a2, t0
-    and t2, a1, t0
-    and s1, a3, t0
-    and s2, a4, t0
-    and s4, a6, t0
-    and s3, a5, t0
-    and s5, a7, t0
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    lui t0, 0xff010                     /* control */
-    addi t0, t0, -256                   /* control */
-    and s6, a2, t0
-    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    and s7, a3, t0
-    and a2, a0, t0
-    and s8, a4, t0
-    and a3, a1, t0
-    and s9, a5, t0
-    and a0, a6, t0
-    .insn r 0x5b, 2, 0x60, a4, s6, s8   /* mask.b.rori */
-    and a1, a7, t0
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
-    lw t0, 16(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(t0)                        /* memory duo_sm4.duo:23 */
-    sw t1, 8(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw t2, 12(t0)                       /* memory */
-    sw a2, 16(t0)                       /* memory */
-    sw a0, 24(t0)                       /* memory */
-    sw a3, 20(t0)                       /* memory */
-    sw a1, 28(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:22 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
-
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 996 modelled cycles, 96 stack bytes, 1220 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 929 instructions run: 648 logic, 80 control, 80 memory, 78 clear, 43 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
-    .balign 4
-    .globl duo_sm4_decrypt_shares
-    .type duo_sm4_decrypt_shares, %function
-duo_sm4_decrypt_shares:
-    addi sp, sp, -96                    /* control duo_sm4.duo:26 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory words.duo:4 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    lw a4, 16(a0)                       /* memory */
-    lw a6, 24(a0)                       /* memory */
-    lw a5, 20(a0)                       /* memory */
-    lui t0, 4080                        /* control */
-    addi t0, t0, 255                    /* control */
-    and t3, a2, t0
-    lw a7, 28(a0)                       /* memory */
-    and t4, a3, t0
-    and t5, t1, t0
-    and s0, a4, t0
-    and t6, t2, t0
-    and s1, a5, t0
-    and s2, a6, t0
-    .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
-    and s3, a7, t0
-    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui t0, 0xff010                     /* control */
-    addi t0, t0, -256                   /* control */
-    and s4, a2, t0
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    and s5, a3, t0
-    and a2, t1, t0
-    and s6, a4, t0
-    and a3, t2, t0
-    and s7, a5, t0
-    and t1, a6, t0
-    .insn r 0x5b, 2, 0x60, a4, s4, s8   /* mask.b.rori */
-    and t2, a7, t0
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
-    sw a0, 16(sp)                       /* spill */
-    mv a6, a4                           /* spill */
-    mv a4, a2                           /* spill */
-    mv a7, a5                           /* spill */
-    mv a5, a3                           /* spill */
-    mv a0, s0                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, s1                           /* spill */
-    mv a3, t2                           /* spill */
-    jal t0, duo_rounds.3                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui t0, 4080                        /* control */
-    addi t0, t0, 255                    /* control */
-    and t1, a0, t0
-    and s0, a2, t0
-    and t2, a1, t0
-    and s1, a3, t0
-    and s2, a4, t0
-    and s4, a6, t0
-    and s3, a5, t0
-    and s5, a7, t0
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
-    lui t0, 0xff010                     /* control */
-    addi t0, t0, -256                   /* control */
-    and s6, a2, t0
-    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
-    and s7, a3, t0
-    and a2, a0, t0
-    and s8, a4, t0
-    and a3, a1, t0
-    and s9, a5, t0
-    and a0, a6, t0
-    .insn r 0x5b, 2, 0x60, a4, s6, s8   /* mask.b.rori */
-    and a1, a7, t0
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
-    lw t0, 16(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(t0)                        /* memory duo_sm4.duo:27 */
-    sw t1, 8(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw t2, 12(t0)                       /* memory */
-    sw a2, 16(t0)                       /* memory */
-    sw a0, 24(t0)                       /* memory */
-    sw a3, 20(t0)                       /* memory */
-    sw a1, 28(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:26 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
-
-/* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 2066 modelled cycles, 144 stack bytes, 1480 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 1891 instructions run: 1280 logic, 181 clear, 175 control, 160 memory, 95 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 8
-    .balign 4
-    .globl duo_sm4_encrypt_batch
-    .type duo_sm4_encrypt_batch, %function
-duo_sm4_encrypt_batch:
-    addi sp, sp, -144                   /* control duo_sm4.duo:38 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:14 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -1504,69 +765,1339 @@ duo_sm4_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a2, 16(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    addi t0, zero, 2                    /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    addi a3, sp, 36                     /* control */
-.Lduo_sm4_encrypt_batch_1:
+    lw t0, 0(a1)                        /* memory words.duo:4 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    and a5, t0, a1
+    and a6, t1, a1
+    and a7, t2, a1
+    and a1, a4, a1
+    .insn i 0x13, 5, a5, a5, 0x600 + 8
+    .insn i 0x13, 5, a6, a6, 0x600 + 8
+    .insn i 0x13, 5, a7, a7, 0x600 + 8
+    .insn i 0x13, 5, a1, a1, 0x600 + 8
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    and t1, t1, t3
+    and t2, t2, t3
+    and a4, a4, t3
+    .insn i 0x13, 5, t0, t0, 0x600 + 24
+    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    .insn i 0x13, 5, a4, a4, 0x600 + 24
+    lw t4, 0(a3)                        /* memory boundary.duo:5 */
+    xor t0, a5, t0                      /* words.duo:4 */
+    lw t6, 4(a3)                        /* memory boundary.duo:5 */
+    xor t1, a6, t1                      /* words.duo:4 */
+    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    xor t2, a7, t2                      /* words.duo:4 */
+    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a4                      /* words.duo:4 */
+    xor t3, t0, t4                      /* boundary.duo:5 */
+    xor t5, t1, t6
+    xor s0, t2, s1
+    xor a6, a1, a7
+    sw a0, 64(sp)                       /* spill */
+    mv a4, t5                           /* spill */
+    mv a5, t6                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, t4                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    jal t0, duo_rounds.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.0:
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.1:
+    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
+duo_reveal.2:
+    .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
+duo_reveal.3:
+    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
+    lui s1, 4080                        /* control words.duo:4 */
+    addi s1, s1, 255                    /* control */
+    and a0, t0, s1
+    and a1, t1, s1
+    and a2, t2, s1
+    and s1, s0, s1
+    .insn i 0x13, 5, a0, a0, 0x600 + 8
+    .insn i 0x13, 5, a1, a1, 0x600 + 8
+    .insn i 0x13, 5, a2, a2, 0x600 + 8
+    .insn i 0x13, 5, s1, s1, 0x600 + 8
+    lui a3, 0xff010                     /* control */
+    addi a3, a3, -256                   /* control */
+    and t0, t0, a3
+    and t1, t1, a3
+    and t2, t2, a3
+    and s0, s0, a3
+    .insn i 0x13, 5, t0, t0, 0x600 + 24
+    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    lw a3, 64(sp)                       /* spill */
+    .insn i 0x13, 5, s0, s0, 0x600 + 24
+    xor t0, a0, t0
+    xor t1, a1, t1
+    xor t2, a2, t2
+    xor a2, s1, s0
+    sw t0, 0(a3)                        /* memory duo_sm4.duo:15 */
+    sw t1, 4(a3)                        /* memory */
+    sw t2, 8(a3)                        /* memory */
+    sw a2, 12(a3)                       /* memory */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s0, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 0(a1)                        /* memory words.duo:4 */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 8(a1)                        /* memory */
-    lw a5, 12(a1)                       /* memory */
-    and a6, t1, a0
-    and a7, t2, a0
-    and t3, a4, a0
-    and a0, a5, a0
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:14 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
+    .balign 4
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    addi t2, zero, 8                    /* control */
+    lui t3, 0x9f853                     /* control */
+    addi t3, t3, 140                    /* control */
+    lui t4, 0x8c53                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, -292                   /* control */
+    lui t5, 0xb35e2                     /* control */
+    addi t5, t5, -1279                  /* control */
+    lui t6, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 1252                   /* control */
+    lui s0, 0xb8792                     /* control */
+    addi s0, s0, 1227                   /* control */
+    lui s1, 0xca931                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s1, s1, 1827                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi t2, zero, 4                    /* control */
+.Lduo_rounds.3_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw a6, 36(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    sw a7, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a6, 36(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a7, 40(sp)                       /* spill */
+.Lduo_rounds.3_1:
+    or zero, zero, zero                 /* clear single.duo:17 */
+    lw s2, 224(t1)                      /* memory */
+    lw s4, 232(t1)                      /* memory */
+    lw s3, 228(t1)                      /* memory */
+    lw s5, 236(t1)                      /* memory */
+    lw s6, 240(t1)                      /* memory */
+    lw s8, 248(t1)                      /* memory */
+    lw s7, 244(t1)                      /* memory */
+    lw s9, 252(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s6, s10, s6  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s10, s8  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, s8, a4   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:72 */
+    .insn r 0x5b, 2, 0x78, s10, s8, zero /* mask.f.sqr field.duo:20 */
+    sw t1, 48(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s8  /* mask.f.mul */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
+    sw a0, 56(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 60(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, a0, t1, s10  /* mask.f.mul */
+    xor t1, a0, t2
+    xor s11, t2, s7                     /* field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor t1, t1, a1
+    xor s10, t1, s7                     /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t1, s8, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, t1, s9
+    or zero, zero, zero                 /* clear */
+    xor s8, s8, t2
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, s8, s8, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, s10 /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    or zero, zero, zero                 /* clear */
+    xor s8, s8, s11
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, s8, s8, s0   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear single.duo:10 */
+    .insn r 0x5b, 2, 0x60, t1, s8, s0   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear single.duo:11 */
+    .insn r 0x5b, 2, 0x60, a0, t1, a6   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, s8, a0   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
+    .insn r 0x5b, 4, 0x40, t1, s6, a6   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
+    .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, s8, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s6, s9
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor a1, s9, a7
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s8, s8, s7
+    xor a0, s8, a7                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, t1, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, t1, a0   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a0, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s10, t1, s0  /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s8, t1, s10  /* mask.b.xor */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    .insn r 0x5b, 2, 0x60, s10, s8, a6  /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, a0, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    or zero, zero, zero                 /* clear single.duo:22 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:72 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x70, s4, s2, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s4, s3
+    xor s2, s2, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, t2
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s6, s6, s5
+    xor s2, s6, t2                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a0, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s8, a0, s0   /* mask.b.rori single.duo:10 */
+    lw s2, 56(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s6, a0, s8   /* mask.b.xor */
+    or zero, zero, zero                 /* clear single.duo:11 */
+    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
+    lw s3, 0(sp)                        /* clear single.duo:22 */
+    lw s3, 60(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s2, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s4, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear field.duo:22 */
+    xor s3, s7, a1
+    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s6, s6, s5
+    xor s2, s6, a1                      /* field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
+    .insn r 0x5b, 4, 0x40, s6, t1, s8   /* mask.b.xor */
+    lw s2, 48(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, s8, s6, a6   /* mask.b.rori single.duo:11 */
+    lw s3, 52(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
+    addi t1, s2, -32                    /* control single.duo:15 */
+    addi t2, s3, -1                     /* control */
+    bnez t2, .Lduo_rounds.3_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi t2, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.3_1_group     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
+
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2004 modelled cycles, 144 stack bytes, 1956 code bytes
+ * interrupts wait for at most 901 modelled cycles
+ * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits
+    .balign 4
+    .globl duo_sm4_decrypt_block
+    .type duo_sm4_decrypt_block, %function
+duo_sm4_decrypt_block:
+    addi sp, sp, -144                   /* control duo_sm4.duo:18 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a1)                        /* memory words.duo:4 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    lui a1, 4080                        /* control */
+    addi a1, a1, 255                    /* control */
+    and a5, t0, a1
+    and a6, t1, a1
+    and a7, t2, a1
+    and a1, a4, a1
+    .insn i 0x13, 5, a5, a5, 0x600 + 8
     .insn i 0x13, 5, a6, a6, 0x600 + 8
     .insn i 0x13, 5, a7, a7, 0x600 + 8
-    .insn i 0x13, 5, t3, t3, 0x600 + 8
-    .insn i 0x13, 5, a0, a0, 0x600 + 8
-    and t1, t1, a2
-    and t2, t2, a2
-    and a4, a4, a2
-    and a2, a5, a2
+    .insn i 0x13, 5, a1, a1, 0x600 + 8
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t0, t0, t3
+    and t1, t1, t3
+    and t2, t2, t3
+    and a4, a4, t3
+    .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    .insn i 0x13, 5, t4, a4, 0x600 + 24
+    .insn i 0x13, 5, a4, a4, 0x600 + 24
+    lw t4, 0(a3)                        /* memory boundary.duo:5 */
+    xor t0, a5, t0                      /* words.duo:4 */
+    lw t6, 4(a3)                        /* memory boundary.duo:5 */
+    xor t1, a6, t1                      /* words.duo:4 */
+    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    xor t2, a7, t2                      /* words.duo:4 */
+    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    xor a1, a1, a4                      /* words.duo:4 */
+    xor t3, t0, t4                      /* boundary.duo:5 */
+    xor t5, t1, t6
+    xor s0, t2, s1
+    xor a6, a1, a7
+    sw a0, 64(sp)                       /* spill */
+    mv a4, t5                           /* spill */
+    mv a5, t6                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, a7                           /* spill */
+    mv a7, t4                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    jal t0, duo_rounds.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.4:
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+duo_reveal.5:
+    .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
+duo_reveal.6:
+    .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
+duo_reveal.7:
+    .insn r 0x5b, 0, 0x00, s0, a6, gp   /* mask.b.unmask */
+    lui s1, 4080                        /* control words.duo:4 */
+    addi s1, s1, 255                    /* control */
+    and a0, t0, s1
+    and a1, t1, s1
+    and a2, t2, s1
+    and s1, s0, s1
+    .insn i 0x13, 5, a0, a0, 0x600 + 8
+    .insn i 0x13, 5, a1, a1, 0x600 + 8
+    .insn i 0x13, 5, a2, a2, 0x600 + 8
+    .insn i 0x13, 5, s1, s1, 0x600 + 8
+    lui a3, 0xff010                     /* control */
+    addi a3, a3, -256                   /* control */
+    and t0, t0, a3
+    and t1, t1, a3
+    and t2, t2, a3
+    and s0, s0, a3
+    .insn i 0x13, 5, t0, t0, 0x600 + 24
+    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    lw a3, 64(sp)                       /* spill */
+    .insn i 0x13, 5, s0, s0, 0x600 + 24
+    xor t0, a0, t0
+    xor t1, a1, t1
+    xor t2, a2, t2
+    xor a2, s1, s0
+    sw t0, 0(a3)                        /* memory duo_sm4.duo:19 */
+    sw t1, 4(a3)                        /* memory */
+    sw t2, 8(a3)                        /* memory */
+    sw a2, 12(a3)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:18 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2011 modelled cycles, 144 stack bytes, 2012 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
+    .balign 4
+    .globl duo_sm4_encrypt_shares
+    .type duo_sm4_encrypt_shares, %function
+duo_sm4_encrypt_shares:
+    addi sp, sp, -144                   /* control duo_sm4.duo:22 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lui t0, 4080                        /* control */
+    addi t0, t0, 255                    /* control */
+    and t3, a2, t0
+    lw a7, 28(a0)                       /* memory */
+    and t4, a3, t0
+    and t5, t1, t0
+    and s0, a4, t0
+    and t6, t2, t0
+    and s1, a5, t0
+    and s2, a6, t0
+    .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
+    and s3, a7, t0
+    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s4, a2, t0
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    and s5, a3, t0
+    and a2, t1, t0
+    and s6, a4, t0
+    and a3, t2, t0
+    and s7, a5, t0
+    and t1, a6, t0
+    .insn r 0x5b, 2, 0x60, a4, s4, s8   /* mask.b.rori */
+    and t2, a7, t0
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    sw a0, 64(sp)                       /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, t2                           /* spill */
+    jal t0, duo_rounds.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui t0, 4080                        /* control */
+    addi t0, t0, 255                    /* control */
+    and t1, a0, t0
+    and s0, a2, t0
+    and t2, a1, t0
+    and s1, a3, t0
+    and s2, a4, t0
+    and s4, a6, t0
+    and s3, a5, t0
+    and s5, a7, t0
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s6, a2, t0
+    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
+    and s7, a3, t0
+    and a2, a0, t0
+    and s8, a4, t0
+    and a3, a1, t0
+    and s9, a5, t0
+    and a0, a6, t0
+    .insn r 0x5b, 2, 0x60, a4, s6, s8   /* mask.b.rori */
+    and a1, a7, t0
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
+    lw t0, 64(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
+    sw s0, 0(t0)                        /* memory duo_sm4.duo:23 */
+    sw t1, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a0, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a1, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:22 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
+
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2019 modelled cycles, 144 stack bytes, 2012 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
+    .balign 4
+    .globl duo_sm4_decrypt_shares
+    .type duo_sm4_decrypt_shares, %function
+duo_sm4_decrypt_shares:
+    addi sp, sp, -144                   /* control duo_sm4.duo:26 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory words.duo:4 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    lw a4, 16(a0)                       /* memory */
+    lw a6, 24(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lui t0, 4080                        /* control */
+    addi t0, t0, 255                    /* control */
+    and t3, a2, t0
+    lw a7, 28(a0)                       /* memory */
+    and t4, a3, t0
+    and t5, t1, t0
+    and s0, a4, t0
+    and t6, t2, t0
+    and s1, a5, t0
+    and s2, a6, t0
+    .insn r 0x5b, 2, 0x60, t3, t3, s0   /* mask.b.rori */
+    and s3, a7, t0
+    .insn r 0x5b, 2, 0x60, t5, t5, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s4, a2, t0
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    and s5, a3, t0
+    and a2, t1, t0
+    and s6, a4, t0
+    and a3, t2, t0
+    and s7, a5, t0
+    and t1, a6, t0
+    .insn r 0x5b, 2, 0x60, a4, s4, s8   /* mask.b.rori */
+    and t2, a7, t0
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a4, t3, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, t5, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
+    sw a0, 64(sp)                       /* spill */
+    mv a6, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    mv a3, t2                           /* spill */
+    jal t0, duo_rounds.3                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui t0, 4080                        /* control */
+    addi t0, t0, 255                    /* control */
+    and t1, a0, t0
+    and s0, a2, t0
+    and t2, a1, t0
+    and s1, a3, t0
+    and s2, a4, t0
+    and s4, a6, t0
+    and s3, a5, t0
+    and s5, a7, t0
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, s0   /* mask.b.rori */
+    lui t0, 0xff010                     /* control */
+    addi t0, t0, -256                   /* control */
+    and s6, a2, t0
+    .insn r 0x5b, 2, 0x60, s4, s4, s0   /* mask.b.rori */
+    and s7, a3, t0
+    and a2, a0, t0
+    and s8, a4, t0
+    and a3, a1, t0
+    and s9, a5, t0
+    and a0, a6, t0
+    .insn r 0x5b, 2, 0x60, a4, s6, s8   /* mask.b.rori */
+    and a1, a7, t0
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a6, s8, s8   /* mask.b.rori */
+    lw t0, 64(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
+    sw s0, 0(t0)                        /* memory duo_sm4.duo:27 */
+    sw t1, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw t2, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a0, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a1, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:26 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+
+/* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4004 modelled cycles, 192 stack bytes, 2168 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 8
+    .balign 4
+    .globl duo_sm4_encrypt_batch
+    .type duo_sm4_encrypt_batch, %function
+duo_sm4_encrypt_batch:
+    addi sp, sp, -192                   /* control duo_sm4.duo:38 */
+    sw s0, 128(sp)                      /* control */
+    sw s1, 132(sp)                      /* control */
+    sw s2, 136(sp)                      /* control */
+    sw s3, 140(sp)                      /* control */
+    sw s4, 144(sp)                      /* control */
+    sw s5, 148(sp)                      /* control */
+    sw s6, 152(sp)                      /* control */
+    sw s7, 156(sp)                      /* control */
+    sw s8, 160(sp)                      /* control */
+    sw s9, 164(sp)                      /* control */
+    sw s10, 168(sp)                     /* control */
+    sw s11, 172(sp)                     /* control */
+    sw ra, 176(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw a2, 64(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    addi t0, zero, 2                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    addi t1, sp, 88                     /* control */
+.Lduo_sm4_encrypt_batch_1:
+    lw t2, 0(a1)                        /* memory words.duo:4 */
+    lw a4, 4(a1)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    and a7, t2, a0
+    and t3, a4, a0
+    and t4, a5, a0
+    and a0, a6, a0
+    .insn i 0x13, 5, a7, a7, 0x600 + 8
+    .insn i 0x13, 5, t3, t3, 0x600 + 8
+    .insn i 0x13, 5, t4, t4, 0x600 + 8
+    .insn i 0x13, 5, a0, a0, 0x600 + 8
+    and t2, t2, a2
+    and a4, a4, a2
+    and a5, a5, a2
+    and a2, a6, a2
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    .insn i 0x13, 5, a4, a4, 0x600 + 24
+    .insn i 0x13, 5, a5, a5, 0x600 + 24
     .insn i 0x13, 5, a2, a2, 0x600 + 24
-    xor t1, a6, t1
-    xor t2, a7, t2
-    xor a4, t3, t4
-    xor a0, a0, a2
-    .insn r 0x5b, 0, 0x00, a6, t1, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, a0, sp   /* mask.b.mask */
-    sw t0, 24(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t2                           /* spill */
+    lw t6, 0(a3)                        /* memory boundary.duo:5 */
+    xor t2, a7, t2                      /* words.duo:4 */
+    lw a7, 4(a3)                        /* memory boundary.duo:5 */
+    xor a4, t3, a4                      /* words.duo:4 */
+    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    xor a5, t4, a5                      /* words.duo:4 */
+    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    xor a0, a0, a2                      /* words.duo:4 */
+    xor t5, t2, t6                      /* boundary.duo:5 */
+    xor a6, a4, a7
+    xor s0, a5, s1
+    xor t3, a0, t4
+    sw t0, 72(sp)                       /* spill */
+    sw a3, 76(sp)                       /* spill */
+    sw t1, 80(sp)                       /* spill */
+    sw a1, 84(sp)                       /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a1, s1                           /* spill */
     mv a2, t3                           /* spill */
     mv a3, t4                           /* spill */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1598,24 +2129,26 @@ duo_reveal.11:
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 80(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, s1, t0
     xor t1, a1, t1
     xor t2, a2, t2
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 84(sp)                       /* spill */
     xor s0, a3, s0
     sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
-    lw t0, 24(sp)                       /* spill */
+    lw t0, 76(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
+    lw t1, 72(sp)                       /* spill */
     sw t2, 8(a5)                        /* memory */
     sw s0, 12(a5)                       /* memory */
     addi a1, s1, 16                     /* control */
-    addi a3, a5, 16                     /* control */
-    addi t0, t0, -1                     /* control */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    addi t2, a5, 16                     /* control */
+    addi a3, t0, 16                     /* control */
+    addi t0, t1, -1                     /* control */
+    mv a2, a4                           /* spill */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
@@ -1623,21 +2156,20 @@ duo_reveal.11:
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or s0, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, a4                           /* spill */
+    mv t1, t2                           /* spill */
     bnez t0, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 20(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    lw t1, 68(sp)                       /* spill */
+    addi t2, sp, 88                     /* control */
 .Lduo_sm4_encrypt_batch_2:
     lw s0, 0(t2)                        /* memory duo_sm4.duo:38 */
     addi t2, t2, 4                      /* control */
@@ -1676,6 +2208,8 @@ duo_reveal.11:
     or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1692,32 +2226,45 @@ duo_reveal.11:
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
     sw zero, 64(sp)                     /* clear */
-    lw ra, 128(sp)                      /* control */
-    lw s11, 124(sp)                     /* control */
-    lw s10, 120(sp)                     /* control */
-    lw s9, 116(sp)                      /* control */
-    lw s8, 112(sp)                      /* control */
-    lw s7, 108(sp)                      /* control */
-    lw s6, 104(sp)                      /* control */
-    lw s5, 100(sp)                      /* control */
-    lw s4, 96(sp)                       /* control */
-    lw s3, 92(sp)                       /* control */
-    lw s2, 88(sp)                       /* control */
-    lw s1, 84(sp)                       /* control */
-    lw s0, 80(sp)                       /* control */
-    addi sp, sp, 144                    /* control */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
+    lw ra, 176(sp)                      /* control */
+    lw s11, 172(sp)                     /* control */
+    lw s10, 168(sp)                     /* control */
+    lw s9, 164(sp)                      /* control */
+    lw s8, 160(sp)                      /* control */
+    lw s7, 156(sp)                      /* control */
+    lw s6, 152(sp)                      /* control */
+    lw s5, 148(sp)                      /* control */
+    lw s4, 144(sp)                      /* control */
+    lw s3, 140(sp)                      /* control */
+    lw s2, 136(sp)                      /* control */
+    lw s1, 132(sp)                      /* control */
+    lw s0, 128(sp)                      /* control */
+    addi sp, sp, 192                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 49640bea7e35d028", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 49640bea7e35d028", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2082 modelled cycles, 144 stack bytes, 1480 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 1891 instructions run: 1280 logic, 181 clear, 175 control, 160 memory, 95 spill
+ * 4020 modelled cycles, 192 stack bytes, 2168 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 9
@@ -1725,20 +2272,20 @@ duo_reveal.11:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -144                   /* control duo_sm4.duo:43 */
-    sw s0, 80(sp)                       /* control */
-    sw s1, 84(sp)                       /* control */
-    sw s2, 88(sp)                       /* control */
-    sw s3, 92(sp)                       /* control */
-    sw s4, 96(sp)                       /* control */
-    sw s5, 100(sp)                      /* control */
-    sw s6, 104(sp)                      /* control */
-    sw s7, 108(sp)                      /* control */
-    sw s8, 112(sp)                      /* control */
-    sw s9, 116(sp)                      /* control */
-    sw s10, 120(sp)                     /* control */
-    sw s11, 124(sp)                     /* control */
-    sw ra, 128(sp)                      /* control */
+    addi sp, sp, -192                   /* control duo_sm4.duo:43 */
+    sw s0, 128(sp)                      /* control */
+    sw s1, 132(sp)                      /* control */
+    sw s2, 136(sp)                      /* control */
+    sw s3, 140(sp)                      /* control */
+    sw s4, 144(sp)                      /* control */
+    sw s5, 148(sp)                      /* control */
+    sw s6, 152(sp)                      /* control */
+    sw s7, 156(sp)                      /* control */
+    sw s8, 160(sp)                      /* control */
+    sw s9, 164(sp)                      /* control */
+    sw s10, 168(sp)                     /* control */
+    sw s11, 172(sp)                     /* control */
+    sw ra, 176(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1755,6 +2302,19 @@ duo_sm4_decrypt_batch:
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
     sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1782,69 +2342,60 @@ duo_sm4_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a2, 16(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
+    sw a2, 64(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
-    addi a3, sp, 36                     /* control */
+    addi t1, sp, 88                     /* control */
 .Lduo_sm4_decrypt_batch_1:
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a1)                        /* memory words.duo:4 */
-    lw t2, 4(a1)                        /* memory */
-    lw a4, 8(a1)                        /* memory */
-    lw a5, 12(a1)                       /* memory */
-    and a6, t1, a0
+    lw t2, 0(a1)                        /* memory words.duo:4 */
+    lw a4, 4(a1)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
     and a7, t2, a0
     and t3, a4, a0
-    and a0, a5, a0
-    .insn i 0x13, 5, a6, a6, 0x600 + 8
+    and t4, a5, a0
+    and a0, a6, a0
     .insn i 0x13, 5, a7, a7, 0x600 + 8
     .insn i 0x13, 5, t3, t3, 0x600 + 8
+    .insn i 0x13, 5, t4, t4, 0x600 + 8
     .insn i 0x13, 5, a0, a0, 0x600 + 8
-    and t1, t1, a2
     and t2, t2, a2
     and a4, a4, a2
-    and a2, a5, a2
-    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    and a5, a5, a2
+    and a2, a6, a2
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    .insn i 0x13, 5, t4, a4, 0x600 + 24
+    .insn i 0x13, 5, a4, a4, 0x600 + 24
+    .insn i 0x13, 5, a5, a5, 0x600 + 24
     .insn i 0x13, 5, a2, a2, 0x600 + 24
-    xor t1, a6, t1
-    xor t2, a7, t2
-    xor a4, t3, t4
-    xor a0, a0, a2
-    .insn r 0x5b, 0, 0x00, a6, t1, sp   /* mask.b.mask boundary.duo:5 */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, a0, sp   /* mask.b.mask */
-    sw t0, 24(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
-    mv a0, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv a1, a5                           /* spill */
-    mv a5, t2                           /* spill */
+    lw t6, 0(a3)                        /* memory boundary.duo:5 */
+    xor t2, a7, t2                      /* words.duo:4 */
+    lw a7, 4(a3)                        /* memory boundary.duo:5 */
+    xor a4, t3, a4                      /* words.duo:4 */
+    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    xor a5, t4, a5                      /* words.duo:4 */
+    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    xor a0, a0, a2                      /* words.duo:4 */
+    xor t5, t2, t6                      /* boundary.duo:5 */
+    xor a6, a4, a7
+    xor s0, a5, s1
+    xor t3, a0, t4
+    sw t0, 72(sp)                       /* spill */
+    sw a3, 76(sp)                       /* spill */
+    sw t1, 80(sp)                       /* spill */
+    sw a1, 84(sp)                       /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, t6                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a1, s1                           /* spill */
     mv a2, t3                           /* spill */
     mv a3, t4                           /* spill */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1876,24 +2427,26 @@ duo_reveal.15:
     .insn i 0x13, 5, t0, t0, 0x600 + 24
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 80(sp)                       /* spill */
     .insn i 0x13, 5, s0, s0, 0x600 + 24
     xor t0, s1, t0
     xor t1, a1, t1
     xor t2, a2, t2
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 84(sp)                       /* spill */
     xor s0, a3, s0
     sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
-    lw t0, 24(sp)                       /* spill */
+    lw t0, 76(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
+    lw t1, 72(sp)                       /* spill */
     sw t2, 8(a5)                        /* memory */
     sw s0, 12(a5)                       /* memory */
     addi a1, s1, 16                     /* control */
-    addi a3, a5, 16                     /* control */
-    addi t0, t0, -1                     /* control */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    addi t2, a5, 16                     /* control */
+    addi a3, t0, 16                     /* control */
+    addi t0, t1, -1                     /* control */
+    mv a2, a4                           /* spill */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
@@ -1901,21 +2454,20 @@ duo_reveal.15:
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or s0, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, a4                           /* spill */
+    mv t1, t2                           /* spill */
     bnez t0, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi t0, zero, 8                    /* control */
-    lw t1, 20(sp)                       /* spill */
-    addi t2, sp, 36                     /* control */
+    lw t1, 68(sp)                       /* spill */
+    addi t2, sp, 88                     /* control */
 .Lduo_sm4_decrypt_batch_2:
     lw s0, 0(t2)                        /* memory duo_sm4.duo:43 */
     addi t2, t2, 4                      /* control */
@@ -1954,6 +2506,8 @@ duo_reveal.15:
     or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1970,32 +2524,45 @@ duo_reveal.15:
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
     sw zero, 64(sp)                     /* clear */
-    lw ra, 128(sp)                      /* control */
-    lw s11, 124(sp)                     /* control */
-    lw s10, 120(sp)                     /* control */
-    lw s9, 116(sp)                      /* control */
-    lw s8, 112(sp)                      /* control */
-    lw s7, 108(sp)                      /* control */
-    lw s6, 104(sp)                      /* control */
-    lw s5, 100(sp)                      /* control */
-    lw s4, 96(sp)                       /* control */
-    lw s3, 92(sp)                       /* control */
-    lw s2, 88(sp)                       /* control */
-    lw s1, 84(sp)                       /* control */
-    lw s0, 80(sp)                       /* control */
-    addi sp, sp, 144                    /* control */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
+    lw ra, 176(sp)                      /* control */
+    lw s11, 172(sp)                     /* control */
+    lw s10, 168(sp)                     /* control */
+    lw s9, 164(sp)                      /* control */
+    lw s8, 160(sp)                      /* control */
+    lw s7, 156(sp)                      /* control */
+    lw s6, 152(sp)                      /* control */
+    lw s5, 148(sp)                      /* control */
+    lw s4, 144(sp)                      /* control */
+    lw s3, 140(sp)                      /* control */
+    lw s2, 136(sp)                      /* control */
+    lw s1, 132(sp)                      /* control */
+    lw s0, 128(sp)                      /* control */
+    addi sp, sp, 192                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words, answers 8ea3eb10cf88e344", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 8ea3eb10cf88e344", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1983 modelled cycles, 96 stack bytes, 1420 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 1851 instructions run: 1296 logic, 166 clear, 160 memory, 142 control, 87 spill
+ * 3898 modelled cycles, 144 stack bytes, 2056 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 10
@@ -2003,26 +2570,38 @@ duo_reveal.15:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -96                    /* control duo_sm4.duo:49 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -144                   /* control duo_sm4.duo:49 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2051,31 +2630,13 @@ duo_sm4_encrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a1, 16(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     lw t1, 0(a0)                        /* memory words.duo:4 */
     lw a4, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -2112,13 +2673,13 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s4, a4   /* mask.b.xor */
-    sw t0, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
     mv a4, s0                           /* spill */
     mv a0, t1                           /* spill */
     mv a5, s1                           /* spill */
     mv a1, t2                           /* spill */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2150,7 +2711,7 @@ duo_sm4_encrypt_batch_shares:
     and a1, a7, s6
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s10, s8  /* mask.b.rori */
-    lw s7, 24(sp)                       /* spill */
+    lw s7, 72(sp)                       /* spill */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
@@ -2160,7 +2721,7 @@ duo_sm4_encrypt_batch_shares:
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
-    lw t1, 20(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     sw a2, 16(s7)                       /* memory */
     sw a0, 24(s7)                       /* memory */
     sw a3, 20(s7)                       /* memory */
@@ -2196,6 +2757,7 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:49 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
@@ -2228,20 +2790,32 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2251,9 +2825,9 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1999 modelled cycles, 96 stack bytes, 1420 code bytes
- * interrupts wait for at most 912 modelled cycles
- * 1851 instructions run: 1296 logic, 166 clear, 160 memory, 142 control, 87 spill
+ * 3914 modelled cycles, 144 stack bytes, 2056 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 11
@@ -2261,26 +2835,38 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -96                    /* control duo_sm4.duo:53 */
-    sw s0, 32(sp)                       /* control */
-    sw s1, 36(sp)                       /* control */
-    sw s2, 40(sp)                       /* control */
-    sw s3, 44(sp)                       /* control */
-    sw s4, 48(sp)                       /* control */
-    sw s5, 52(sp)                       /* control */
-    sw s6, 56(sp)                       /* control */
-    sw s7, 60(sp)                       /* control */
-    sw s8, 64(sp)                       /* control */
-    sw s9, 68(sp)                       /* control */
-    sw s10, 72(sp)                      /* control */
-    sw s11, 76(sp)                      /* control */
-    sw ra, 80(sp)                       /* control */
+    addi sp, sp, -144                   /* control duo_sm4.duo:53 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2309,31 +2895,13 @@ duo_sm4_decrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    sw a1, 16(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
     addi t0, zero, 2                    /* control */
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     lw t1, 0(a0)                        /* memory words.duo:4 */
     lw a4, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -2370,13 +2938,13 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s4, a4   /* mask.b.xor */
-    sw t0, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
     mv a4, s0                           /* spill */
     mv a0, t1                           /* spill */
     mv a5, s1                           /* spill */
     mv a1, t2                           /* spill */
-    lw t1, 16(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2408,7 +2976,7 @@ duo_sm4_decrypt_batch_shares:
     and a1, a7, s6
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, s10, s8  /* mask.b.rori */
-    lw s7, 24(sp)                       /* spill */
+    lw s7, 72(sp)                       /* spill */
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
@@ -2418,7 +2986,7 @@ duo_sm4_decrypt_batch_shares:
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
-    lw t1, 20(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     sw a2, 16(s7)                       /* memory */
     sw a0, 24(s7)                       /* memory */
     sw a3, 20(s7)                       /* memory */
@@ -2454,6 +3022,7 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:53 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
@@ -2486,20 +3055,32 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
     sw zero, 24(sp)                     /* clear */
-    lw ra, 80(sp)                       /* control */
-    lw s11, 76(sp)                      /* control */
-    lw s10, 72(sp)                      /* control */
-    lw s9, 68(sp)                       /* control */
-    lw s8, 64(sp)                       /* control */
-    lw s7, 60(sp)                       /* control */
-    lw s6, 56(sp)                       /* control */
-    lw s5, 52(sp)                       /* control */
-    lw s4, 48(sp)                       /* control */
-    lw s3, 44(sp)                       /* control */
-    lw s2, 40(sp)                       /* control */
-    lw s1, 36(sp)                       /* control */
-    lw s0, 32(sp)                       /* control */
-    addi sp, sp, 96                     /* control */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

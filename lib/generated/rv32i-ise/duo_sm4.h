@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2C0A65F404BFBD16_H
-#define DUO_GENERATED_2C0A65F404BFBD16_H
+#ifndef DUO_GENERATED_4A53864807D25717_H
+#define DUO_GENERATED_4A53864807D25717_H
 
 #include <stdint.h>
 
@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2296 modelled cycles, 128 stack bytes, 1164 code bytes
- * interrupts wait for at most 772 modelled cycles
- * 1976 instructions run: 704 logic, 474 control, 353 spill, 277 clear, 168 memory
+ * 3174 modelled cycles, 128 stack bytes, 1256 code bytes
+ * interrupts wait for at most 851 modelled cycles
+ * 2938 instructions run: 1024 logic, 740 clear, 605 control, 401 spill, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -30,37 +30,37 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 967 modelled cycles, 96 stack bytes, 1136 code bytes
- * interrupts wait for at most 926 modelled cycles
- * 908 instructions run: 640 logic, 80 control, 76 clear, 72 memory, 40 spill
+ * 1996 modelled cycles, 144 stack bytes, 1956 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 975 modelled cycles, 96 stack bytes, 1136 code bytes
- * interrupts wait for at most 934 modelled cycles
- * 908 instructions run: 640 logic, 80 control, 76 clear, 72 memory, 40 spill
+ * 2004 modelled cycles, 144 stack bytes, 1956 code bytes
+ * interrupts wait for at most 901 modelled cycles
+ * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 988 modelled cycles, 96 stack bytes, 1220 code bytes
- * interrupts wait for at most 947 modelled cycles
- * 929 instructions run: 648 logic, 80 control, 80 memory, 78 clear, 43 spill
+ * 2011 modelled cycles, 144 stack bytes, 2012 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -70,9 +70,9 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 996 modelled cycles, 96 stack bytes, 1220 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 929 instructions run: 648 logic, 80 control, 80 memory, 78 clear, 43 spill
+ * 2019 modelled cycles, 144 stack bytes, 2012 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -80,37 +80,37 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2066 modelled cycles, 144 stack bytes, 1480 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 1891 instructions run: 1280 logic, 181 clear, 175 control, 160 memory, 95 spill
+ * 4004 modelled cycles, 192 stack bytes, 2168 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 8
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2082 modelled cycles, 144 stack bytes, 1480 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 1891 instructions run: 1280 logic, 181 clear, 175 control, 160 memory, 95 spill
+ * 4020 modelled cycles, 192 stack bytes, 2168 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 8
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1983 modelled cycles, 96 stack bytes, 1420 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 1851 instructions run: 1296 logic, 166 clear, 160 memory, 142 control, 87 spill
+ * 3898 modelled cycles, 144 stack bytes, 2056 code bytes
+ * interrupts wait for at most 907 modelled cycles
+ * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +120,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1999 modelled cycles, 96 stack bytes, 1420 code bytes
- * interrupts wait for at most 912 modelled cycles
- * 1851 instructions run: 1296 logic, 166 clear, 160 memory, 142 control, 87 spill
+ * 3914 modelled cycles, 144 stack bytes, 2056 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

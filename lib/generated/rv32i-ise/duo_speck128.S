@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3043 modelled cycles, 80 stack bytes, 884 code bytes
- * interrupts wait for at most 763 modelled cycles
- * 2285 instructions run: 1244 logic, 432 clear, 205 control, 204 spill, 200 memory
+ * 3788 modelled cycles, 80 stack bytes, 1020 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 3113 instructions run: 1492 logic, 768 clear, 437 spill, 216 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -108,7 +108,9 @@ duo_speck128_128_expand:
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
     sw s3, 60(sp)                       /* control */
-    sw ra, 64(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -136,6 +138,8 @@ duo_speck128_128_expand:
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -165,9 +169,9 @@ duo_speck128_128_expand:
     sw s1, 12(a0)                       /* memory */
     addi t0, zero, 31                   /* control */
     mv a1, zero                         /* spill */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 5                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
@@ -187,6 +191,7 @@ duo_speck128_128_expand:
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -216,63 +221,88 @@ duo_speck128_128_expand:
     xor t5, s1, a3
     srli s1, a7, 8
     slli a3, t4, 24
-    or zero, zero, zero                 /* clear */
     xor s1, s1, a3
-    or zero, zero, zero                 /* clear */
     srli a3, t4, 8
     slli t6, a7, 24
     or zero, zero, zero                 /* clear */
     xor t6, a3, t6
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x40, a6, s0, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t3, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s2, a6, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s2, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s2, t3, s2   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, s0, s0, t6   /* mask.b.srli */
-    .insn r 0x5b, 0, 0x40, s2, t5, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, t3, s2, s0   /* mask.b.add */
+    nop                                 /* clear */
+    xor a6, a6, s1
+    xor a6, a6, a7
+    or zero, zero, zero                 /* clear */
+    mv a7, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x40, t3, a6, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, t3, t1, t3   /* mask.b.xor */
     xor a6, a6, a1
-    srli a3, a4, 29                     /* speck.duo:8 */
-    slli s0, t1, 3
-    srli t1, t1, 29
-    slli s1, a4, 3
-    xor s2, t1, s1
-    xor s0, a3, s0
+    srli s1, a4, 29                     /* speck.duo:8 */
+    mv s2, s0                           /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    mv s3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, s4, s2, t3   /* mask.b.and */
+    slli s0, t1, 3                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    xor s2, s4, s3
+    xor s2, s2, s5
+    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, s2, s2, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s4, a4, s2   /* mask.b.add */
+    srli t1, t1, 29                     /* speck.duo:8 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    sw a6, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    slli a3, a4, 3                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear */
+    xor s2, t1, a3
+    xor s0, s1, s0
     srli s1, t2, 29
     srli t1, a5, 29
     slli t2, t2, 3
-    slli a3, a5, 3
-    or zero, zero, zero                 /* clear speck.duo:29 */
-    lw s3, 0(a2)                        /* memory */
-    sw s3, 44(sp)                       /* spill speck.duo:8 */
-    xor s3, s1, a3
-    lw s1, 44(sp)                       /* spill */
+    slli s3, a5, 3
+    lw a3, 0(a2)                        /* memory speck.duo:29 */
+    xor s3, s1, s3                      /* speck.duo:8 */
+    lw a4, 44(sp)                       /* spill */
     xor s1, t1, t2
-    lw a3, 44(sp)                       /* spill */
-    lw t1, 4(a2)                        /* memory speck.duo:29 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, a4, s2, t3   /* mask.b.xor */
-    xor s2, s0, a3                      /* stored.duo:11 */
-    xor t5, a4, t1
-    xor s3, s1, a3
-    xor t6, a5, t1
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s2, 16(a0)                       /* memory */
-    sw zero, 24(a0)                     /* clear */
-    sw t5, 24(a0)                       /* memory */
-    sw zero, 20(a0)                     /* clear */
-    sw s3, 20(a0)                       /* memory */
-    sw zero, 28(a0)                     /* clear */
-    sw t6, 28(a0)                       /* memory */
+    lw a5, 4(a2)                        /* memory speck.duo:29 */
     addi a1, a1, 1                      /* control speck.duo:26 */
-    addi a0, a0, 16                     /* control */
+    mv t1, a4                           /* spill speck.duo:8 */
+    or zero, zero, zero                 /* clear */
+    mv t2, a7                           /* spill */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor */
+    xor s0, t1, a3                      /* stored.duo:11 */
+    .insn r 0x5b, 0, 0x40, s4, t5, a6   /* mask.b.add speck.duo:7 */
+    xor s1, t2, a3                      /* stored.duo:11 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    xor t5, s4, t6
+    xor t5, t5, s5
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t5   /* mask.b.xor */
+    or zero, zero, zero                 /* clear stored.duo:11 */
+    xor s4, s2, a5
+    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw s0, 16(a0)                       /* memory */
+    xor s5, s3, a5                      /* stored.duo:11 */
+    sw zero, 24(a0)                     /* clear speck.duo:29 */
+    sw s4, 24(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw s1, 20(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw s5, 28(a0)                       /* memory */
+    addi a0, a0, 16                     /* control speck.duo:26 */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
+    or a6, zero, zero                   /* clear */
+    mv a6, a4                           /* spill */
+    mv t3, t5                           /* spill */
+    mv a4, s2                           /* spill */
+    mv t4, t6                           /* spill */
+    mv a5, s3                           /* spill */
     bnez t0, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -280,7 +310,7 @@ duo_speck128_128_expand:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 7                    /* control */
     bnez ra, .Lduo_speck128_128_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -301,6 +331,8 @@ duo_speck128_128_expand:
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -316,7 +348,9 @@ duo_speck128_128_expand:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    lw ra, 64(sp)                       /* control */
+    lw ra, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
     lw s3, 60(sp)                       /* control */
     lw s2, 56(sp)                       /* control */
     lw s1, 52(sp)                       /* control */
@@ -352,37 +386,54 @@ duo_called.1:
     xor s1, a0, a1
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x40, a0, t1, a4   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, s2, a0, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, s2, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, a2, a2, s2   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
-    .insn r 0x5b, 0, 0x40, s0, s0, a6   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, t1, s0, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s0, a0, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
-    srli a0, a6, 29                     /* speck.duo:8 */
-    slli a1, a4, 3
-    srli a4, a4, 29
-    slli a6, a6, 3
-    xor a2, a4, a6
+    nop                                 /* clear */
+    xor a0, a0, t2
     xor a0, a0, a1
-    srli a1, a5, 29
-    srli a3, a7, 29
-    slli a6, a5, 3
-    slli a7, a7, 3
     or zero, zero, zero                 /* clear */
-    xor a1, a1, a7
-    xor a3, a3, a6
-    mv a4, a2                           /* spill */
+    mv a1, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv a5, a1                           /* spill */
+    .insn r 0x5b, 2, 0x40, a2, a0, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, a2, a4, a2   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    mv a1, a3                           /* spill */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, s2, t1, a2   /* mask.b.and */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a0, a0, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a0, t3   /* mask.b.xor */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s2, a6, t1   /* mask.b.add */
+    srli a0, a6, 29                     /* speck.duo:8 */
+    sw zero, 0(sp)                      /* clear speck.duo:7 */
+    sw a0, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a1, s2
+    or zero, zero, zero                 /* clear */
+    xor a0, s3, a0
+    .insn r 0x5b, 0, 0x40, t1, s0, a0   /* mask.b.add */
+    slli s0, a4, 3                      /* speck.duo:8 */
+    sw s0, 48(sp)                       /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor s0, t1, s1
+    lw t1, 44(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
+    xor s0, s0, t2
+    .insn r 0x5b, 4, 0x40, s0, s0, t5   /* mask.b.xor */
+    srli t2, a4, 29                     /* speck.duo:8 */
+    slli a1, a6, 3
+    xor s2, t2, a1
+    xor t1, t1, a0
+    srli a4, a5, 29
+    srli t2, a7, 29
+    slli a5, a5, 3
+    slli s3, a7, 3
+    or zero, zero, zero                 /* clear */
+    xor s3, a4, s3
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a5
+    .insn r 0x5b, 4, 0x40, a0, s2, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -390,11 +441,11 @@ duo_called.1:
     .size duo_called.1, . - duo_called.1
     duo_record duo_called.1, "routine"
 
-/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
+/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3857 modelled cycles, 96 stack bytes, 944 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2779 instructions run: 1192 logic, 770 spill, 465 clear, 216 control, 136 memory
+ * 4576 modelled cycles, 96 stack bytes, 1100 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 3488 instructions run: 1448 logic, 985 spill, 692 clear, 223 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -421,6 +472,8 @@ duo_speck128_128_encrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -440,33 +493,42 @@ duo_speck128_128_encrypt:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:12 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 44(sp)                       /* spill */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:12 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    xor t3, t0, t2
+    xor t1, t1, a5
+    xor a4, a4, a7
+    xor a6, a6, t4
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 5                    /* control */
+    mv a0, a6                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t5, t1                           /* spill */
+    mv t6, a5                           /* spill */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 5                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_128_encrypt_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    sw t3, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -485,41 +547,45 @@ duo_speck128_128_encrypt:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw t3, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv a1, t4                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t1, t2                           /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a5, t2                           /* spill */
+    mv a6, t5                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    mv a7, t6                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 56(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a2, a2, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv a6, a4                           /* spill */
-    mv t4, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a7, a5                           /* spill */
-    mv a5, a1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a3                           /* spill */
+    addi a4, a4, -1                     /* control */
+    mv a7, a3                           /* spill */
+    mv t3, t1                           /* spill */
+    mv t5, a0                           /* spill */
+    mv a0, s0                           /* spill */
+    mv t6, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
     bnez t0, .Lduo_speck128_128_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -527,24 +593,29 @@ duo_speck128_128_encrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_128_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    mv t1, t3                           /* spill duo_speck128.duo:12 */
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:12 */
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
 duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a6, t5, gp   /* mask.b.unmask */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a4, a2, gp   /* mask.b.unmask */
 duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    sw a5, 0(t0)                        /* memory */
+    sw a6, 4(t0)                        /* memory */
+    sw a4, 8(t0)                        /* memory */
+    sw a7, 12(t0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:11 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -580,6 +651,8 @@ duo_reveal.3:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s3, 76(sp)                       /* control */
     lw s2, 72(sp)                       /* control */
@@ -591,7 +664,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_encrypt, . - duo_speck128_128_encrypt
-    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_speck128_128_encrypt, "duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers 164b116e4c4eb39a", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 4
     .balign 4
@@ -624,34 +697,62 @@ duo_called.3:
     .insn r 0x5b, 4, 0x40, a2, a4, t5   /* mask.b.xor */
     .insn r 0x5b, 2, 0x40, a0, a0, zero /* mask.b.not */
     .insn r 0x5b, 0, 0x40, a4, a0, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a6, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x40, a4, a4, zero /* mask.b.not */
-    .insn r 0x5b, 4, 0x40, t3, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, a6, a6, t3   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, a0, a0, t6   /* mask.b.srli */
     .insn r 0x5b, 2, 0x40, a2, a2, zero /* mask.b.not */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a2, a0   /* mask.b.add */
-    .insn r 0x5b, 2, 0x40, a0, a0, zero /* mask.b.not */
-    srli a2, a0, 24
-    slli a3, a4, 8
-    srli a4, a4, 24
-    slli a0, a0, 8
-    xor a6, a4, a0
+    xor a4, a4, a1
+    xor a4, a4, a5
     or zero, zero, zero                 /* clear */
-    xor a2, a2, a3
+    mv a5, a1                           /* spill */
     or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x40, a4, a4, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
+    .insn r 0x5b, 7, 0x40, t3, a0, a6   /* mask.b.and */
+    xor a7, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, t3, a1
+    xor a0, a0, t4
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, a0, a0, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, t3, s0, a0   /* mask.b.add */
+    slli a6, a4, 8
+    sw a2, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a2, t3, a3
+    lw a0, 44(sp)                       /* spill */
+    srli a1, a4, 24
+    xor a2, a2, t4
+    sw a6, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a2, a5
+    slli a2, a5, 8
+    or zero, zero, zero                 /* clear */
+    mv t3, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, t5, t3, a6   /* mask.b.add */
     srli a0, a5, 24
     or zero, zero, zero                 /* clear */
-    srli a3, a1, 24
+    xor t3, a3, t5
+    lw t4, 48(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a2, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    slli a7, a5, 8
+    xor a2, t3, t6
+    .insn r 0x5b, 2, 0x40, a2, a2, zero /* mask.b.not */
+    srli t3, a2, 24
+    slli a2, a2, 8
+    xor a4, a1, a2
+    xor a6, t3, t4
     or zero, zero, zero                 /* clear */
-    slli a1, a1, 8
+    slli a1, a3, 8
+    srli a5, a3, 24
     xor a1, a0, a1
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a7
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 44(sp)                       /* spill */
+    xor a7, a5, a0
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -659,11 +760,11 @@ duo_called.3:
     .size duo_called.3, . - duo_called.3
     duo_record duo_called.3, "routine"
 
-/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
+/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4097 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 3023 instructions run: 1288 logic, 738 spill, 617 clear, 244 control, 136 memory
+ * 5172 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 3948 instructions run: 1608 logic, 994 clear, 953 spill, 253 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits
@@ -671,10 +772,10 @@ duo_called.3:
     .globl duo_speck128_128_decrypt
     .type duo_speck128_128_decrypt, %function
 duo_speck128_128_decrypt:
-    addi sp, sp, -80                    /* control duo_speck128.duo:15 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw ra, 72(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:15 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -688,6 +789,9 @@ duo_speck128_128_decrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -705,35 +809,46 @@ duo_speck128_128_decrypt:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:16 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 44(sp)                       /* spill */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:16 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    xor t3, t0, t2
+    xor t1, t1, a5
+    xor a4, a4, a7
+    xor a6, a6, t4
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 5                    /* control */
+    mv a0, a6                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t5, t1                           /* spill */
+    mv t6, a5                           /* spill */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 5                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_128_decrypt_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t3, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
@@ -741,7 +856,6 @@ duo_speck128_128_decrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
@@ -749,44 +863,43 @@ duo_speck128_128_decrypt:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw t3, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
-    addi a3, a2, 496                    /* control speck.duo:47 */
-    sw t0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a1, t4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, t2                           /* spill */
+    addi t1, a2, 496                    /* control speck.duo:47 */
+    sw t0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a5, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, t3                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv a7, t6                           /* spill */
+    sw a0, 64(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    lw a4, 64(sp)                       /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a0, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a0, a0, -1                     /* control */
-    mv t3, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv t4, a3                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a6                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a6, s0                           /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
+    addi a2, t0, -16                    /* control */
+    addi t0, a0, -1                     /* control */
+    mv a0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv t3, t1                           /* spill */
+    mv t5, s0                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv a7, s1                           /* spill */
+    mv t6, s1                           /* spill */
     bnez t0, .Lduo_speck128_128_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -794,24 +907,47 @@ duo_speck128_128_decrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_128_decrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    mv t1, t3                           /* spill duo_speck128.duo:16 */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:16 */
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
 duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a6, t5, gp   /* mask.b.unmask */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a4, a2, gp   /* mask.b.unmask */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    sw a5, 0(t0)                        /* memory */
+    sw a6, 4(t0)                        /* memory */
+    sw a4, 8(t0)                        /* memory */
+    sw a7, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:15 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -845,22 +981,25 @@ duo_reveal.7:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    lw ra, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_128_decrypt, . - duo_speck128_128_decrypt
-    duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_speck128_128_decrypt, "duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words, answers a66238793f561e83", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3956 modelled cycles, 96 stack bytes, 956 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 2875 instructions run: 1184 logic, 898 spill, 433 clear, 216 control, 144 memory
+ * 4556 modelled cycles, 96 stack bytes, 1040 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 3465 instructions run: 1440 logic, 978 spill, 680 clear, 223 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -887,6 +1026,8 @@ duo_speck128_128_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -915,11 +1056,11 @@ duo_speck128_128_encrypt_shares:
     lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 5                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -961,8 +1102,8 @@ duo_speck128_128_encrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_encrypt_shares_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -976,20 +1117,20 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 56(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a2, a2, -1                     /* control */
-    mv a6, t1                           /* spill */
-    mv a3, a1                           /* spill */
-    mv a7, t2                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s1                           /* spill */
+    addi a4, a4, -1                     /* control */
+    mv a5, a3                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv a7, s1                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a0                           /* spill */
+    mv t0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a0                           /* spill */
     bnez t0, .Lduo_speck128_128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -997,12 +1138,12 @@ duo_speck128_128_encrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_128_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:20 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -1045,6 +1186,8 @@ duo_speck128_128_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s3, 76(sp)                       /* control */
     lw s2, 72(sp)                       /* control */
@@ -1060,9 +1203,9 @@ duo_speck128_128_encrypt_shares:
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4072 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 2991 instructions run: 1280 logic, 738 spill, 585 clear, 244 control, 144 memory
+ * 5330 modelled cycles, 80 stack bytes, 1080 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 4101 instructions run: 1600 logic, 1122 spill, 977 clear, 258 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 7
@@ -1087,6 +1230,8 @@ duo_speck128_128_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1113,11 +1258,11 @@ duo_speck128_128_decrypt_shares:
     lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 32                   /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 7                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 5                    /* control */
+    addi t0, zero, 3                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -1159,8 +1304,8 @@ duo_speck128_128_decrypt_shares:
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
     addi a0, a1, 496                    /* control speck.duo:47 */
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t2                           /* spill */
@@ -1173,19 +1318,23 @@ duo_speck128_128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a0, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
-    mv a4, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a5, a7                           /* spill */
     mv a7, a1                           /* spill */
     mv a1, t0                           /* spill */
     mv t0, a0                           /* spill */
-    mv a5, a3                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, s0                           /* spill */
     mv a3, t2                           /* spill */
     mv t2, s1                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 56(sp)                       /* spill */
+    mv a4, a6                           /* spill */
+    lw a6, 56(sp)                       /* spill */
     bnez t0, .Lduo_speck128_128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1193,12 +1342,12 @@ duo_speck128_128_decrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     bnez ra, .Lduo_speck128_128_decrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:24 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -1239,6 +1388,8 @@ duo_speck128_128_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 72(sp)                       /* control */
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
@@ -1252,9 +1403,9 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3553 modelled cycles, 112 stack bytes, 1056 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 2770 instructions run: 1284 logic, 609 spill, 449 clear, 218 control, 210 memory
+ * 4353 modelled cycles, 128 stack bytes, 1228 code bytes
+ * interrupts wait for at most 788 modelled cycles
+ * 3648 instructions run: 1540 logic, 901 clear, 761 spill, 236 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -1262,16 +1413,18 @@ duo_speck128_128_decrypt_shares:
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
-    addi sp, sp, -112                   /* control duo_speck128.duo:29 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
+    addi sp, sp, -128                   /* control duo_speck128.duo:29 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw ra, 120(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1287,6 +1440,8 @@ duo_speck128_192_expand:
     sw zero, 52(sp)                     /* clear */
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1307,6 +1462,8 @@ duo_speck128_192_expand:
     or s5, zero, zero                   /* clear */
     or s6, zero, zero                   /* clear */
     or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -1340,9 +1497,14 @@ duo_speck128_192_expand:
     sw s5, 12(a0)                       /* memory */
     addi t0, zero, 32                   /* control */
     mv a1, zero                         /* spill */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 6                    /* control */
     sw ra, 56(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 3                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_speck128_192_expand_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_speck128_192_expand_1_group:
     sw t1, 8(sp)                        /* spill */
     sw s0, 16(sp)                       /* spill */
@@ -1363,6 +1525,7 @@ duo_speck128_192_expand:
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1403,66 +1566,91 @@ duo_speck128_192_expand:
     xor s5, a3, s5
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x40, a6, s2, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t3, s2, t1   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x40, s6, a6, zero /* mask.b.not */
+    xor a6, a6, s3
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, s6, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s6, t3, s6   /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s2, s2, s6   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, s2, s2, t6   /* mask.b.srli */
-    .insn r 0x5b, 0, 0x40, s4, s4, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s2, s4, s2   /* mask.b.add */
+    xor a6, a6, a7
+    or zero, zero, zero                 /* clear */
+    mv a7, s3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x40, t3, a6, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, t3, t1, t3   /* mask.b.xor */
     xor a6, a6, a1
     srli a3, a4, 29                     /* speck.duo:8 */
-    slli s4, t1, 3
-    srli t1, t1, 29
-    slli a4, a4, 3
-    xor s6, t1, a4
-    xor s4, a3, s4
-    srli a3, t2, 29
-    srli t1, a5, 29
-    slli t2, t2, 3
-    slli s5, a5, 3
-    lw s7, 0(a2)                        /* memory speck.duo:29 */
-    sw s7, 60(sp)                       /* spill speck.duo:8 */
-    xor s7, a3, s5
-    lw a3, 60(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 7, 0x40, s6, s2, t3   /* mask.b.and */
+    slli s2, t1, 3                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    sw s2, 60(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    xor s5, t1, t2
-    lw t1, 4(a2)                        /* memory speck.duo:29 */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, s4, s6, s2   /* mask.b.xor */
-    xor s6, a4, a3                      /* stored.duo:11 */
-    xor t3, s4, t1
-    xor s7, a5, a3
-    xor t4, s5, t1
+    xor s2, s6, s3
+    xor s2, s2, s7
+    srli s6, t1, 29                     /* speck.duo:8 */
+    slli s7, a4, 3
+    xor s6, s6, s7
+    srli s7, a5, 29
+    slli t3, t2, 3
+    srli t4, t2, 29
+    slli s8, a5, 3
+    lw s9, 0(a2)                        /* memory speck.duo:29 */
+    sw s7, 64(sp)                       /* spill speck.duo:8 */
+    or zero, zero, zero                 /* clear */
+    xor s7, t4, s8
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s2, a4, t1   /* mask.b.add */
+    lw s8, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a6, 68(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    lw s2, 64(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    xor t1, a3, s8                      /* speck.duo:8 */
+    lw a4, 68(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t2, s2, t3
+    or zero, zero, zero                 /* clear speck.duo:29 */
+    lw a3, 4(a2)                        /* memory */
+    mv a5, a7                           /* spill speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor s2, t1, s9                      /* stored.duo:11 */
+    .insn r 0x5b, 0, 0x40, t3, s4, a6   /* mask.b.add speck.duo:7 */
+    xor s3, t2, s9                      /* stored.duo:11 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    xor s4, t3, s5
+    xor s4, s4, t4
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a6, s6, s4   /* mask.b.xor */
+    xor s6, a6, a3                      /* stored.duo:11 */
     sw zero, 16(a0)                     /* clear speck.duo:29 */
-    sw s6, 16(a0)                       /* memory */
-    sw zero, 24(a0)                     /* clear */
-    sw t3, 24(a0)                       /* memory */
+    sw s2, 16(a0)                       /* memory */
+    xor s7, a7, a3                      /* stored.duo:11 */
+    sw zero, 24(a0)                     /* clear speck.duo:29 */
+    sw s6, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
-    sw s7, 20(a0)                       /* memory */
+    sw s3, 20(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
-    sw t4, 28(a0)                       /* memory */
+    sw s7, 28(a0)                       /* memory */
     addi a1, a1, 1                      /* control speck.duo:26 */
     addi a0, a0, 16                     /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
     mv t3, s0                           /* spill */
-    mv t1, a4                           /* spill */
+    mv s0, s4                           /* spill */
     mv t4, s1                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a4, s4                           /* spill */
-    mv s0, s2                           /* spill */
-    mv a5, s5                           /* spill */
-    mv s1, s3                           /* spill */
+    mv s1, s5                           /* spill */
     sw a6, 60(sp)                       /* spill */
     mv a6, t5                           /* spill */
-    lw t5, 60(sp)                       /* spill */
-    mv s3, a7                           /* spill */
+    mv t5, a4                           /* spill */
+    lw a4, 60(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 64(sp)                       /* spill */
     mv a7, t6                           /* spill */
-    mv t6, s3                           /* spill */
+    mv t6, a5                           /* spill */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 64(sp)                       /* spill */
     bnez t0, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1470,7 +1658,7 @@ duo_speck128_192_expand:
     lw ra, 56(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 56(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_192_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1495,6 +1683,8 @@ duo_speck128_192_expand:
     or s5, zero, zero                   /* clear */
     or s6, zero, zero                   /* clear */
     or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -1514,16 +1704,20 @@ duo_speck128_192_expand:
     sw zero, 52(sp)                     /* clear */
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    lw ra, 120(sp)                      /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1531,11 +1725,11 @@ duo_speck128_192_expand:
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
     duo_record duo_speck128_192_expand, "duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words, answers 7be7ff894a03bae0"
 
-/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
+/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3967 modelled cycles, 96 stack bytes, 944 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2857 instructions run: 1229 logic, 792 spill, 475 clear, 221 control, 140 memory
+ * 4706 modelled cycles, 96 stack bytes, 1100 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 3586 instructions run: 1493 logic, 1013 spill, 708 clear, 228 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -1562,6 +1756,8 @@ duo_speck128_192_encrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1581,33 +1777,42 @@ duo_speck128_192_encrypt:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:34 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 44(sp)                       /* spill */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:34 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    xor t3, t0, t2
+    xor t1, t1, a5
+    xor a4, a4, a7
+    xor a6, a6, t4
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
-    addi ra, zero, 5                    /* control */
+    mv a0, a6                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t5, t1                           /* spill */
+    mv t6, a5                           /* spill */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 6                    /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_192_encrypt_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    sw t3, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -1626,41 +1831,45 @@ duo_speck128_192_encrypt:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw t3, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv a1, t4                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t1, t2                           /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a5, t2                           /* spill */
+    mv a6, t5                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    mv a7, t6                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 56(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a2, a2, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv a6, a4                           /* spill */
-    mv t4, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a7, a5                           /* spill */
-    mv a5, a1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a3                           /* spill */
+    addi a4, a4, -1                     /* control */
+    mv a7, a3                           /* spill */
+    mv t3, t1                           /* spill */
+    mv t5, a0                           /* spill */
+    mv a0, s0                           /* spill */
+    mv t6, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
     bnez t0, .Lduo_speck128_192_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1668,24 +1877,29 @@ duo_speck128_192_encrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_192_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    mv t1, t3                           /* spill duo_speck128.duo:34 */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:34 */
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
 duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a6, t5, gp   /* mask.b.unmask */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a4, a2, gp   /* mask.b.unmask */
 duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    sw a5, 0(t0)                        /* memory */
+    sw a6, 4(t0)                        /* memory */
+    sw a4, 8(t0)                        /* memory */
+    sw a7, 12(t0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:33 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1721,6 +1935,8 @@ duo_reveal.11:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s3, 76(sp)                       /* control */
     lw s2, 72(sp)                       /* control */
@@ -1732,13 +1948,13 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_encrypt, . - duo_speck128_192_encrypt
-    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_speck128_192_encrypt, "duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers d5b8a885265adce0", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
-/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
+/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4215 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 3109 instructions run: 1328 logic, 759 spill, 632 clear, 250 control, 140 memory
+ * 5320 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 4060 instructions run: 1658 logic, 1019 clear, 980 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 10
@@ -1746,10 +1962,10 @@ duo_reveal.11:
     .globl duo_speck128_192_decrypt
     .type duo_speck128_192_decrypt, %function
 duo_speck128_192_decrypt:
-    addi sp, sp, -80                    /* control duo_speck128.duo:37 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw ra, 72(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:37 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1763,6 +1979,9 @@ duo_speck128_192_decrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1780,35 +1999,46 @@ duo_speck128_192_decrypt:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:38 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 44(sp)                       /* spill */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:38 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    xor t3, t0, t2
+    xor t1, t1, a5
+    xor a4, a4, a7
+    xor a6, a6, t4
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
-    addi ra, zero, 5                    /* control */
+    mv a0, a6                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t5, t1                           /* spill */
+    mv t6, a5                           /* spill */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 6                    /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_192_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_192_decrypt_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t3, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
@@ -1816,7 +2046,6 @@ duo_speck128_192_decrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
@@ -1824,44 +2053,43 @@ duo_speck128_192_decrypt:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw t3, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
-    addi a3, a2, 512                    /* control speck.duo:47 */
-    sw t0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a1, t4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, t2                           /* spill */
+    addi t1, a2, 512                    /* control speck.duo:47 */
+    sw t0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a5, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, t3                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv a7, t6                           /* spill */
+    sw a0, 64(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    lw a4, 64(sp)                       /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a0, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a0, a0, -1                     /* control */
-    mv t3, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv t4, a3                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a6                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a6, s0                           /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
+    addi a2, t0, -16                    /* control */
+    addi t0, a0, -1                     /* control */
+    mv a0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv t3, t1                           /* spill */
+    mv t5, s0                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv a7, s1                           /* spill */
+    mv t6, s1                           /* spill */
     bnez t0, .Lduo_speck128_192_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1869,24 +2097,47 @@ duo_speck128_192_decrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_192_decrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    mv t1, t3                           /* spill duo_speck128.duo:38 */
 duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:38 */
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
 duo_reveal.13:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a6, t5, gp   /* mask.b.unmask */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.14:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a4, a2, gp   /* mask.b.unmask */
 duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    sw a5, 0(t0)                        /* memory */
+    sw a6, 4(t0)                        /* memory */
+    sw a4, 8(t0)                        /* memory */
+    sw a7, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:37 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1920,22 +2171,25 @@ duo_reveal.15:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    lw ra, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_192_decrypt, . - duo_speck128_192_decrypt
-    duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_speck128_192_decrypt, "duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words, answers c85164482ee08f20", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4069 modelled cycles, 96 stack bytes, 956 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 2956 instructions run: 1221 logic, 924 spill, 442 clear, 221 control, 148 memory
+ * 4686 modelled cycles, 96 stack bytes, 1040 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 3563 instructions run: 1485 logic, 1006 spill, 696 clear, 228 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -1962,6 +2216,8 @@ duo_speck128_192_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1990,11 +2246,11 @@ duo_speck128_192_encrypt_shares:
     lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 6                    /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -2036,8 +2292,8 @@ duo_speck128_192_encrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_encrypt_shares_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -2051,20 +2307,20 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 56(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a2, a2, -1                     /* control */
-    mv a6, t1                           /* spill */
-    mv a3, a1                           /* spill */
-    mv a7, t2                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s1                           /* spill */
+    addi a4, a4, -1                     /* control */
+    mv a5, a3                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv a7, s1                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a0                           /* spill */
+    mv t0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a0                           /* spill */
     bnez t0, .Lduo_speck128_192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2072,12 +2328,12 @@ duo_speck128_192_encrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_192_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:42 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -2120,6 +2376,8 @@ duo_speck128_192_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s3, 76(sp)                       /* control */
     lw s2, 72(sp)                       /* control */
@@ -2135,9 +2393,9 @@ duo_speck128_192_encrypt_shares:
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4189 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 3076 instructions run: 1320 logic, 759 spill, 599 clear, 250 control, 148 memory
+ * 5483 modelled cycles, 80 stack bytes, 1080 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 4218 instructions run: 1650 logic, 1154 spill, 1002 clear, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 12
@@ -2162,6 +2420,8 @@ duo_speck128_192_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2188,11 +2448,11 @@ duo_speck128_192_decrypt_shares:
     lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 7                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 6                    /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -2234,8 +2494,8 @@ duo_speck128_192_decrypt_shares:
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
     addi a0, a1, 512                    /* control speck.duo:47 */
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t2                           /* spill */
@@ -2248,19 +2508,23 @@ duo_speck128_192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a0, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
-    mv a4, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a5, a7                           /* spill */
     mv a7, a1                           /* spill */
     mv a1, t0                           /* spill */
     mv t0, a0                           /* spill */
-    mv a5, a3                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, s0                           /* spill */
     mv a3, t2                           /* spill */
     mv t2, s1                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 56(sp)                       /* spill */
+    mv a4, a6                           /* spill */
+    lw a6, 56(sp)                       /* spill */
     bnez t0, .Lduo_speck128_192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2268,12 +2532,12 @@ duo_speck128_192_decrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     bnez ra, .Lduo_speck128_192_decrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:46 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -2314,6 +2578,8 @@ duo_speck128_192_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 72(sp)                       /* control */
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */
@@ -2327,9 +2593,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3903 modelled cycles, 144 stack bytes, 1248 code bytes
- * interrupts wait for at most 799 modelled cycles
- * 3089 instructions run: 1324 logic, 789 spill, 518 clear, 238 control, 220 memory
+ * 4928 modelled cycles, 160 stack bytes, 1372 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 4005 instructions run: 1588 logic, 1067 spill, 885 clear, 245 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -2337,20 +2603,20 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
-    addi sp, sp, -144                   /* control duo_speck128.duo:51 */
-    sw s0, 80(sp)                       /* control */
-    sw s1, 84(sp)                       /* control */
-    sw s2, 88(sp)                       /* control */
-    sw s3, 92(sp)                       /* control */
-    sw s4, 96(sp)                       /* control */
-    sw s5, 100(sp)                      /* control */
-    sw s6, 104(sp)                      /* control */
-    sw s7, 108(sp)                      /* control */
-    sw s8, 112(sp)                      /* control */
-    sw s9, 116(sp)                      /* control */
-    sw s10, 120(sp)                     /* control */
-    sw s11, 124(sp)                     /* control */
-    sw ra, 128(sp)                      /* control */
+    addi sp, sp, -160                   /* control duo_speck128.duo:51 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw s8, 128(sp)                      /* control */
+    sw s9, 132(sp)                      /* control */
+    sw s10, 136(sp)                     /* control */
+    sw s11, 140(sp)                     /* control */
+    sw ra, 144(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2370,6 +2636,8 @@ duo_speck128_256_expand:
     sw zero, 68(sp)                     /* clear */
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2429,11 +2697,14 @@ duo_speck128_256_expand:
     sw s7, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s9, 12(a0)                       /* memory */
+    sw t5, 68(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 72(sp)                       /* spill */
     addi t0, zero, 33                   /* control */
     mv a1, zero                         /* spill */
-    addi ra, zero, 5                    /* control */
-    sw ra, 72(sp)                       /* control */
-    addi t0, zero, 6                    /* control */
+    addi ra, zero, 6                    /* control */
+    sw ra, 64(sp)                       /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
@@ -2453,9 +2724,8 @@ duo_speck128_256_expand:
     sw s3, 44(sp)                       /* spill */
     sw s5, 52(sp)                       /* spill */
     sw t3, 56(sp)                       /* spill */
-    sw t5, 64(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
     sw t4, 60(sp)                       /* spill */
-    sw t6, 68(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
@@ -2490,9 +2760,8 @@ duo_speck128_256_expand:
     lw s3, 44(sp)                       /* spill */
     lw s5, 52(sp)                       /* spill */
     lw t3, 56(sp)                       /* spill */
-    lw t5, 64(sp)                       /* spill */
+    lw t4, 0(sp)                        /* clear */
     lw t4, 60(sp)                       /* spill */
-    lw t6, 68(sp)                       /* spill */
 .Lduo_speck128_256_expand_1:
     srli a3, a6, 8                      /* speck.duo:7 */
     slli s6, t3, 24
@@ -2509,40 +2778,63 @@ duo_speck128_256_expand:
     xor s9, a3, s9
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x40, a6, s6, t1   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, t3, s6, t1   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x40, s10, a6, zero /* mask.b.not */
+    xor a6, a6, s7
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, s10, s6, s10 /* mask.b.xor */
-    .insn r 0x5b, 7, 0x40, s10, t3, s10 /* mask.b.and */
-    .insn r 0x5b, 4, 0x40, s6, s6, s10  /* mask.b.xor */
-    .insn r 0x5b, 1, 0x60, s6, s6, t6   /* mask.b.srli */
-    .insn r 0x5b, 0, 0x40, s8, s8, a4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s6, s8, s6   /* mask.b.add */
+    xor a6, a6, a7
+    or zero, zero, zero                 /* clear */
+    mv a7, s7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x40, t3, a6, zero /* mask.b.not */
+    .insn r 0x5b, 4, 0x40, t3, t1, t3   /* mask.b.xor */
     xor a6, a6, a1
     srli a3, a4, 29                     /* speck.duo:8 */
-    slli s8, t1, 3
-    srli t1, t1, 29
-    slli a4, a4, 3
-    xor s10, t1, a4
-    xor s8, a3, s8
-    srli a3, t2, 29
-    srli t1, a5, 29
-    slli t2, t2, 3
-    slli s9, a5, 3
-    lw s11, 0(a2)                       /* memory speck.duo:29 */
-    sw s11, 76(sp)                      /* spill speck.duo:8 */
-    xor s11, a3, s9
-    lw a3, 76(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 7, 0x40, t5, s6, t3   /* mask.b.and */
+    slli s6, t1, 3                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    sw s6, 76(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    xor s9, t1, t2
-    lw t1, 4(a2)                        /* memory speck.duo:29 */
-    .insn r 0x5b, 4, 0x40, a4, s8, a6   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, s8, s10, s6  /* mask.b.xor */
-    xor s10, a4, a3                     /* stored.duo:11 */
-    xor t3, s8, t1
-    xor s11, a5, a3
-    xor t4, s9, t1
+    xor s6, t5, s7
+    xor s6, s6, t6
+    srli t3, t1, 29                     /* speck.duo:8 */
+    slli t4, a4, 3
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, t4
+    srli t4, a5, 29
+    slli t5, t2, 3
+    srli t6, t2, 29
+    xor s11, t4, t5
+    slli t4, a5, 3
+    lw s10, 0(a2)                       /* memory speck.duo:29 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x40, s6, a4, t1   /* mask.b.add */
+    lw t1, 76(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a6, 80(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, s6, a7
+    sw s10, 76(sp)                      /* spill speck.duo:8 */
+    xor s10, a3, t1
+    lw t1, 80(sp)                       /* spill */
+    xor t4, t6, t4
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x40, a4, s8, a6   /* mask.b.add */
+    lw t2, 76(sp)                       /* spill */
+    xor s8, a4, s9
+    xor s8, s8, a5
+    lw a3, 4(a2)                        /* memory speck.duo:29 */
+    or a6, zero, zero                   /* clear speck.duo:8 */
+    mv a6, t1                           /* spill */
+    .insn r 0x5b, 4, 0x40, a4, s10, a6  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, t3, s8   /* mask.b.xor */
+    xor s10, a4, t2                     /* stored.duo:11 */
+    xor t3, s6, a3
+    xor s11, a5, t2
+    xor t4, s7, a3
     sw zero, 16(a0)                     /* clear speck.duo:29 */
     sw s10, 16(a0)                      /* memory */
     sw zero, 24(a0)                     /* clear */
@@ -2555,33 +2847,36 @@ duo_speck128_256_expand:
     addi a0, a0, 16                     /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
+    lw t1, 68(sp)                       /* spill */
+    sw t1, 76(sp)                       /* spill */
+    sw s2, 68(sp)                       /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 72(sp)                       /* spill */
+    sw t2, 84(sp)                       /* spill */
+    sw s3, 72(sp)                       /* spill */
     mv t3, s0                           /* spill */
-    mv t1, a4                           /* spill */
-    mv t4, s1                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a4, s8                           /* spill */
     mv s0, s4                           /* spill */
-    mv a5, s9                           /* spill */
+    mv t4, s1                           /* spill */
     mv s1, s5                           /* spill */
-    mv s4, s6                           /* spill */
+    mv s2, a6                           /* spill */
+    mv a6, t1                           /* spill */
+    mv t1, a4                           /* spill */
+    mv a4, s6                           /* spill */
+    mv s3, a7                           /* spill */
+    mv a7, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, s7                           /* spill */
+    mv s4, s8                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv s5, s7                           /* spill */
-    sw a6, 76(sp)                       /* spill */
-    mv a6, t5                           /* spill */
-    mv t5, s2                           /* spill */
-    lw s2, 76(sp)                       /* spill */
-    mv s7, a7                           /* spill */
-    mv a7, t6                           /* spill */
-    mv t6, s3                           /* spill */
-    mv s3, s7                           /* spill */
+    mv s5, s9                           /* spill */
     bnez t0, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 72(sp)                       /* control */
+    lw ra, 64(sp)                       /* control */
     addi ra, ra, -1                     /* control */
-    sw ra, 72(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    sw ra, 64(sp)                       /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_256_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2633,20 +2928,22 @@ duo_speck128_256_expand:
     sw zero, 68(sp)                     /* clear */
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
-    lw ra, 128(sp)                      /* control */
-    lw s11, 124(sp)                     /* control */
-    lw s10, 120(sp)                     /* control */
-    lw s9, 116(sp)                      /* control */
-    lw s8, 112(sp)                      /* control */
-    lw s7, 108(sp)                      /* control */
-    lw s6, 104(sp)                      /* control */
-    lw s5, 100(sp)                      /* control */
-    lw s4, 96(sp)                       /* control */
-    lw s3, 92(sp)                       /* control */
-    lw s2, 88(sp)                       /* control */
-    lw s1, 84(sp)                       /* control */
-    lw s0, 80(sp)                       /* control */
-    addi sp, sp, 144                    /* control */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    lw ra, 144(sp)                      /* control */
+    lw s11, 140(sp)                     /* control */
+    lw s10, 136(sp)                     /* control */
+    lw s9, 132(sp)                      /* control */
+    lw s8, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 160                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2654,11 +2951,11 @@ duo_speck128_256_expand:
     .size duo_speck128_256_expand, . - duo_speck128_256_expand
     duo_record duo_speck128_256_expand, "duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words, answers c89577881b8ca9e2"
 
-/* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
+/* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4077 modelled cycles, 96 stack bytes, 944 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2935 instructions run: 1266 logic, 814 spill, 485 clear, 226 control, 144 memory
+ * 4836 modelled cycles, 96 stack bytes, 1100 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 3684 instructions run: 1538 logic, 1041 spill, 724 clear, 233 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -2685,6 +2982,8 @@ duo_speck128_256_encrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2704,33 +3003,42 @@ duo_speck128_256_encrypt:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:56 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 44(sp)                       /* spill */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:56 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    xor t3, t0, t2
+    xor t1, t1, a5
+    xor a4, a4, a7
+    xor a6, a6, t4
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
-    addi ra, zero, 5                    /* control */
+    mv a0, a6                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t5, t1                           /* spill */
+    mv t6, a5                           /* spill */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_256_encrypt_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    sw t3, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
@@ -2749,41 +3057,45 @@ duo_speck128_256_encrypt:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw t3, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv a1, t4                           /* spill */
-    mv t2, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t1, t2                           /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a5, t2                           /* spill */
+    mv a6, t5                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a0                           /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    mv a7, t6                           /* spill */
     jal t0, duo_called.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 56(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a2, a2, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv a6, a4                           /* spill */
-    mv t4, s1                           /* spill */
-    mv a4, a0                           /* spill */
-    mv a7, a5                           /* spill */
-    mv a5, a1                           /* spill */
-    mv a3, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a3                           /* spill */
+    addi a4, a4, -1                     /* control */
+    mv a7, a3                           /* spill */
+    mv t3, t1                           /* spill */
+    mv t5, a0                           /* spill */
+    mv a0, s0                           /* spill */
+    mv t6, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
     bnez t0, .Lduo_speck128_256_encrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2791,24 +3103,29 @@ duo_speck128_256_encrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_256_encrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    mv t1, t3                           /* spill duo_speck128.duo:56 */
 duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:56 */
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
 duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a6, t5, gp   /* mask.b.unmask */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.18:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a4, a2, gp   /* mask.b.unmask */
 duo_reveal.19:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    sw a5, 0(t0)                        /* memory */
+    sw a6, 4(t0)                        /* memory */
+    sw a4, 8(t0)                        /* memory */
+    sw a7, 12(t0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:55 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2844,6 +3161,8 @@ duo_reveal.19:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s3, 76(sp)                       /* control */
     lw s2, 72(sp)                       /* control */
@@ -2855,13 +3174,13 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_encrypt, . - duo_speck128_256_encrypt
-    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+    duo_record duo_speck128_256_encrypt, "duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d78cac4561f6b15e", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
-/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
+/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4333 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 3195 instructions run: 1368 logic, 780 spill, 647 clear, 256 control, 144 memory
+ * 5468 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 4172 instructions run: 1708 logic, 1044 clear, 1007 spill, 265 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 15
@@ -2869,10 +3188,10 @@ duo_reveal.19:
     .globl duo_speck128_256_decrypt
     .type duo_speck128_256_decrypt, %function
 duo_speck128_256_decrypt:
-    addi sp, sp, -80                    /* control duo_speck128.duo:59 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw ra, 72(sp)                       /* control */
+    addi sp, sp, -96                    /* control duo_speck128.duo:59 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2886,6 +3205,9 @@ duo_speck128_256_decrypt:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2903,35 +3225,46 @@ duo_speck128_256_decrypt:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck128.duo:60 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a4, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t3, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t2, sp   /* mask.b.mask */
-    sw a0, 44(sp)                       /* spill */
+    lw t0, 0(a1)                        /* memory duo_speck128.duo:60 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    xor t3, t0, t2
+    xor t1, t1, a5
+    xor a4, a4, a7
+    xor a6, a6, t4
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
-    addi ra, zero, 5                    /* control */
+    mv a0, a6                           /* spill */
+    mv a1, t4                           /* spill */
+    mv t5, t1                           /* spill */
+    mv t6, a5                           /* spill */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_256_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_speck128_256_decrypt_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a7, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t3, 28(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 36(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
@@ -2939,7 +3272,6 @@ duo_speck128_256_decrypt:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
@@ -2947,44 +3279,43 @@ duo_speck128_256_decrypt:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a7, 24(sp)                       /* spill */
+    lw t3, 28(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
-    addi a3, a2, 528                    /* control speck.duo:47 */
-    sw t0, 48(sp)                       /* spill */
-    sw a2, 52(sp)                       /* spill */
-    mv a0, t3                           /* spill */
-    mv a2, a4                           /* spill */
-    mv a1, t4                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, t2                           /* spill */
+    addi t1, a2, 528                    /* control speck.duo:47 */
+    sw t0, 56(sp)                       /* spill */
+    sw a2, 60(sp)                       /* spill */
+    mv a5, a1                           /* spill */
+    mv a1, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, t3                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv a7, t6                           /* spill */
+    sw a0, 64(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    lw a4, 64(sp)                       /* spill */
     jal t0, duo_called.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a0, 48(sp)                       /* spill */
-    addi t0, t0, -16                    /* control */
-    addi a0, a0, -1                     /* control */
-    mv t3, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv t4, a3                           /* spill */
-    mv a4, t1                           /* spill */
-    mv t1, a6                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a6, s0                           /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
+    addi a2, t0, -16                    /* control */
+    addi t0, a0, -1                     /* control */
+    mv a0, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv t3, t1                           /* spill */
+    mv t5, s0                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv a7, s1                           /* spill */
+    mv t6, s1                           /* spill */
     bnez t0, .Lduo_speck128_256_decrypt_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2992,24 +3323,47 @@ duo_speck128_256_decrypt:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_256_decrypt_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
+    mv t1, t3                           /* spill duo_speck128.duo:60 */
 duo_reveal.20:
-    .insn r 0x5b, 0, 0x00, s0, a4, gp   /* mask.b.unmask duo_speck128.duo:60 */
+    .insn r 0x5b, 0, 0x00, a5, t1, gp   /* mask.b.unmask */
 duo_reveal.21:
-    .insn r 0x5b, 0, 0x00, s1, a6, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a6, t5, gp   /* mask.b.unmask */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.22:
-    .insn r 0x5b, 0, 0x00, a0, t3, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a4, a2, gp   /* mask.b.unmask */
 duo_reveal.23:
-    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
-    sw s0, 0(t0)                        /* memory */
-    sw s1, 4(t0)                        /* memory */
-    sw a0, 8(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    sw a5, 0(t0)                        /* memory */
+    sw a6, 4(t0)                        /* memory */
+    sw a4, 8(t0)                        /* memory */
+    sw a7, 12(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck128.duo:59 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -3043,22 +3397,25 @@ duo_reveal.23:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    lw ra, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck128_256_decrypt, . - duo_speck128_256_decrypt
-    duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_speck128_256_decrypt, "duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words, answers d2930c4dd8ab3afd", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4182 modelled cycles, 96 stack bytes, 956 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 3037 instructions run: 1258 logic, 950 spill, 451 clear, 226 control, 152 memory
+ * 4816 modelled cycles, 96 stack bytes, 1040 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 3661 instructions run: 1530 logic, 1034 spill, 712 clear, 233 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -3085,6 +3442,8 @@ duo_speck128_256_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -3113,11 +3472,11 @@ duo_speck128_256_encrypt_shares:
     lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 6                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -3159,8 +3518,8 @@ duo_speck128_256_encrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_encrypt_shares_1:
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     mv a0, a4                           /* spill */
     mv a4, a2                           /* spill */
     mv a2, a6                           /* spill */
@@ -3174,20 +3533,20 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a2, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 56(sp)                       /* spill */
     addi t0, t0, 16                     /* control speck.duo:41 */
-    addi a2, a2, -1                     /* control */
-    mv a6, t1                           /* spill */
-    mv a3, a1                           /* spill */
-    mv a7, t2                           /* spill */
-    mv t1, a4                           /* spill */
-    mv a4, s0                           /* spill */
-    mv t2, a5                           /* spill */
-    mv a5, s1                           /* spill */
+    addi a4, a4, -1                     /* control */
+    mv a5, a3                           /* spill */
+    mv a6, s0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv a7, s1                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, a0                           /* spill */
+    mv t0, a4                           /* spill */
+    mv a4, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, a0                           /* spill */
     bnez t0, .Lduo_speck128_256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3195,12 +3554,12 @@ duo_speck128_256_encrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 6                    /* control */
     bnez ra, .Lduo_speck128_256_encrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:64 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -3243,6 +3602,8 @@ duo_speck128_256_encrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 80(sp)                       /* control */
     lw s3, 76(sp)                       /* control */
     lw s2, 72(sp)                       /* control */
@@ -3258,9 +3619,9 @@ duo_speck128_256_encrypt_shares:
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4306 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 3161 instructions run: 1360 logic, 780 spill, 613 clear, 256 control, 152 memory
+ * 5636 modelled cycles, 80 stack bytes, 1080 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 4335 instructions run: 1700 logic, 1186 spill, 1027 clear, 270 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_decrypt, "ax", %progbits, unique, 17
@@ -3285,6 +3646,8 @@ duo_speck128_256_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -3311,11 +3674,11 @@ duo_speck128_256_decrypt_shares:
     lw a6, 24(a0)                       /* memory */
     lw a5, 20(a0)                       /* memory */
     lw a7, 28(a0)                       /* memory */
-    sw a0, 44(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     addi t0, zero, 34                   /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 7                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
@@ -3357,8 +3720,8 @@ duo_speck128_256_decrypt_shares:
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
     addi a0, a1, 528                    /* control speck.duo:47 */
-    sw t0, 48(sp)                       /* spill */
-    sw a1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     mv a1, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t2                           /* spill */
@@ -3371,19 +3734,23 @@ duo_speck128_256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 52(sp)                       /* spill */
-    lw a0, 48(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
     addi t0, t0, -16                    /* control */
     addi a0, a0, -1                     /* control */
-    mv a4, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a5, a7                           /* spill */
     mv a7, a1                           /* spill */
     mv a1, t0                           /* spill */
     mv t0, a0                           /* spill */
-    mv a5, a3                           /* spill */
     mv a2, t1                           /* spill */
     mv t1, s0                           /* spill */
     mv a3, t2                           /* spill */
     mv t2, s1                           /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 56(sp)                       /* spill */
+    mv a4, a6                           /* spill */
+    lw a6, 56(sp)                       /* spill */
     bnez t0, .Lduo_speck128_256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3391,12 +3758,12 @@ duo_speck128_256_decrypt_shares:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 7                    /* control */
+    addi t0, zero, 5                    /* control */
     bnez ra, .Lduo_speck128_256_decrypt_shares_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     sw a2, 0(t0)                        /* memory duo_speck128.duo:68 */
     sw t1, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
@@ -3437,6 +3804,8 @@ duo_speck128_256_decrypt_shares:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 72(sp)                       /* control */
     lw s1, 68(sp)                       /* control */
     lw s0, 64(sp)                       /* control */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_D57A8F6F2F33549E_H
-#define DUO_GENERATED_D57A8F6F2F33549E_H
+#ifndef DUO_GENERATED_A684226282B3DF5E_H
+#define DUO_GENERATED_A684226282B3DF5E_H
 
 #include <stdint.h>
 
@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3043 modelled cycles, 80 stack bytes, 884 code bytes
- * interrupts wait for at most 763 modelled cycles
- * 2285 instructions run: 1244 logic, 432 clear, 205 control, 204 spill, 200 memory
+ * 3788 modelled cycles, 80 stack bytes, 1020 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 3113 instructions run: 1492 logic, 768 clear, 437 spill, 216 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -30,37 +30,37 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_128_EXPAND_KEYS_WORDS 128
 #define DUO_SPECK128_128_EXPAND_KEY_WORDS 8
 
-/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
+/* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3857 modelled cycles, 96 stack bytes, 944 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2779 instructions run: 1192 logic, 770 spill, 465 clear, 216 control, 136 memory
+ * 4576 modelled cycles, 96 stack bytes, 1100 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 3488 instructions run: 1448 logic, 985 spill, 692 clear, 223 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 0
+#define DUO_SPECK128_128_ENCRYPT_RANDOM_WORDS 4
 #define DUO_SPECK128_128_ENCRYPT_RESULT_WORDS 4
 #define DUO_SPECK128_128_ENCRYPT_BLOCK_WORDS 4
 #define DUO_SPECK128_128_ENCRYPT_KEYS_WORDS 128
 
-/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 0 random words
+/* duo_speck128_128_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4097 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 3023 instructions run: 1288 logic, 738 spill, 617 clear, 244 control, 136 memory
+ * 5172 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 3948 instructions run: 1608 logic, 994 clear, 953 spill, 253 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 0
+#define DUO_SPECK128_128_DECRYPT_RANDOM_WORDS 4
 #define DUO_SPECK128_128_DECRYPT_RESULT_WORDS 4
 #define DUO_SPECK128_128_DECRYPT_BLOCK_WORDS 4
 #define DUO_SPECK128_128_DECRYPT_KEYS_WORDS 128
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3956 modelled cycles, 96 stack bytes, 956 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 2875 instructions run: 1184 logic, 898 spill, 433 clear, 216 control, 144 memory
+ * 4556 modelled cycles, 96 stack bytes, 1040 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 3465 instructions run: 1440 logic, 978 spill, 680 clear, 223 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -70,9 +70,9 @@ void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_128_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4072 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 2991 instructions run: 1280 logic, 738 spill, 585 clear, 244 control, 144 memory
+ * 5330 modelled cycles, 80 stack bytes, 1080 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 4101 instructions run: 1600 logic, 1122 spill, 977 clear, 258 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3553 modelled cycles, 112 stack bytes, 1056 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 2770 instructions run: 1284 logic, 609 spill, 449 clear, 218 control, 210 memory
+ * 4353 modelled cycles, 128 stack bytes, 1228 code bytes
+ * interrupts wait for at most 788 modelled cycles
+ * 3648 instructions run: 1540 logic, 901 clear, 761 spill, 236 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -92,37 +92,37 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_192_EXPAND_KEYS_WORDS 132
 #define DUO_SPECK128_192_EXPAND_KEY_WORDS 12
 
-/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
+/* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3967 modelled cycles, 96 stack bytes, 944 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2857 instructions run: 1229 logic, 792 spill, 475 clear, 221 control, 140 memory
+ * 4706 modelled cycles, 96 stack bytes, 1100 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 3586 instructions run: 1493 logic, 1013 spill, 708 clear, 228 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 0
+#define DUO_SPECK128_192_ENCRYPT_RANDOM_WORDS 4
 #define DUO_SPECK128_192_ENCRYPT_RESULT_WORDS 4
 #define DUO_SPECK128_192_ENCRYPT_BLOCK_WORDS 4
 #define DUO_SPECK128_192_ENCRYPT_KEYS_WORDS 132
 
-/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 0 random words
+/* duo_speck128_192_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4215 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 3109 instructions run: 1328 logic, 759 spill, 632 clear, 250 control, 140 memory
+ * 5320 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 4060 instructions run: 1658 logic, 1019 clear, 980 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 0
+#define DUO_SPECK128_192_DECRYPT_RANDOM_WORDS 4
 #define DUO_SPECK128_192_DECRYPT_RESULT_WORDS 4
 #define DUO_SPECK128_192_DECRYPT_BLOCK_WORDS 4
 #define DUO_SPECK128_192_DECRYPT_KEYS_WORDS 132
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4069 modelled cycles, 96 stack bytes, 956 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 2956 instructions run: 1221 logic, 924 spill, 442 clear, 221 control, 148 memory
+ * 4686 modelled cycles, 96 stack bytes, 1040 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 3563 instructions run: 1485 logic, 1006 spill, 696 clear, 228 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -132,9 +132,9 @@ void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4189 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 3076 instructions run: 1320 logic, 759 spill, 599 clear, 250 control, 148 memory
+ * 5483 modelled cycles, 80 stack bytes, 1080 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 4218 instructions run: 1650 logic, 1154 spill, 1002 clear, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -144,9 +144,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3903 modelled cycles, 144 stack bytes, 1248 code bytes
- * interrupts wait for at most 799 modelled cycles
- * 3089 instructions run: 1324 logic, 789 spill, 518 clear, 238 control, 220 memory
+ * 4928 modelled cycles, 160 stack bytes, 1372 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 4005 instructions run: 1588 logic, 1067 spill, 885 clear, 245 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -154,37 +154,37 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 #define DUO_SPECK128_256_EXPAND_KEYS_WORDS 136
 #define DUO_SPECK128_256_EXPAND_KEY_WORDS 16
 
-/* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
+/* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4077 modelled cycles, 96 stack bytes, 944 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 2935 instructions run: 1266 logic, 814 spill, 485 clear, 226 control, 144 memory
+ * 4836 modelled cycles, 96 stack bytes, 1100 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 3684 instructions run: 1538 logic, 1041 spill, 724 clear, 233 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 0
+#define DUO_SPECK128_256_ENCRYPT_RANDOM_WORDS 4
 #define DUO_SPECK128_256_ENCRYPT_RESULT_WORDS 4
 #define DUO_SPECK128_256_ENCRYPT_BLOCK_WORDS 4
 #define DUO_SPECK128_256_ENCRYPT_KEYS_WORDS 136
 
-/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 0 random words
+/* duo_speck128_256_decrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4333 modelled cycles, 80 stack bytes, 940 code bytes
- * interrupts wait for at most 884 modelled cycles
- * 3195 instructions run: 1368 logic, 780 spill, 647 clear, 256 control, 144 memory
+ * 5468 modelled cycles, 96 stack bytes, 1204 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 4172 instructions run: 1708 logic, 1044 clear, 1007 spill, 265 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 0
+#define DUO_SPECK128_256_DECRYPT_RANDOM_WORDS 4
 #define DUO_SPECK128_256_DECRYPT_RESULT_WORDS 4
 #define DUO_SPECK128_256_DECRYPT_BLOCK_WORDS 4
 #define DUO_SPECK128_256_DECRYPT_KEYS_WORDS 136
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4182 modelled cycles, 96 stack bytes, 956 code bytes
- * interrupts wait for at most 853 modelled cycles
- * 3037 instructions run: 1258 logic, 950 spill, 451 clear, 226 control, 152 memory
+ * 4816 modelled cycles, 96 stack bytes, 1040 code bytes
+ * interrupts wait for at most 842 modelled cycles
+ * 3661 instructions run: 1530 logic, 1034 spill, 712 clear, 233 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -194,9 +194,9 @@ void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4306 modelled cycles, 80 stack bytes, 936 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 3161 instructions run: 1360 logic, 780 spill, 613 clear, 256 control, 152 memory
+ * 5636 modelled cycles, 80 stack bytes, 1080 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 4335 instructions run: 1700 logic, 1186 spill, 1027 clear, 270 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

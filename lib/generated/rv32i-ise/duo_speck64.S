@@ -400,9 +400,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 942 modelled cycles, 32 stack bytes, 344 code bytes
- * interrupts wait for at most 925 modelled cycles
- * 683 instructions run: 177 logic, 151 spill, 136 control, 135 clear, 84 memory
+ * 990 modelled cycles, 32 stack bytes, 344 code bytes
+ * interrupts wait for at most 975 modelled cycles
+ * 731 instructions run: 227 logic, 151 spill, 136 control, 133 clear, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -414,7 +414,6 @@ duo_speck64_96_expand:
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -447,10 +446,13 @@ duo_speck64_96_expand:
     mv a2, zero                         /* spill */
 .Lduo_speck64_96_expand_1:
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t3, a4, t1   /* mask.b.add */
     lw a3, 0(a1)                        /* memory speck.duo:29 */
-    xor a4, a4, a2                      /* speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, t3, a5                      /* speck.duo:7 */
+    xor a4, a4, t4
+    xor a4, a4, a2
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     xor t3, t1, a3                      /* stored.duo:11 */
     addi a2, a2, 1                      /* control speck.duo:29 */
@@ -465,11 +467,10 @@ duo_speck64_96_expand:
     sw a4, 8(sp)                        /* spill */
     mv a4, a6                           /* spill */
     lw a6, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 12(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, a5                           /* spill */
     mv a5, a7                           /* spill */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 12(sp)                       /* spill */
+    mv a7, t4                           /* spill */
     bnez t0, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -490,7 +491,6 @@ duo_speck64_96_expand:
     or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
     lw ra, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
@@ -506,20 +506,26 @@ duo_speck64_96_expand:
 duo_rounds.3:
     addi t2, zero, 13                   /* control */
 .Lduo_rounds.3_1:
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
     lw a4, 0(t1)                        /* memory narrow.duo:11 */
-    lw a6, 8(t1)                        /* memory */
+    lw t3, 8(t1)                        /* memory */
     lw a5, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
+    xor a0, a6, a1                      /* speck.duo:7 */
+    lw t4, 12(t1)                       /* memory narrow.duo:11 */
+    xor a0, a0, a7                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     addi t1, t1, 16                     /* control narrow.duo:8 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     addi t2, t2, -1                     /* control */
     bnez t2, .Lduo_rounds.3_1           /* control */
@@ -533,11 +539,11 @@ duo_rounds.3:
     .size duo_rounds.3, . - duo_rounds.3
     duo_record duo_rounds.3, "routine"
 
-/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 840 modelled cycles, 48 stack bytes, 1328 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 527 instructions run: 191 memory, 188 logic, 53 control, 48 clear, 47 spill
+ * 928 modelled cycles, 48 stack bytes, 1384 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 613 instructions run: 240 logic, 193 memory, 76 clear, 53 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -552,6 +558,7 @@ duo_speck64_96_encrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -569,18 +576,24 @@ duo_speck64_96_encrypt_alone:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:30 */
-    lw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw a0, 4(t0)                        /* memory */
+    lw a3, 108(t2)                      /* memory */
+    lw a5, 112(t2)                      /* memory */
+    xor a2, t1, a3
+    xor a4, a0, a5
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
@@ -615,6 +628,7 @@ duo_reveal.1:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -622,7 +636,7 @@ duo_reveal.1:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_alone, . - duo_speck64_96_encrypt_alone
-    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
+    duo_record duo_speck64_96_encrypt_alone, "duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 41fe19ec532597d3", duo_reveal.0, duo_reveal.1
 
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 6
     .balign 4
@@ -631,19 +645,25 @@ duo_rounds.5:
     addi t2, zero, 13                   /* control */
 .Lduo_rounds.5_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
     lw a4, 0(t1)                        /* memory */
-    lw a6, 8(t1)                        /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 8(t1)                        /* memory speck.duo:7 */
     lw a5, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    lw t4, 12(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     addi t1, t1, 16                     /* control narrow.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     addi t2, t2, -1                     /* control */
     bnez t2, .Lduo_rounds.5_1           /* control */
@@ -657,11 +677,11 @@ duo_rounds.5:
     .size duo_rounds.5, . - duo_rounds.5
     duo_record duo_rounds.5, "routine"
 
-/* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 496 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 481 modelled cycles
- * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
+ * 579 modelled cycles, 32 stack bytes, 372 code bytes
+ * interrupts wait for at most 564 modelled cycles
+ * 363 instructions run: 186 logic, 61 clear, 58 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -676,25 +696,28 @@ duo_speck64_96_encrypt:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
+    lw t4, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:34 */
-    lw t0, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:34 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    xor a4, t0, t2
+    xor t1, t1, a5
     sw a0, 8(sp)                        /* spill */
-    mv a0, a4                           /* spill */
+    mv a0, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
     jal t0, duo_rounds.5                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -720,6 +743,8 @@ duo_reveal.3:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -729,13 +754,13 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt, . - duo_speck64_96_encrypt
-    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
+    duo_record duo_speck64_96_encrypt, "duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers 4b909f4898a25d5c", duo_reveal.2, duo_reveal.3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 495 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 480 modelled cycles
- * 280 instructions run: 130 logic, 60 memory, 51 control, 32 clear, 7 spill
+ * 577 modelled cycles, 32 stack bytes, 368 code bytes
+ * interrupts wait for at most 562 modelled cycles
+ * 362 instructions run: 182 logic, 62 clear, 60 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -750,7 +775,7 @@ duo_speck64_96_encrypt_shares:
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
+    lw t4, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -758,6 +783,8 @@ duo_speck64_96_encrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw a2, 8(a0)                        /* memory narrow.duo:18 */
     lw t1, 0(a0)                        /* memory */
@@ -792,6 +819,8 @@ duo_speck64_96_encrypt_shares:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -807,38 +836,38 @@ duo_speck64_96_encrypt_shares:
     .balign 4
     .type duo_rounds.8, %function
 duo_rounds.8:
-    addi a7, zero, 13                   /* control */
+    addi s1, zero, 13                   /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 76(sp)                       /* control */
-    addi a7, zero, 6                    /* control */
-    addi a7, a7, -1                     /* control */
-    bnez a7, .Lduo_rounds.8_1           /* control */
+    addi s1, zero, 7                    /* control */
+    addi s1, s1, -1                     /* control */
+    bnez s1, .Lduo_rounds.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.8_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
-    sw s0, 20(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw s1, 24(sp)                       /* spill */
-    sw a0, 28(sp)                       /* spill */
-    sw a2, 36(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
-    sw a4, 44(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
     sw s2, 52(sp)                       /* spill */
-    sw a5, 48(sp)                       /* spill */
+    sw a7, 48(sp)                       /* spill */
     sw s3, 56(sp)                       /* spill */
     sw t3, 60(sp)                       /* spill */
     sw t5, 68(sp)                       /* spill */
     sw t4, 64(sp)                       /* spill */
     sw t6, 72(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
@@ -856,76 +885,94 @@ duo_rounds.8:
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw s0, 20(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw s1, 24(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    lw a6, 44(sp)                       /* spill */
     lw s2, 52(sp)                       /* spill */
-    lw a5, 48(sp)                       /* spill */
+    lw a7, 48(sp)                       /* spill */
     lw s3, 56(sp)                       /* spill */
     lw t3, 60(sp)                       /* spill */
     lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.8_1:
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lw s4, 0(a6)                        /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, t5   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, t3, t3, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, t5, t5, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    lw s6, 8(a6)                        /* memory speck.duo:7 */
-    lw s5, 4(a6)                        /* memory */
-    lw s7, 12(a6)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, t1   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, t5, a0   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s4, t1, a6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s6, a0, t3   /* mask.b.add */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 0, 0x40, s4, a2, t5   /* mask.b.add */
+    lw s6, 0(s0)                        /* memory */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 0, 0x40, s4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a6, a6, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, s4, a5                      /* speck.duo:7 */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x60, s4, t3, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t3, t5, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw s7, 0(sp)                        /* clear speck.duo:7 */
+    lw s7, 4(s0)                        /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, t3, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t5, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, t3, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    addi a6, a6, 16                     /* control narrow.duo:8 */
-    addi a7, a7, -1                     /* control */
-    bnez a7, .Lduo_rounds.8_1           /* control */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t1, a6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t5, a0, s4   /* mask.b.add */
+    xor t1, t3, t2
+    xor t1, t1, t4
+    xor a0, t5, a1
+    xor a0, a0, t6
+    .insn r 0x5b, 0, 0x40, t3, a2, s6   /* mask.b.add */
+    lw t5, 8(s0)                        /* memory */
+    xor a2, t3, a3
+    xor a2, a2, t4
+    .insn r 0x5b, 0, 0x40, t3, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a6, a6, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, t3, a5                      /* speck.duo:7 */
+    xor a4, a4, t4
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw t6, 0(sp)                        /* clear speck.duo:7 */
+    lw t6, 12(s0)                       /* memory */
+    addi s0, s0, 16                     /* control narrow.duo:8 */
+    addi s1, s1, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t3, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t5, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    bnez s1, .Lduo_rounds.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 76(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
-    addi a7, zero, 8                    /* control */
+    addi s1, zero, 7                    /* control */
     bnez ra, .Lduo_rounds.8_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -937,11 +984,11 @@ duo_rounds.8:
     .size duo_rounds.8, . - duo_rounds.8
     duo_record duo_rounds.8, "routine"
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1497 modelled cycles, 144 stack bytes, 1156 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 852 instructions run: 536 logic, 115 clear, 84 control, 68 memory, 49 spill
+ * 1794 modelled cycles, 144 stack bytes, 1348 code bytes
+ * interrupts wait for at most 877 modelled cycles
+ * 1116 instructions run: 744 logic, 162 clear, 86 control, 76 memory, 48 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -979,6 +1026,7 @@ duo_speck64_96_encrypt_batch:
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1002,65 +1050,93 @@ duo_speck64_96_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory boundary.duo:5 */
-    lw t0, 4(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw a7, 0(a3)                        /* memory */
+    lw a6, 4(a1)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
+    lw t4, 8(a3)                        /* memory */
+    lw t3, 12(a1)                       /* memory */
+    lw a5, 12(a3)                       /* memory */
     lw a4, 16(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask */
-    lw a3, 20(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    lw t0, 24(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
-    lw t1, 28(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 80(sp)                       /* spill */
-    mv a0, s0                           /* spill */
-    mv a1, s1                           /* spill */
-    mv a3, s3                           /* spill */
-    mv s0, a4                           /* spill */
-    mv a4, t1                           /* spill */
+    lw t6, 16(a3)                       /* memory */
+    xor t5, t0, a7
+    lw t0, 20(a1)                       /* memory */
+    lw s1, 20(a3)                       /* memory */
+    xor a6, a6, t2
+    lw s0, 24(a1)                       /* memory */
+    lw s3, 24(a3)                       /* memory */
+    xor t1, t1, t4
+    lw s2, 28(a1)                       /* memory */
+    lw s5, 28(a3)                       /* memory */
+    xor t3, t3, a5
+    sw t5, 80(sp)                       /* spill */
+    xor t5, a4, t6
+    xor a4, t0, s1
+    xor s0, s0, s3
+    xor s4, s2, s5
+    sw a0, 84(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, s1                           /* spill */
+    mv a5, s5                           /* spill */
+    mv t3, t1                           /* spill */
     mv t1, a6                           /* spill */
-    mv s1, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a7                           /* spill */
-    mv s3, s5                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, s2                           /* spill */
-    mv s2, s4                           /* spill */
+    lw a6, 80(sp)                       /* spill */
+    mv s2, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, s4                           /* spill */
     jal t0, duo_rounds.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, t3, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.5:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, t2, t5, gp   /* mask.b.unmask */
-    lw a6, 80(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, t2, t3, gp   /* mask.b.unmask */
+    lw s0, 84(sp)                       /* spill */
 duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s1, a0, gp   /* mask.b.unmask */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a0, t5, gp   /* mask.b.unmask */
 duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, s1, a2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, a0, s2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a2, s2, gp   /* mask.b.unmask */
 duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
-    sw t0, 0(a6)                        /* memory batch.duo:66 */
-    sw t1, 4(a6)                        /* memory */
-    sw t2, 8(a6)                        /* memory */
-    sw a7, 12(a6)                       /* memory */
-    sw s0, 16(a6)                       /* memory */
-    sw s1, 20(a6)                       /* memory */
-    sw a0, 24(a6)                       /* memory */
-    sw a1, 28(a6)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
+    sw t0, 0(s0)                        /* memory batch.duo:66 */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    sw a1, 20(s0)                       /* memory */
+    sw a2, 24(s0)                       /* memory */
+    sw a3, 28(s0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:41 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1107,6 +1183,7 @@ duo_reveal.11:
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
     lw ra, 128(sp)                      /* control */
     lw s7, 124(sp)                      /* control */
     lw s6, 120(sp)                      /* control */
@@ -1122,13 +1199,13 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 91e5417dc29d0e86", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 91e5417dc29d0e86", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1495 modelled cycles, 144 stack bytes, 1136 code bytes
- * interrupts wait for at most 845 modelled cycles
- * 847 instructions run: 520 logic, 116 clear, 84 control, 84 memory, 43 spill
+ * 1783 modelled cycles, 144 stack bytes, 1288 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 1101 instructions run: 728 logic, 160 clear, 86 control, 84 memory, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
@@ -1190,51 +1267,71 @@ duo_speck64_96_encrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t3, 0(a0)                        /* memory boundary.duo:5 */
+    lw a6, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
-    lw t4, 4(a0)                        /* memory */
+    lw a7, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw t5, 16(a0)                       /* memory */
+    lw t3, 16(a0)                       /* memory */
     lw a2, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
+    lw t4, 20(a0)                       /* memory */
     lw a3, 28(a0)                       /* memory */
-    lw s0, 32(a0)                       /* memory */
+    lw t5, 32(a0)                       /* memory */
     lw a4, 40(a0)                       /* memory */
-    lw s1, 36(a0)                       /* memory */
+    lw t6, 36(a0)                       /* memory */
     lw a5, 44(a0)                       /* memory */
     lw s2, 48(a0)                       /* memory */
-    lw a6, 56(a0)                       /* memory */
+    lw s0, 56(a0)                       /* memory */
     lw s3, 52(a0)                       /* memory */
-    lw a7, 60(a0)                       /* memory */
+    lw s1, 60(a0)                       /* memory */
     sw a0, 80(sp)                       /* spill */
     mv a0, a2                           /* spill */
     mv a2, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a1                           /* spill */
+    mv a4, s0                           /* spill */
+    mv s0, a1                           /* spill */
     mv a1, a3                           /* spill */
     mv a3, a5                           /* spill */
-    mv a5, a7                           /* spill */
+    mv a5, s1                           /* spill */
     jal t0, duo_rounds.8                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 80(sp)                       /* spill */
-    sw t3, 0(t0)                        /* memory batch.duo:66 */
+    sw a6, 0(t0)                        /* memory batch.duo:66 */
     sw t1, 8(t0)                        /* memory */
-    sw t4, 4(t0)                        /* memory */
+    sw a7, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
-    sw t5, 16(t0)                       /* memory */
+    sw t3, 16(t0)                       /* memory */
     sw a0, 24(t0)                       /* memory */
-    sw t6, 20(t0)                       /* memory */
+    sw t4, 20(t0)                       /* memory */
     sw a1, 28(t0)                       /* memory */
-    sw s0, 32(t0)                       /* memory */
+    sw t5, 32(t0)                       /* memory */
     sw a2, 40(t0)                       /* memory */
-    sw s1, 36(t0)                       /* memory */
+    sw t6, 36(t0)                       /* memory */
     sw a3, 44(t0)                       /* memory */
     sw s2, 48(t0)                       /* memory */
     sw a4, 56(t0)                       /* memory */
     sw s3, 52(t0)                       /* memory */
     sw a5, 60(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:46 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1306,20 +1403,28 @@ duo_rounds.11:
 .Lduo_rounds.11_1:
     lw a4, 200(t1)                      /* memory narrow.duo:11 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     lw a6, 192(t1)                      /* memory narrow.duo:11 */
     lw a5, 204(t1)                      /* memory */
     lw a7, 196(t1)                      /* memory */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
     addi t1, t1, -16                    /* control narrow.duo:8 */
+    addi t2, t2, -1                     /* control */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    addi t2, t2, -1                     /* control */
     bnez t2, .Lduo_rounds.11_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1331,11 +1436,11 @@ duo_rounds.11:
     .size duo_rounds.11, . - duo_rounds.11
     duo_record duo_rounds.11, "routine"
 
-/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 840 modelled cycles, 48 stack bytes, 1328 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 527 instructions run: 191 memory, 188 logic, 53 control, 48 clear, 47 spill
+ * 954 modelled cycles, 48 stack bytes, 1392 code bytes
+ * interrupts wait for at most 931 modelled cycles
+ * 639 instructions run: 240 logic, 193 memory, 102 clear, 53 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 13
@@ -1350,6 +1455,7 @@ duo_speck64_96_decrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1367,18 +1473,24 @@ duo_speck64_96_decrypt_alone:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
-    lw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw a0, 4(t0)                        /* memory */
+    lw a3, 108(t2)                      /* memory */
+    lw a5, 112(t2)                      /* memory */
+    xor a2, t1, a3
+    xor a4, a0, a5
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.11               /* control */
     nop                                 /* clear */
@@ -1413,6 +1525,7 @@ duo_reveal.13:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -1420,7 +1533,7 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 14
     .balign 4
@@ -1437,12 +1550,20 @@ duo_rounds.13:
     addi t1, t1, -16                    /* control narrow.duo:8 */
     addi t2, t2, -1                     /* control */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     bnez t2, .Lduo_rounds.13_1          /* control */
     nop                                 /* clear */
@@ -1455,11 +1576,11 @@ duo_rounds.13:
     .size duo_rounds.13, . - duo_rounds.13
     duo_record duo_rounds.13, "routine"
 
-/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 496 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 481 modelled cycles
- * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
+ * 601 modelled cycles, 32 stack bytes, 364 code bytes
+ * interrupts wait for at most 586 modelled cycles
+ * 385 instructions run: 186 logic, 83 clear, 58 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -1482,17 +1603,18 @@ duo_speck64_96_decrypt:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:57 */
-    lw t0, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    xor a4, t0, t2
+    xor t1, t1, a5
     sw a0, 8(sp)                        /* spill */
-    mv a0, a4                           /* spill */
+    mv a0, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
     jal t0, duo_rounds.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1527,13 +1649,13 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 495 modelled cycles, 32 stack bytes, 324 code bytes
- * interrupts wait for at most 480 modelled cycles
- * 279 instructions run: 130 logic, 60 memory, 51 control, 31 clear, 7 spill
+ * 599 modelled cycles, 32 stack bytes, 356 code bytes
+ * interrupts wait for at most 584 modelled cycles
+ * 383 instructions run: 182 logic, 83 clear, 60 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 16
@@ -1605,9 +1727,9 @@ duo_speck64_96_decrypt_shares:
     .type duo_rounds.16, %function
 duo_rounds.16:
     addi s3, zero, 13                   /* control */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
-    addi s3, zero, 6                    /* control */
+    addi s3, zero, 2                    /* control */
     addi s3, s3, -1                     /* control */
     bnez s3, .Lduo_rounds.16_1          /* control */
     nop                                 /* clear */
@@ -1638,6 +1760,7 @@ duo_rounds.16:
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -1680,42 +1803,61 @@ duo_rounds.16:
     lw s5, 204(s2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub speck.duo:13 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 1, 0x40, s6, t1, a0   /* mask.b.sub speck.duo:13 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, t5, s4   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 1, 0x40, s6, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, t5, a6, t3   /* mask.b.sub */
+    xor a2, s6, a3
+    xor a2, a2, s7
+    xor a6, t5, a7
+    xor a6, a6, t6
+    .insn r 0x5b, 1, 0x40, s6, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    xor s4, s6, s5
+    xor s4, s4, s7
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, t3, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    lw t5, 192(s2)                      /* memory speck.duo:13 */
-    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    lw t3, 192(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, s6, s6, gp   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
-    lw t6, 0(sp)                        /* clear speck.duo:13 */
-    lw t6, 196(s2)                      /* memory */
-    addi s2, s2, -16                    /* control narrow.duo:8 */
-    addi s3, s3, -1                     /* control */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    lw t4, 0(sp)                        /* clear speck.duo:13 */
+    lw t4, 196(s2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, t5, t1, a0   /* mask.b.sub speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    xor t1, t5, t2
+    xor t1, t1, t6
+    .insn r 0x5b, 1, 0x40, t3, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, t5, a6, s6   /* mask.b.sub */
+    xor a2, t3, a3
+    xor a2, a2, t4
+    xor a6, t5, a7
+    xor a6, a6, t6
+    .insn r 0x5b, 1, 0x40, t3, s4, s0   /* mask.b.sub */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    xor s4, t3, s5
+    xor s4, s4, t4
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
+    addi s2, s2, -16                    /* control narrow.duo:8 */
+    addi s3, s3, -1                     /* control */
+    mv t3, s6                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, s7                           /* spill */
     bnez s3, .Lduo_rounds.16_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1723,7 +1865,7 @@ duo_rounds.16:
     lw ra, 76(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
-    addi s3, zero, 8                    /* control */
+    addi s3, zero, 6                    /* control */
     bnez ra, .Lduo_rounds.16_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1735,11 +1877,11 @@ duo_rounds.16:
     .size duo_rounds.16, . - duo_rounds.16
     duo_record duo_rounds.16, "routine"
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1550 modelled cycles, 128 stack bytes, 1168 code bytes
- * interrupts wait for at most 872 modelled cycles
- * 879 instructions run: 536 logic, 140 clear, 80 control, 68 memory, 55 spill
+ * 1909 modelled cycles, 144 stack bytes, 1288 code bytes
+ * interrupts wait for at most 804 modelled cycles
+ * 1199 instructions run: 744 logic, 177 clear, 111 spill, 91 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits
@@ -1747,14 +1889,16 @@ duo_rounds.16:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_speck64.duo:64 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:64 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
     sw s3, 108(sp)                      /* control */
     sw s4, 112(sp)                      /* control */
     sw s5, 116(sp)                      /* control */
-    sw ra, 120(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1776,7 +1920,6 @@ duo_speck64_96_decrypt_batch:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1794,46 +1937,52 @@ duo_speck64_96_decrypt_batch:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory boundary.duo:5 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask */
-    lw a3, 20(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t3, t0, sp   /* mask.b.mask */
-    lw t0, 24(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
-    lw t1, 28(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 80(sp)                       /* spill */
-    mv a3, s1                           /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, s2                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a7, s3                           /* spill */
-    mv s1, s5                           /* spill */
+    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    lw t3, 16(a1)                       /* memory */
+    lw t6, 16(a3)                       /* memory */
+    xor t5, t0, t2
+    lw t0, 20(a1)                       /* memory */
+    lw s1, 20(a3)                       /* memory */
+    xor t1, t1, a5
+    lw s0, 24(a1)                       /* memory */
+    lw s3, 24(a3)                       /* memory */
+    xor a4, a4, a7
+    lw s2, 28(a1)                       /* memory */
+    lw s5, 28(a3)                       /* memory */
+    xor a6, a6, t4
+    sw t5, 80(sp)                       /* spill */
+    xor t5, t3, t6
+    xor t3, t0, s1
+    xor s0, s0, s3
+    xor s4, s2, s5
+    sw a0, 84(sp)                       /* spill */
+    mv a3, t4                           /* spill */
+    lw a0, 80(sp)                       /* spill */
+    mv a1, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, s1                           /* spill */
+    mv t4, t6                           /* spill */
+    mv t6, s5                           /* spill */
+    mv s1, s3                           /* spill */
     mv s2, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    sw t1, 84(sp)                       /* spill */
-    mv t1, t3                           /* spill */
-    mv t3, a4                           /* spill */
-    mv a4, t5                           /* spill */
-    lw t5, 84(sp)                       /* spill */
-    sw t2, 88(sp)                       /* spill */
-    mv t2, t4                           /* spill */
-    mv t4, a5                           /* spill */
-    mv a5, t6                           /* spill */
-    lw t6, 88(sp)                       /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, t5                           /* spill */
+    mv t5, s4                           /* spill */
     jal t0, duo_rounds.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1844,7 +1993,7 @@ duo_reveal.17:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
-    lw a0, 80(sp)                       /* spill */
+    lw a0, 84(sp)                       /* spill */
 duo_reveal.19:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.20:
@@ -1883,6 +2032,8 @@ duo_reveal.23:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -1908,27 +2059,28 @@ duo_reveal.23:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
-    lw ra, 120(sp)                      /* control */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
     lw s5, 116(sp)                      /* control */
     lw s4, 112(sp)                      /* control */
     lw s3, 108(sp)                      /* control */
     lw s2, 104(sp)                      /* control */
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 8999f3385966988c", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 8999f3385966988c", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1540 modelled cycles, 128 stack bytes, 1116 code bytes
- * interrupts wait for at most 875 modelled cycles
- * 866 instructions run: 520 logic, 137 clear, 84 memory, 80 control, 45 spill
+ * 1894 modelled cycles, 144 stack bytes, 1228 code bytes
+ * interrupts wait for at most 807 modelled cycles
+ * 1184 instructions run: 728 logic, 176 clear, 105 spill, 91 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 19
@@ -1936,14 +2088,16 @@ duo_reveal.23:
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -128                   /* control duo_speck64.duo:69 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:69 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
     sw s3, 108(sp)                      /* control */
     sw s4, 112(sp)                      /* control */
     sw s5, 116(sp)                      /* control */
-    sw ra, 120(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1982,6 +2136,8 @@ duo_speck64_96_decrypt_batch_shares:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -2053,6 +2209,8 @@ duo_speck64_96_decrypt_batch_shares:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -2077,14 +2235,16 @@ duo_speck64_96_decrypt_batch_shares:
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
-    lw ra, 120(sp)                      /* control */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
     lw s5, 116(sp)                      /* control */
     lw s4, 112(sp)                      /* control */
     lw s3, 108(sp)                      /* control */
     lw s2, 104(sp)                      /* control */
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2094,9 +2254,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1150 modelled cycles, 80 stack bytes, 640 code bytes
- * interrupts wait for at most 576 modelled cycles
- * 862 instructions run: 225 spill, 206 clear, 184 logic, 158 control, 89 memory
+ * 1200 modelled cycles, 64 stack bytes, 640 code bytes
+ * interrupts wait for at most 602 modelled cycles
+ * 912 instructions run: 236 logic, 225 spill, 204 clear, 158 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -2104,8 +2264,8 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -80                    /* control duo_speck64.duo:75 */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -64                    /* control duo_speck64.duo:75 */
+    sw ra, 48(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2117,7 +2277,6 @@ duo_speck64_128_expand:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2195,10 +2354,13 @@ duo_speck64_128_expand:
 .Lduo_speck64_128_expand_1:
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a4, a4, t1   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t5, a4, t1   /* mask.b.add */
     lw a3, 0(t0)                        /* memory speck.duo:29 */
-    xor a4, a4, a2                      /* speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, t5, a5                      /* speck.duo:7 */
+    xor a4, a4, t6
+    xor a4, a4, a2
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
     xor t5, t1, a3                      /* stored.duo:11 */
     addi a2, a2, 1                      /* control speck.duo:29 */
@@ -2214,12 +2376,11 @@ duo_speck64_128_expand:
     mv a4, a6                           /* spill */
     mv a6, t3                           /* spill */
     lw t3, 44(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t6, a5                           /* spill */
     mv a5, a7                           /* spill */
     mv a7, t4                           /* spill */
-    lw t4, 0(sp)                        /* clear */
-    lw t4, 48(sp)                       /* spill */
+    mv t4, t6                           /* spill */
     bnez a1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2259,9 +2420,8 @@ duo_speck64_128_expand:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    lw ra, 64(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
+    lw ra, 48(sp)                       /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2275,29 +2435,37 @@ duo_speck64_128_expand:
 duo_rounds.20:
     addi t2, zero, 9                    /* control */
 .Lduo_rounds.20_1:
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
     lw a4, 0(t1)                        /* memory narrow.duo:11 */
-    lw a6, 8(t1)                        /* memory */
+    lw t3, 8(t1)                        /* memory */
     lw a5, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    addi t2, t2, -1                     /* control */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    lw a4, 16(t1)                       /* memory narrow.duo:11 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    xor a0, a6, a1                      /* speck.duo:7 */
+    lw t4, 12(t1)                       /* memory narrow.duo:11 */
+    xor a0, a0, a7                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 16(t1)                       /* memory narrow.duo:11 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
-    lw a5, 20(t1)                       /* memory */
+    addi t2, t2, -1                     /* control */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    lw a7, 0(sp)                        /* clear narrow.duo:11 */
+    lw a7, 20(t1)                       /* memory */
     addi t1, t1, 24                     /* control narrow.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
     bnez t2, .Lduo_rounds.20_1          /* control */
     nop                                 /* clear */
@@ -2310,11 +2478,11 @@ duo_rounds.20:
     .size duo_rounds.20, . - duo_rounds.20
     duo_record duo_rounds.20, "routine"
 
-/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 847 modelled cycles, 48 stack bytes, 1360 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 531 instructions run: 193 memory, 193 logic, 57 clear, 47 spill, 41 control
+ * 929 modelled cycles, 48 stack bytes, 1424 code bytes
+ * interrupts wait for at most 906 modelled cycles
+ * 611 instructions run: 247 logic, 195 memory, 77 clear, 51 spill, 41 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 22
@@ -2329,6 +2497,7 @@ duo_speck64_128_encrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2346,18 +2515,24 @@ duo_speck64_128_encrypt_alone:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
-    lw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw a0, 4(t0)                        /* memory */
+    lw a3, 108(t2)                      /* memory */
+    lw a5, 112(t2)                      /* memory */
+    xor a2, t1, a3
+    xor a4, a0, a5
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.20               /* control */
     nop                                 /* clear */
@@ -2392,6 +2567,7 @@ duo_reveal.25:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -2399,7 +2575,7 @@ duo_reveal.25:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 5015c62cca33f7b6", duo_reveal.24, duo_reveal.25
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.24, duo_reveal.25
 
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 23
     .balign 4
@@ -2408,28 +2584,36 @@ duo_rounds.22:
     addi t2, zero, 9                    /* control */
 .Lduo_rounds.22_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
     lw a4, 0(t1)                        /* memory */
-    lw a6, 8(t1)                        /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 8(t1)                        /* memory speck.duo:7 */
     lw a5, 4(t1)                        /* memory */
-    lw a7, 12(t1)                       /* memory */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    lw t3, 16(t1)                       /* memory speck.duo:7 */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    lw t4, 12(t1)                       /* memory */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 0, 0x40, a0, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 16(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     addi t2, t2, -1                     /* control */
-    lw t4, 0(sp)                        /* clear speck.duo:7 */
-    lw t4, 20(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 20(t1)                       /* memory */
     addi t1, t1, 24                     /* control narrow.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
     bnez t2, .Lduo_rounds.22_1          /* control */
     nop                                 /* clear */
@@ -2442,11 +2626,11 @@ duo_rounds.22:
     .size duo_rounds.22, . - duo_rounds.22
     duo_record duo_rounds.22, "routine"
 
-/* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 507 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 492 modelled cycles
- * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
+ * 580 modelled cycles, 32 stack bytes, 412 code bytes
+ * interrupts wait for at most 565 modelled cycles
+ * 361 instructions run: 193 logic, 62 clear, 60 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -2471,17 +2655,18 @@ duo_speck64_128_encrypt:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:86 */
-    lw t0, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    xor a4, t0, t2
+    xor t1, t1, a5
     sw a0, 8(sp)                        /* spill */
-    mv a0, a4                           /* spill */
+    mv a0, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
     jal t0, duo_rounds.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2518,13 +2703,13 @@ duo_reveal.27:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c", duo_reveal.26, duo_reveal.27
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.26, duo_reveal.27
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 506 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 491 modelled cycles
- * 288 instructions run: 135 logic, 62 memory, 45 clear, 39 control, 7 spill
+ * 578 modelled cycles, 32 stack bytes, 408 code bytes
+ * interrupts wait for at most 563 modelled cycles
+ * 360 instructions run: 189 logic, 63 clear, 62 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 25
@@ -2600,38 +2785,38 @@ duo_speck64_128_encrypt_shares:
     .balign 4
     .type duo_rounds.25, %function
 duo_rounds.25:
-    addi a7, zero, 9                    /* control */
-    addi ra, zero, 2                    /* control */
+    addi s1, zero, 9                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
-    addi a7, zero, 5                    /* control */
-    addi a7, a7, -1                     /* control */
-    bnez a7, .Lduo_rounds.25_1          /* control */
+    addi s1, zero, 2                    /* control */
+    addi s1, s1, -1                     /* control */
+    bnez s1, .Lduo_rounds.25_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.25_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
-    sw s0, 20(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
-    sw s1, 24(sp)                       /* spill */
-    sw a0, 28(sp)                       /* spill */
-    sw a2, 36(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
-    sw a4, 44(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
     sw s2, 52(sp)                       /* spill */
-    sw a5, 48(sp)                       /* spill */
+    sw a7, 48(sp)                       /* spill */
     sw s3, 56(sp)                       /* spill */
     sw t3, 60(sp)                       /* spill */
     sw t5, 68(sp)                       /* spill */
     sw t4, 64(sp)                       /* spill */
     sw t6, 72(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
@@ -2649,99 +2834,125 @@ duo_rounds.25:
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw s0, 20(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
-    lw s1, 24(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    lw a6, 44(sp)                       /* spill */
     lw s2, 52(sp)                       /* spill */
-    lw a5, 48(sp)                       /* spill */
+    lw a7, 48(sp)                       /* spill */
     lw s3, 56(sp)                       /* spill */
     lw t3, 60(sp)                       /* spill */
     lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
 .Lduo_rounds.25_1:
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lw s4, 0(a6)                        /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, t5   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, t3, t3, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, t5, t5, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    lw s6, 8(a6)                        /* memory speck.duo:7 */
-    lw s5, 4(a6)                        /* memory */
-    lw s7, 12(a6)                       /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, t1   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, t5, a0   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, t3   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s4, t1, a6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s6, a0, t3   /* mask.b.add */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 0, 0x40, s4, a2, t5   /* mask.b.add */
+    lw s6, 0(s0)                        /* memory */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 0, 0x40, s4, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a6, a6, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, s4, a5                      /* speck.duo:7 */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x60, s4, t3, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t3, t5, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw s7, 0(sp)                        /* clear speck.duo:7 */
+    lw s7, 4(s0)                        /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, t3, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, t3, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lw t3, 16(a6)                       /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t1, t1, s6   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a0, s4   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a2, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a4, a4, s2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori speck.duo:8 */
-    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, t4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t1, a6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t5, a0, s4   /* mask.b.add */
+    xor t1, t3, t2
+    xor t1, t1, t4
+    xor a0, t5, a1
+    xor a0, a0, t6
+    .insn r 0x5b, 0, 0x40, t3, a2, s6   /* mask.b.add */
+    lw t5, 8(s0)                        /* memory */
+    xor a2, t3, a3
+    xor a2, a2, t4
+    .insn r 0x5b, 0, 0x40, t3, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a6, a6, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, t3, a5                      /* speck.duo:7 */
+    xor a4, a4, t4
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
-    lw t4, 0(sp)                        /* clear speck.duo:7 */
-    lw t4, 20(a6)                       /* memory */
-    addi a6, a6, 24                     /* control narrow.duo:8 */
-    addi a7, a7, -1                     /* control */
-    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor speck.duo:7 */
-    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t3   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, s6, t1   /* mask.b.xor speck.duo:8 */
-    .insn r 0x5b, 4, 0x40, t5, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    lw t6, 0(sp)                        /* clear speck.duo:7 */
+    lw t6, 12(s0)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    bnez a7, .Lduo_rounds.25_1          /* control */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t3, t1, a6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, t5, a0, s4   /* mask.b.add */
+    xor t1, t3, t2
+    xor t1, t1, t4
+    xor a0, t5, a1
+    xor a0, a0, t6
+    .insn r 0x5b, 0, 0x40, t3, a2, s6   /* mask.b.add */
+    lw t5, 16(s0)                       /* memory */
+    xor a2, t3, a3
+    xor a2, a2, t4
+    .insn r 0x5b, 0, 0x40, t3, a4, s2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a6, a6, t4   /* mask.b.rori speck.duo:8 */
+    xor a4, t3, a5                      /* speck.duo:7 */
+    xor a4, a4, t4
+    .insn r 0x5b, 2, 0x60, s4, s4, t4   /* mask.b.rori speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, s6, s6, t4   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
+    lw t6, 0(sp)                        /* clear speck.duo:7 */
+    lw t6, 20(s0)                       /* memory */
+    addi s0, s0, 24                     /* control narrow.duo:8 */
+    addi s1, s1, -1                     /* control */
+    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, t3, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t5, s6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
+    bnez s1, .Lduo_rounds.25_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 76(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
-    addi a7, zero, 5                    /* control */
+    addi s1, zero, 4                    /* control */
     bnez ra, .Lduo_rounds.25_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2753,11 +2964,11 @@ duo_rounds.25:
     .size duo_rounds.25, . - duo_rounds.25
     duo_record duo_rounds.25, "routine"
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1517 modelled cycles, 144 stack bytes, 1248 code bytes
- * interrupts wait for at most 780 modelled cycles
- * 871 instructions run: 556 logic, 124 clear, 72 control, 70 memory, 49 spill
+ * 1868 modelled cycles, 144 stack bytes, 1388 code bytes
+ * interrupts wait for at most 762 modelled cycles
+ * 1176 instructions run: 772 logic, 165 clear, 82 spill, 79 control, 78 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits
@@ -2795,6 +3006,7 @@ duo_speck64_128_encrypt_batch:
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2818,65 +3030,72 @@ duo_speck64_128_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory boundary.duo:5 */
-    lw t0, 4(a1)                        /* memory */
+    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw a7, 0(a3)                        /* memory */
+    lw a6, 4(a1)                        /* memory */
+    lw t2, 4(a3)                        /* memory */
     lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
+    lw t4, 8(a3)                        /* memory */
+    lw t3, 12(a1)                       /* memory */
+    lw a5, 12(a3)                       /* memory */
     lw a4, 16(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t3, a3, sp   /* mask.b.mask */
-    lw a3, 20(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a6, t0, sp   /* mask.b.mask */
-    lw t0, 24(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
-    lw t1, 28(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 80(sp)                       /* spill */
-    mv a0, s0                           /* spill */
-    mv a1, s1                           /* spill */
-    mv a3, s3                           /* spill */
-    mv s0, a4                           /* spill */
-    mv a4, t1                           /* spill */
+    lw t6, 16(a3)                       /* memory */
+    xor t5, t0, a7
+    lw t0, 20(a1)                       /* memory */
+    lw s1, 20(a3)                       /* memory */
+    xor a6, a6, t2
+    lw s0, 24(a1)                       /* memory */
+    lw s3, 24(a3)                       /* memory */
+    xor t1, t1, t4
+    lw s2, 28(a1)                       /* memory */
+    lw s5, 28(a3)                       /* memory */
+    xor t3, t3, a5
+    sw t5, 80(sp)                       /* spill */
+    xor t5, a4, t6
+    xor a4, t0, s1
+    xor s0, s0, s3
+    xor s4, s2, s5
+    sw a0, 84(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a3, s1                           /* spill */
+    mv a5, s5                           /* spill */
+    mv t3, t1                           /* spill */
     mv t1, a6                           /* spill */
-    mv s1, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a7                           /* spill */
-    mv s3, s5                           /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, s2                           /* spill */
-    mv s2, s4                           /* spill */
+    lw a6, 80(sp)                       /* spill */
+    mv s2, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, s4                           /* spill */
     jal t0, duo_rounds.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.28:
-    .insn r 0x5b, 0, 0x00, t0, t3, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask boundary.duo:10 */
 duo_reveal.29:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.30:
-    .insn r 0x5b, 0, 0x00, t2, t5, gp   /* mask.b.unmask */
-    lw a6, 80(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x00, t2, t3, gp   /* mask.b.unmask */
+    lw s0, 84(sp)                       /* spill */
 duo_reveal.31:
-    .insn r 0x5b, 0, 0x00, a7, a0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, s1, a0, gp   /* mask.b.unmask */
 duo_reveal.32:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a0, t5, gp   /* mask.b.unmask */
 duo_reveal.33:
-    .insn r 0x5b, 0, 0x00, s1, a2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.34:
-    .insn r 0x5b, 0, 0x00, a0, s2, gp   /* mask.b.unmask */
+    .insn r 0x5b, 0, 0x00, a2, s2, gp   /* mask.b.unmask */
 duo_reveal.35:
-    .insn r 0x5b, 0, 0x00, a1, a4, gp   /* mask.b.unmask */
-    sw t0, 0(a6)                        /* memory batch.duo:66 */
-    sw t1, 4(a6)                        /* memory */
-    sw t2, 8(a6)                        /* memory */
-    sw a7, 12(a6)                       /* memory */
-    sw s0, 16(a6)                       /* memory */
-    sw s1, 20(a6)                       /* memory */
-    sw a0, 24(a6)                       /* memory */
-    sw a1, 28(a6)                       /* memory */
+    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
+    sw t0, 0(s0)                        /* memory batch.duo:66 */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    sw a1, 20(s0)                       /* memory */
+    sw a2, 24(s0)                       /* memory */
+    sw a3, 28(s0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:93 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2923,6 +3142,7 @@ duo_reveal.35:
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
     lw ra, 128(sp)                      /* control */
     lw s7, 124(sp)                      /* control */
     lw s6, 120(sp)                      /* control */
@@ -2938,13 +3158,13 @@ duo_reveal.35:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words, answers 1e4afd82d64b257c", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31, duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers 1e4afd82d64b257c", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31, duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1515 modelled cycles, 144 stack bytes, 1228 code bytes
- * interrupts wait for at most 783 modelled cycles
- * 866 instructions run: 540 logic, 125 clear, 86 memory, 72 control, 43 spill
+ * 1857 modelled cycles, 144 stack bytes, 1332 code bytes
+ * interrupts wait for at most 765 modelled cycles
+ * 1162 instructions run: 756 logic, 164 clear, 86 memory, 79 control, 77 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 28
@@ -3006,46 +3226,46 @@ duo_speck64_128_encrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t3, 0(a0)                        /* memory boundary.duo:5 */
+    lw a6, 0(a0)                        /* memory boundary.duo:5 */
     lw t1, 8(a0)                        /* memory */
-    lw t4, 4(a0)                        /* memory */
+    lw a7, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
-    lw t5, 16(a0)                       /* memory */
+    lw t3, 16(a0)                       /* memory */
     lw a2, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
+    lw t4, 20(a0)                       /* memory */
     lw a3, 28(a0)                       /* memory */
-    lw s0, 32(a0)                       /* memory */
+    lw t5, 32(a0)                       /* memory */
     lw a4, 40(a0)                       /* memory */
-    lw s1, 36(a0)                       /* memory */
+    lw t6, 36(a0)                       /* memory */
     lw a5, 44(a0)                       /* memory */
     lw s2, 48(a0)                       /* memory */
-    lw a6, 56(a0)                       /* memory */
+    lw s0, 56(a0)                       /* memory */
     lw s3, 52(a0)                       /* memory */
-    lw a7, 60(a0)                       /* memory */
+    lw s1, 60(a0)                       /* memory */
     sw a0, 80(sp)                       /* spill */
     mv a0, a2                           /* spill */
     mv a2, a4                           /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, a1                           /* spill */
+    mv a4, s0                           /* spill */
+    mv s0, a1                           /* spill */
     mv a1, a3                           /* spill */
     mv a3, a5                           /* spill */
-    mv a5, a7                           /* spill */
+    mv a5, s1                           /* spill */
     jal t0, duo_rounds.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 80(sp)                       /* spill */
-    sw t3, 0(t0)                        /* memory batch.duo:66 */
+    sw a6, 0(t0)                        /* memory batch.duo:66 */
     sw t1, 8(t0)                        /* memory */
-    sw t4, 4(t0)                        /* memory */
+    sw a7, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
-    sw t5, 16(t0)                       /* memory */
+    sw t3, 16(t0)                       /* memory */
     sw a0, 24(t0)                       /* memory */
-    sw t6, 20(t0)                       /* memory */
+    sw t4, 20(t0)                       /* memory */
     sw a1, 28(t0)                       /* memory */
-    sw s0, 32(t0)                       /* memory */
+    sw t5, 32(t0)                       /* memory */
     sw a2, 40(t0)                       /* memory */
-    sw s1, 36(t0)                       /* memory */
+    sw t6, 36(t0)                       /* memory */
     sw a3, 44(t0)                       /* memory */
     sw s2, 48(t0)                       /* memory */
     sw a4, 56(t0)                       /* memory */
@@ -3125,24 +3345,36 @@ duo_rounds.28:
     lw a6, 200(t1)                      /* memory narrow.duo:11 */
     lw a5, 212(t1)                      /* memory */
     lw a7, 204(t1)                      /* memory */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
-    lw t3, 192(t1)                      /* memory narrow.duo:11 */
+    lw t3, 192(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
-    addi t2, t2, -1                     /* control */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub speck.duo:13 */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    addi t2, t2, -1                     /* control */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     lw t4, 0(sp)                        /* clear narrow.duo:11 */
     lw t4, 196(t1)                      /* memory */
     addi t1, t1, -24                    /* control narrow.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     bnez t2, .Lduo_rounds.28_1          /* control */
     nop                                 /* clear */
@@ -3155,11 +3387,11 @@ duo_rounds.28:
     .size duo_rounds.28, . - duo_rounds.28
     duo_record duo_rounds.28, "routine"
 
-/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 847 modelled cycles, 48 stack bytes, 1360 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 531 instructions run: 193 memory, 193 logic, 57 clear, 47 spill, 41 control
+ * 974 modelled cycles, 48 stack bytes, 1440 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 647 instructions run: 247 logic, 195 memory, 113 clear, 51 spill, 41 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 30
@@ -3174,6 +3406,7 @@ duo_speck64_128_decrypt_alone:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -3191,18 +3424,24 @@ duo_speck64_128_decrypt_alone:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     sw a0, 12(sp)                       /* spill */
     sw a2, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
     mv t1, a2                           /* spill */
     mv t2, a3                           /* spill */
     jal t0, duo_remask.0                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
     lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
-    lw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x00, a2, t1, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a0, t2, sp   /* mask.b.mask */
+    lw a0, 4(t0)                        /* memory */
+    lw a3, 108(t2)                      /* memory */
+    lw a5, 112(t2)                      /* memory */
+    xor a2, t1, a3
+    xor a4, a0, a5
+    mv a0, a4                           /* spill */
+    mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
     jal t0, duo_rounds.28               /* control */
     nop                                 /* clear */
@@ -3237,6 +3476,7 @@ duo_reveal.37:
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
     sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
     lw ra, 32(sp)                       /* control */
     addi sp, sp, 48                     /* control */
     jr ra                               /* control */
@@ -3244,7 +3484,7 @@ duo_reveal.37:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words, answers 44ff95dd5f094723", duo_reveal.36, duo_reveal.37
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.36, duo_reveal.37
 
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 31
     .balign 4
@@ -3260,21 +3500,33 @@ duo_rounds.30:
     lw t3, 192(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub speck.duo:13 */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
     addi t2, t2, -1                     /* control */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     lw t4, 0(sp)                        /* clear speck.duo:13 */
     lw t4, 196(t1)                      /* memory */
     addi t1, t1, -24                    /* control narrow.duo:8 */
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a0, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    nop                                 /* clear */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
     bnez t2, .Lduo_rounds.30_1          /* control */
     nop                                 /* clear */
@@ -3287,11 +3539,11 @@ duo_rounds.30:
     .size duo_rounds.30, . - duo_rounds.30
     duo_record duo_rounds.30, "routine"
 
-/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 516 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 501 modelled cycles
- * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
+ * 625 modelled cycles, 32 stack bytes, 428 code bytes
+ * interrupts wait for at most 610 modelled cycles
+ * 397 instructions run: 193 logic, 98 clear, 60 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -3316,17 +3568,18 @@ duo_speck64_128_decrypt:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory duo_speck64.duo:109 */
-    lw t0, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x00, t1, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, t0, sp   /* mask.b.mask */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    xor a4, t0, t2
+    xor t1, t1, a5
     sw a0, 8(sp)                        /* spill */
-    mv a0, a4                           /* spill */
+    mv a0, t1                           /* spill */
     mv a1, a5                           /* spill */
     mv a3, t2                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
     jal t0, duo_rounds.30               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3363,13 +3616,13 @@ duo_reveal.39:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e", duo_reveal.38, duo_reveal.39
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.38, duo_reveal.39
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 515 modelled cycles, 32 stack bytes, 372 code bytes
- * interrupts wait for at most 500 modelled cycles
- * 287 instructions run: 135 logic, 62 memory, 44 clear, 39 control, 7 spill
+ * 623 modelled cycles, 32 stack bytes, 420 code bytes
+ * interrupts wait for at most 608 modelled cycles
+ * 395 instructions run: 189 logic, 98 clear, 62 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 33
@@ -3445,9 +3698,9 @@ duo_speck64_128_decrypt_shares:
     .type duo_rounds.33, %function
 duo_rounds.33:
     addi s3, zero, 9                    /* control */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
-    addi s3, zero, 5                    /* control */
+    addi s3, zero, 2                    /* control */
     addi s3, s3, -1                     /* control */
     bnez s3, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
@@ -3478,6 +3731,7 @@ duo_rounds.33:
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -3520,65 +3774,92 @@ duo_rounds.33:
     lw s5, 212(s2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub speck.duo:13 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    .insn r 0x5b, 1, 0x40, s6, t1, a0   /* mask.b.sub speck.duo:13 */
     .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, t5, s4   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 1, 0x40, s6, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, t5, a6, t3   /* mask.b.sub */
+    xor a2, s6, a3
+    xor a2, a2, s7
+    xor a6, t5, a7
+    xor a6, a6, t6
+    .insn r 0x5b, 1, 0x40, s6, s4, s0   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    xor s4, s6, s5
+    xor s4, s4, s7
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, t3, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    lw t5, 200(s2)                      /* memory speck.duo:13 */
+    lw t3, 200(s2)                      /* memory speck.duo:13 */
     .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, s6, s6, gp   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
-    lw t6, 0(sp)                        /* clear speck.duo:13 */
-    lw t6, 204(s2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor */
+    lw t4, 0(sp)                        /* clear speck.duo:13 */
+    lw t4, 204(s2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, t5, t1, a0   /* mask.b.sub speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    xor t1, t5, t2
+    xor t1, t1, t6
+    .insn r 0x5b, 1, 0x40, t3, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, t5, a6, s6   /* mask.b.sub */
+    xor a2, t3, a3
+    xor a2, a2, t4
+    xor a6, t5, a7
+    xor a6, a6, t6
+    .insn r 0x5b, 1, 0x40, t3, s4, s0   /* mask.b.sub */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    xor s4, t3, s5
+    xor s4, s4, t4
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s6, s6, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    lw t5, 192(s2)                      /* memory speck.duo:13 */
-    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t3, t3, gp   /* mask.b.rori */
+    lw t3, 192(s2)                      /* memory speck.duo:13 */
+    .insn r 0x5b, 2, 0x60, a4, a4, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 2, 0x60, s6, s6, gp   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, gp   /* mask.b.rori */
-    lw t6, 0(sp)                        /* clear speck.duo:13 */
-    lw t6, 196(s2)                      /* memory */
-    addi s2, s2, -24                    /* control narrow.duo:8 */
-    addi s3, s3, -1                     /* control */
-    .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, t5   /* mask.b.xor */
-    .insn r 0x5b, 1, 0x40, t1, t1, a0   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a2, a2, a4   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, a6, a6, t3   /* mask.b.sub */
-    .insn r 0x5b, 1, 0x40, s4, s4, s0   /* mask.b.sub */
+    lw t4, 0(sp)                        /* clear speck.duo:13 */
+    lw t4, 196(s2)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, t5, t1, a0   /* mask.b.sub speck.duo:13 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    xor t1, t5, t2
+    xor t1, t1, t6
+    .insn r 0x5b, 1, 0x40, t3, a2, a4   /* mask.b.sub */
+    .insn r 0x5b, 1, 0x40, t5, a6, s6   /* mask.b.sub */
+    xor a2, t3, a3
+    xor a2, a2, t4
+    xor a6, t5, a7
+    xor a6, a6, t6
+    .insn r 0x5b, 1, 0x40, t3, s4, s0   /* mask.b.sub */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
+    xor s4, t3, s5
+    xor s4, s4, t4
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
+    addi s2, s2, -24                    /* control narrow.duo:8 */
+    addi s3, s3, -1                     /* control */
+    mv t3, s6                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t4, s7                           /* spill */
     bnez s3, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3586,7 +3867,7 @@ duo_rounds.33:
     lw ra, 76(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
-    addi s3, zero, 5                    /* control */
+    addi s3, zero, 4                    /* control */
     bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3598,11 +3879,11 @@ duo_rounds.33:
     .size duo_rounds.33, . - duo_rounds.33
     duo_record duo_rounds.33, "routine"
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1572 modelled cycles, 128 stack bytes, 1260 code bytes
- * interrupts wait for at most 808 modelled cycles
- * 890 instructions run: 556 logic, 141 clear, 70 memory, 68 control, 55 spill
+ * 1919 modelled cycles, 144 stack bytes, 1412 code bytes
+ * interrupts wait for at most 782 modelled cycles
+ * 1206 instructions run: 772 logic, 174 clear, 103 spill, 79 control, 78 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits
@@ -3610,14 +3891,16 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_speck64.duo:116 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:116 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
     sw s3, 108(sp)                      /* control */
     sw s4, 112(sp)                      /* control */
     sw s5, 116(sp)                      /* control */
-    sw ra, 120(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3639,7 +3922,6 @@ duo_speck64_128_decrypt_batch:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -3657,46 +3939,52 @@ duo_speck64_128_decrypt_batch:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a3, 0(a1)                        /* memory boundary.duo:5 */
-    lw t0, 4(a1)                        /* memory */
-    lw t1, 8(a1)                        /* memory */
-    lw t2, 12(a1)                       /* memory */
-    lw a4, 16(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, a6, a3, sp   /* mask.b.mask */
-    lw a3, 20(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t3, t0, sp   /* mask.b.mask */
-    lw t0, 24(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, t5, t1, sp   /* mask.b.mask */
-    lw t1, 28(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x00, s0, t2, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, a4, a4, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s2, a3, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, s4, t0, sp   /* mask.b.mask */
-    .insn r 0x5b, 0, 0x00, t1, t1, sp   /* mask.b.mask */
-    sw a0, 80(sp)                       /* spill */
-    mv a3, s1                           /* spill */
-    mv a0, a6                           /* spill */
-    mv a6, s2                           /* spill */
-    mv a1, a7                           /* spill */
-    mv a7, s3                           /* spill */
-    mv s1, s5                           /* spill */
+    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw t2, 0(a3)                        /* memory */
+    lw t1, 4(a1)                        /* memory */
+    lw a5, 4(a3)                        /* memory */
+    lw a4, 8(a1)                        /* memory */
+    lw a7, 8(a3)                        /* memory */
+    lw a6, 12(a1)                       /* memory */
+    lw t4, 12(a3)                       /* memory */
+    lw t3, 16(a1)                       /* memory */
+    lw t6, 16(a3)                       /* memory */
+    xor t5, t0, t2
+    lw t0, 20(a1)                       /* memory */
+    lw s1, 20(a3)                       /* memory */
+    xor t1, t1, a5
+    lw s0, 24(a1)                       /* memory */
+    lw s3, 24(a3)                       /* memory */
+    xor a4, a4, a7
+    lw s2, 28(a1)                       /* memory */
+    lw s5, 28(a3)                       /* memory */
+    xor a6, a6, t4
+    sw t5, 80(sp)                       /* spill */
+    xor t5, t3, t6
+    xor t3, t0, s1
+    xor s0, s0, s3
+    xor s4, s2, s5
+    sw a0, 84(sp)                       /* spill */
+    mv a3, t4                           /* spill */
+    lw a0, 80(sp)                       /* spill */
+    mv a1, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a5, a7                           /* spill */
+    mv a7, s1                           /* spill */
+    mv t4, t6                           /* spill */
+    mv t6, s5                           /* spill */
+    mv s1, s3                           /* spill */
     mv s2, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    sw t1, 84(sp)                       /* spill */
-    mv t1, t3                           /* spill */
-    mv t3, a4                           /* spill */
-    mv a4, t5                           /* spill */
-    lw t5, 84(sp)                       /* spill */
-    sw t2, 88(sp)                       /* spill */
-    mv t2, t4                           /* spill */
-    mv t4, a5                           /* spill */
-    mv a5, t6                           /* spill */
-    lw t6, 88(sp)                       /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, t5                           /* spill */
+    mv t5, s4                           /* spill */
     jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3707,7 +3995,7 @@ duo_reveal.41:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.42:
     .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
-    lw a0, 80(sp)                       /* spill */
+    lw a0, 84(sp)                       /* spill */
 duo_reveal.43:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
 duo_reveal.44:
@@ -3746,6 +4034,8 @@ duo_reveal.47:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -3771,27 +4061,28 @@ duo_reveal.47:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
-    lw ra, 120(sp)                      /* control */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
     lw s5, 116(sp)                      /* control */
     lw s4, 112(sp)                      /* control */
     lw s3, 108(sp)                      /* control */
     lw s2, 104(sp)                      /* control */
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words, answers d28efdcdb0709b13", duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43, duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers d28efdcdb0709b13", duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43, duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1562 modelled cycles, 128 stack bytes, 1208 code bytes
- * interrupts wait for at most 811 modelled cycles
- * 877 instructions run: 540 logic, 138 clear, 86 memory, 68 control, 45 spill
+ * 1904 modelled cycles, 144 stack bytes, 1352 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 1191 instructions run: 756 logic, 173 clear, 97 spill, 86 memory, 79 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 36
@@ -3799,14 +4090,16 @@ duo_reveal.47:
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -128                   /* control duo_speck64.duo:121 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:121 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
     sw s3, 108(sp)                      /* control */
     sw s4, 112(sp)                      /* control */
     sw s5, 116(sp)                      /* control */
-    sw ra, 120(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3845,6 +4138,8 @@ duo_speck64_128_decrypt_batch_shares:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -3916,6 +4211,8 @@ duo_speck64_128_decrypt_batch_shares:
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
     or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -3940,14 +4237,16 @@ duo_speck64_128_decrypt_batch_shares:
     sw zero, 72(sp)                     /* clear */
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
-    lw ra, 120(sp)                      /* control */
+    lw ra, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
     lw s5, 116(sp)                      /* control */
     lw s4, 112(sp)                      /* control */
     lw s3, 108(sp)                      /* control */
     lw s2, 104(sp)                      /* control */
     lw s1, 100(sp)                      /* control */
     lw s0, 96(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
+    addi sp, sp, 144                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

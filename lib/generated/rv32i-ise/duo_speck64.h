@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_702287E40D0EE08F_H
-#define DUO_GENERATED_702287E40D0EE08F_H
+#ifndef DUO_GENERATED_B7444ED5EB845C88_H
+#define DUO_GENERATED_B7444ED5EB845C88_H
 
 #include <stdint.h>
 
@@ -33,9 +33,9 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 942 modelled cycles, 32 stack bytes, 344 code bytes
- * interrupts wait for at most 925 modelled cycles
- * 683 instructions run: 177 logic, 151 spill, 136 control, 135 clear, 84 memory
+ * 990 modelled cycles, 32 stack bytes, 344 code bytes
+ * interrupts wait for at most 975 modelled cycles
+ * 731 instructions run: 227 logic, 151 spill, 136 control, 133 clear, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -43,37 +43,37 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 #define DUO_SPECK64_96_EXPAND_KEYS_WORDS 52
 #define DUO_SPECK64_96_EXPAND_KEY_WORDS 6
 
-/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 840 modelled cycles, 48 stack bytes, 1328 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 527 instructions run: 191 memory, 188 logic, 53 control, 48 clear, 47 spill
+ * 928 modelled cycles, 48 stack bytes, 1384 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 613 instructions run: 240 logic, 193 memory, 76 clear, 53 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_96_ENCRYPT_ALONE_RANDOM_WORDS 29
 #define DUO_SPECK64_96_ENCRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_ALONE_KEYS_WORDS 54
 
-/* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 496 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 481 modelled cycles
- * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
+ * 579 modelled cycles, 32 stack bytes, 372 code bytes
+ * interrupts wait for at most 564 modelled cycles
+ * 363 instructions run: 186 logic, 61 clear, 58 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_RANDOM_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_RESULT_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_ENCRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 495 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 480 modelled cycles
- * 280 instructions run: 130 logic, 60 memory, 51 control, 32 clear, 7 spill
+ * 577 modelled cycles, 32 stack bytes, 368 code bytes
+ * interrupts wait for at most 562 modelled cycles
+ * 362 instructions run: 182 logic, 62 clear, 60 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -81,24 +81,24 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1497 modelled cycles, 144 stack bytes, 1156 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 852 instructions run: 536 logic, 115 clear, 84 control, 68 memory, 49 spill
+ * 1794 modelled cycles, 144 stack bytes, 1348 code bytes
+ * interrupts wait for at most 877 modelled cycles
+ * 1116 instructions run: 744 logic, 162 clear, 86 control, 76 memory, 48 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 8
 #define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1495 modelled cycles, 144 stack bytes, 1136 code bytes
- * interrupts wait for at most 845 modelled cycles
- * 847 instructions run: 520 logic, 116 clear, 84 control, 84 memory, 43 spill
+ * 1783 modelled cycles, 144 stack bytes, 1288 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 1101 instructions run: 728 logic, 160 clear, 86 control, 84 memory, 43 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -106,37 +106,37 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 840 modelled cycles, 48 stack bytes, 1328 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 527 instructions run: 191 memory, 188 logic, 53 control, 48 clear, 47 spill
+ * 954 modelled cycles, 48 stack bytes, 1392 code bytes
+ * interrupts wait for at most 931 modelled cycles
+ * 639 instructions run: 240 logic, 193 memory, 102 clear, 53 control, 51 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_96_DECRYPT_ALONE_RANDOM_WORDS 29
 #define DUO_SPECK64_96_DECRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_ALONE_KEYS_WORDS 54
 
-/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 496 modelled cycles, 32 stack bytes, 328 code bytes
- * interrupts wait for at most 481 modelled cycles
- * 280 instructions run: 134 logic, 56 memory, 51 control, 31 clear, 8 spill
+ * 601 modelled cycles, 32 stack bytes, 364 code bytes
+ * interrupts wait for at most 586 modelled cycles
+ * 385 instructions run: 186 logic, 83 clear, 58 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_RANDOM_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_RESULT_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_96_DECRYPT_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 495 modelled cycles, 32 stack bytes, 324 code bytes
- * interrupts wait for at most 480 modelled cycles
- * 279 instructions run: 130 logic, 60 memory, 51 control, 31 clear, 7 spill
+ * 599 modelled cycles, 32 stack bytes, 356 code bytes
+ * interrupts wait for at most 584 modelled cycles
+ * 383 instructions run: 182 logic, 83 clear, 60 memory, 51 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -144,24 +144,24 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 0 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1550 modelled cycles, 128 stack bytes, 1168 code bytes
- * interrupts wait for at most 872 modelled cycles
- * 879 instructions run: 536 logic, 140 clear, 80 control, 68 memory, 55 spill
+ * 1909 modelled cycles, 144 stack bytes, 1288 code bytes
+ * interrupts wait for at most 804 modelled cycles
+ * 1199 instructions run: 744 logic, 177 clear, 111 spill, 91 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 8
 #define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1540 modelled cycles, 128 stack bytes, 1116 code bytes
- * interrupts wait for at most 875 modelled cycles
- * 866 instructions run: 520 logic, 137 clear, 84 memory, 80 control, 45 spill
+ * 1894 modelled cycles, 144 stack bytes, 1228 code bytes
+ * interrupts wait for at most 807 modelled cycles
+ * 1184 instructions run: 728 logic, 176 clear, 105 spill, 91 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -171,9 +171,9 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1150 modelled cycles, 80 stack bytes, 640 code bytes
- * interrupts wait for at most 576 modelled cycles
- * 862 instructions run: 225 spill, 206 clear, 184 logic, 158 control, 89 memory
+ * 1200 modelled cycles, 64 stack bytes, 640 code bytes
+ * interrupts wait for at most 602 modelled cycles
+ * 912 instructions run: 236 logic, 225 spill, 204 clear, 158 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -181,37 +181,37 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 #define DUO_SPECK64_128_EXPAND_KEYS_WORDS 54
 #define DUO_SPECK64_128_EXPAND_KEY_WORDS 8
 
-/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 847 modelled cycles, 48 stack bytes, 1360 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 531 instructions run: 193 memory, 193 logic, 57 clear, 47 spill, 41 control
+ * 929 modelled cycles, 48 stack bytes, 1424 code bytes
+ * interrupts wait for at most 906 modelled cycles
+ * 611 instructions run: 247 logic, 195 memory, 77 clear, 51 spill, 41 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_128_ENCRYPT_ALONE_RANDOM_WORDS 29
 #define DUO_SPECK64_128_ENCRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_ALONE_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 507 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 492 modelled cycles
- * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
+ * 580 modelled cycles, 32 stack bytes, 412 code bytes
+ * interrupts wait for at most 565 modelled cycles
+ * 361 instructions run: 193 logic, 62 clear, 60 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_RANDOM_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_RESULT_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_ENCRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 506 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 491 modelled cycles
- * 288 instructions run: 135 logic, 62 memory, 45 clear, 39 control, 7 spill
+ * 578 modelled cycles, 32 stack bytes, 408 code bytes
+ * interrupts wait for at most 563 modelled cycles
+ * 360 instructions run: 189 logic, 63 clear, 62 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -219,24 +219,24 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1517 modelled cycles, 144 stack bytes, 1248 code bytes
- * interrupts wait for at most 780 modelled cycles
- * 871 instructions run: 556 logic, 124 clear, 72 control, 70 memory, 49 spill
+ * 1868 modelled cycles, 144 stack bytes, 1388 code bytes
+ * interrupts wait for at most 762 modelled cycles
+ * 1176 instructions run: 772 logic, 165 clear, 82 spill, 79 control, 78 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 8
 #define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1515 modelled cycles, 144 stack bytes, 1228 code bytes
- * interrupts wait for at most 783 modelled cycles
- * 866 instructions run: 540 logic, 125 clear, 86 memory, 72 control, 43 spill
+ * 1857 modelled cycles, 144 stack bytes, 1332 code bytes
+ * interrupts wait for at most 765 modelled cycles
+ * 1162 instructions run: 756 logic, 164 clear, 86 memory, 79 control, 77 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -244,37 +244,37 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 27 random words
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 847 modelled cycles, 48 stack bytes, 1360 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 531 instructions run: 193 memory, 193 logic, 57 clear, 47 spill, 41 control
+ * 974 modelled cycles, 48 stack bytes, 1440 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 647 instructions run: 247 logic, 195 memory, 113 clear, 51 spill, 41 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 27
+#define DUO_SPECK64_128_DECRYPT_ALONE_RANDOM_WORDS 29
 #define DUO_SPECK64_128_DECRYPT_ALONE_RESULT_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_ALONE_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_ALONE_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 516 modelled cycles, 32 stack bytes, 376 code bytes
- * interrupts wait for at most 501 modelled cycles
- * 288 instructions run: 139 logic, 58 memory, 44 clear, 39 control, 8 spill
+ * 625 modelled cycles, 32 stack bytes, 428 code bytes
+ * interrupts wait for at most 610 modelled cycles
+ * 397 instructions run: 193 logic, 98 clear, 60 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_RANDOM_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_RESULT_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_BLOCK_WORDS 2
 #define DUO_SPECK64_128_DECRYPT_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 515 modelled cycles, 32 stack bytes, 372 code bytes
- * interrupts wait for at most 500 modelled cycles
- * 287 instructions run: 135 logic, 62 memory, 44 clear, 39 control, 7 spill
+ * 623 modelled cycles, 32 stack bytes, 420 code bytes
+ * interrupts wait for at most 608 modelled cycles
+ * 395 instructions run: 189 logic, 98 clear, 62 memory, 39 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -282,24 +282,24 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 0 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1572 modelled cycles, 128 stack bytes, 1260 code bytes
- * interrupts wait for at most 808 modelled cycles
- * 890 instructions run: 556 logic, 141 clear, 70 memory, 68 control, 55 spill
+ * 1919 modelled cycles, 144 stack bytes, 1412 code bytes
+ * interrupts wait for at most 782 modelled cycles
+ * 1206 instructions run: 772 logic, 174 clear, 103 spill, 79 control, 78 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 0
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 8
 #define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1562 modelled cycles, 128 stack bytes, 1208 code bytes
- * interrupts wait for at most 811 modelled cycles
- * 877 instructions run: 540 logic, 138 clear, 86 memory, 68 control, 45 spill
+ * 1904 modelled cycles, 144 stack bytes, 1352 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 1191 instructions run: 756 logic, 173 clear, 97 spill, 86 memory, 79 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

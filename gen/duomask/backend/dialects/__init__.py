@@ -142,6 +142,10 @@ class Dialect(ABC):
         selection, touches = self.reading(load).selection, self.core.pipeline.touches(load.opcode)
         return {r for touch in touches if selection and touch.tap is Tap.SUM for r in selection[touch.which] or ()}
 
+    def shows_steps(self, instruction: Instruction) -> bool:
+        """Whether no port may select its destination until the instruction after it has been read."""
+        return bool(self.ports) and instruction.opcode.name in self.core.hazards.unfinished.instructions
+
     def shows_no_data(self, registers: Iterable[int] | None) -> bool:
         """Of what a port selects."""
         return registers is not None and self._always_public.issuperset(registers)
@@ -151,7 +155,8 @@ class Dialect(ABC):
         remaining, fixes = set(channels), []
         form = instruction.opcode.form
         if REGISTER in remaining or not remaining.isdisjoint(self.passage_of(instruction).exposing):
-            fixes += [self.clear_register(r) for r in instruction.dst if r not in instruction.src]
+            free = [register for register in instruction.dst if register not in instruction.src]
+            fixes += [self.clear_pair((free[0], free[1]))] if len(free) == 2 else map(self.clear_register, free)
         if OVERWRITE in remaining:
             fixes.append(self.store(self.public, instruction.src[0], instruction.imm or 0, Role.CLEAR))
             fixes[-1].label = instruction.label

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from duomask.errors import DuomaskError, suggest
-from duomask.machine.cores.schema import CycleModel, Description, Hazard, described
+from duomask.machine.cores.schema import CycleModel, Description, Hazards, described
 from duomask.machine.cores.timing import CYCLE_MODELS, Executed
 from duomask.machine.isa import InstructionSet
 from duomask.machine.leakage import Pipeline
@@ -19,6 +19,7 @@ from duomask.machine.targets import Target
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 _MAX_BYTES = 1 << 16
 _MAX_FILES = 16  # that extend each other
+_GATHERED = ("channels", "ports", "assumptions")  # from all the cores that a file extends
 Costs = Callable[[Sequence[Executed]], Iterator[int]]  # the cycles of each instruction
 
 
@@ -53,7 +54,7 @@ class CoreFile:
         own, inherited = tomllib.loads(self.text), dict[str, Any]()
         own.pop("extends", None)
         for table in (base._table() for base in self.bases):
-            inherited |= table | {key: inherited.get(key, {}) | table.get(key, {}) for key in ("channels", "ports")}
+            inherited |= table | {key: inherited.get(key, {}) | table.get(key, {}) for key in _GATHERED}
         if "cycles" in own:
             inherited.pop("cycles", None)
         return dict(_merged(inherited | {"model": self.name}, own))
@@ -66,7 +67,8 @@ class Core:
     file: CoreFile
     isa: InstructionSet
     pipeline: Pipeline
-    hazard: Hazard
+    hazards: Hazards
+    assumptions: tuple[str, ...]
     costs: Costs
     slowest: Costs  # on whichever of the cores that it stands for an instruction takes longest
     model: str  # what reports call it
@@ -96,7 +98,8 @@ def _applied(file: CoreFile, target: Target) -> Core:
         raise DuomaskError(message, hint=f"choose from {', '.join(fitting)}, or a file that extends one")
     costs, *each = (partial(CYCLE_MODELS[timing.model], **timing.parameters) for timing in (core.cycles, *file.timings))
     slowest = partial(_slowest, each) if len(each) > 1 else costs
-    return Core(file, target.isa, core.pipeline(), core.hazards.wait_state, costs, slowest, core.model)
+    assumptions = tuple(core.assumptions.values())
+    return Core(file, target.isa, core.pipeline(), core.hazards, assumptions, costs, slowest, core.model)
 
 
 def _slowest(models: Sequence[Costs], trace: Sequence[Executed]) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """The keys of a core file, and the values that they may have. docs/cores.md explains them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
@@ -10,10 +10,11 @@ import cattrs
 from duomask.errors import DuomaskError
 from duomask.machine.cores.phrases import OTHER, of_class, require_among, selector, short_rule, touch
 from duomask.machine.cores.timing import CYCLE_MODELS
-from duomask.machine.isa import Form, Instruction, Route
+from duomask.machine.generator import Generator
+from duomask.machine.isa import Form, Instruction, InstructionSet, Route
 from duomask.machine.isa.ise import MASKED_BY_NAME
 from duomask.machine.leakage import FLAG_LATCHES, RESERVED_CHANNELS, Pipeline, Tap, Touch
-from duomask.machine.ports import MAX_LAG, MAX_PORTS, Port
+from duomask.machine.ports import MAX_LAG, MAX_PORTS, Port, reading_of
 from duomask.machine.targets import FAMILIES
 
 _MAX_CHANNELS = 16  # the scheduler has tables with a row for each set of them
@@ -98,8 +99,34 @@ class Hazard:
 
 
 @dataclass(frozen=True)
+class Unfinished:
+    """A port that selects the destination of these instructions while they run shows their intermediate results."""
+
+    source: str
+    instructions: list[str]
+
+    def shown_by(self, executed: Sequence[Instruction], isa: InstructionSet, ports: tuple[Port, ...]) -> Iterator[int]:
+        """The numbers of those that are shown. A port follows an instruction's own fields, and then the next one's."""
+        selected = [tuple(range(len(isa.registers)))] * len(ports)
+        running: tuple[int, ...] = ()
+        for number, instruction in enumerate(executed if self.instructions else ()):
+            earlier, taken = selected, reading_of(instruction, isa, ports).selection
+            selected = [old if new is None else new for old, new in zip(earlier, taken, strict=True)]
+            if running and any(register in running for registers in earlier + selected for register in registers):
+                yield number - 1
+            running = instruction.dst if instruction.opcode.name in self.instructions else ()
+
+
+@dataclass(frozen=True)
 class Hazards:
     wait_state: Hazard = field(default_factory=lambda: Hazard("", 0, []))
+    unfinished: Unfinished = field(default_factory=lambda: Unfinished("", []))
+
+
+@dataclass(frozen=True)
+class MaskSource:
+    source: str
+    model: str
 
 
 @dataclass(frozen=True)
@@ -115,6 +142,8 @@ class Description:
     load_buffers: LoadBuffers = field(default_factory=lambda: LoadBuffers("", 0))
     flags: FlagChannel = field(default_factory=lambda: FlagChannel(""))
     hazards: Hazards = field(default_factory=Hazards)
+    assumptions: dict[str, str] = field(default_factory=dict)  # for reports
+    generator: MaskSource = field(default_factory=lambda: MaskSource("", Generator.LFSR))
 
     def pipeline(self) -> Pipeline:
         latches = {
@@ -131,8 +160,9 @@ class Description:
         early = frozenset(name for name, channel in self.channels.items() if channel.early)
         width = int(FAMILIES[self.family].get("encoded_bits", 0))
         ports = tuple(port.port(name, width) for name, port in self.ports.items())
+        shadow, overlap = self.shadow, self.generator.model == Generator.LFSR
         return Pipeline(
-            latches, self.shadow.slots, self.shadow.executes, early, ports, self.load_buffers.count, has_flags
+            latches, shadow.slots, shadow.executes, early, ports, self.load_buffers.count, has_flags, overlap
         )
 
 
@@ -152,8 +182,10 @@ def described(table: dict[str, Any]) -> Description:
         _require_within(f"cycles.parameters.{name}", cycles, 1, 20)
     _require_within("shadow.slots", core.shadow.slots, 0, 8)
     _require_within("hazards.wait_state.slots", core.hazards.wait_state.slots, 0, 2)
-    for name in core.hazards.wait_state.instructions:
-        require_among("hazards.wait_state.instructions", name, MASKED_BY_NAME)
+    for key, hazard in vars(core.hazards).items():
+        for name in hazard.instructions:
+            require_among(f"hazards.{key}.instructions", name, MASKED_BY_NAME)
+    require_among("generator.model", core.generator.model, tuple(Generator))
     if not 1 <= len(core.channels) <= _MAX_CHANNELS:
         raise DuomaskError(f"channels: there are {len(core.channels)}, and a core has from 1 to {_MAX_CHANNELS}")
     if len(core.ports) > MAX_PORTS:
@@ -167,6 +199,9 @@ def described(table: dict[str, Any]) -> Description:
     for name, channel in core.channels.items():
         for route in channel.writes:
             require_among(f"channels[{name!r}].writes", route, tuple(Route))
+    for name, text in core.assumptions.items():
+        if not text.isprintable() or not text:
+            raise DuomaskError(f"assumptions[{name!r}]: must be one line of text")
     core.pipeline()  # it reads every phrase
     return core
 

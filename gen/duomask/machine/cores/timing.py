@@ -1,6 +1,7 @@
 """Cycle models. Each yields the cycles of every instruction of one call, in order. Memory has no wait states."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from duomask.machine.isa import ACCESSES, Form, Instruction
@@ -11,6 +12,18 @@ class Executed(NamedTuple):
     address: int
     size: int
     taken: bool  # control went elsewhere
+
+
+class Clock:
+    """The cycle in which each instruction of a trace starts to execute. The trace may still be growing."""
+
+    def __init__(self, costs: Callable[[list[Executed]], Iterator[int]], trace: list[Executed]) -> None:
+        self._trace, self._running, self._ends = trace, accumulate(costs(trace)), [0]
+
+    def __call__(self, number: int) -> int:
+        self._ends += islice(self._running, max(0, number + 2 - len(self._ends)))
+        earliest, end = self._ends[number : number + 2]
+        return max(earliest, end - self._trace[number].instruction.opcode.cycles)
 
 
 def cortex_m_cycles(trace: Iterable[Executed], *, refill: int = 2) -> Iterator[int]:

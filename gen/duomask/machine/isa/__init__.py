@@ -119,6 +119,7 @@ class Opcode:
     conditions: tuple["Instruction", ...] = ()  # of the instructions after it, as branches that test the same
     in_it_block: "Opcode | None" = None  # the row that it is under a condition, if that is another
     unconditional: bool = False  # it cannot be under one
+    as_built: "Opcode | None" = None  # the row that it is where the generator's masks overlap, if it draws any
 
     @cached_property
     def is_plain(self) -> bool:
@@ -194,6 +195,10 @@ class Instruction:
     def quiet(self) -> "Instruction":
         """The same without its flags, if there is such a row."""
         return replace(self, opcode=self.opcode.in_it_block) if self.opcode.in_it_block else self
+
+    @property
+    def as_built(self) -> "Instruction":
+        return replace(self, opcode=self.opcode.as_built) if self.opcode.as_built else self
 
     @property
     def computation(self) -> Computation | None:
