@@ -92,7 +92,7 @@ def test_all_22_instructions_are_reachable(source):
             z[2] = ((x + y) - (x & y)) ^ (x | ~y) ^ (x << 3) ^ (y >> 5) ^ ror(refresh(x), 7)
             z[3] = gf_affine(gf_mul(gf_square(x), y), [1, 3, 5, 7, 11, 13, 17, 19])
         }""")
-    options = Options("rv32i-ise")
+    options = Options("rv32i-ise", core="scarv-ideal")  # on `scarv`, a refresh takes a software mask
     generated = compile_file(path, options)
     assert len({word for word in generated.code.split() if word.startswith("mask.")}) == 22
     outputs = Program(generated, "rv32i-ise").call("f", 1000, 58, 7)

@@ -36,7 +36,7 @@ def test_adders_that_are_alike_share_their_answers(compiled, monkeypatch):
 
 
 def test_wrong_answers_to_the_scheduler_give_no_false_proof(source, monkeypatch):
-    monkeypatch.setattr("duomask.backend.conflicts.xor_is_covered", lambda space, a, b: True)
+    monkeypatch.setattr("duomask.backend.conflicts.Conflicts._may_meet", lambda *question: True)
     careless = compile_file(source(SUMS.format(1)), Options("rv32i"), allow_leaks=True)
     monkeypatch.undo()
     careful = compile_file(source(SUMS.format(1)), Options("rv32i"))

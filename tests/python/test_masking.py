@@ -90,5 +90,6 @@ def test_a_hazard_in_a_later_iteration(source, target):
 def test_field_multiplier_gets_independent_masks(source):
     path = source("export fn f(independent x: u32) -> u32 { return gf_mul(x, x) }")
     generated = compile_file(path, Options("rv32i-ise"))
-    assert "mask.b.remask" in generated.code
+    assert "mask.b.remask" in compile_file(path, Options("rv32i-ise", core="scarv-ideal")).code
+    assert generated.report.functions[0].signature.random_words == 1
     assert Program(generated, "rv32i-ise").call("f", 0x53) == [[0xB5]]

@@ -81,7 +81,7 @@ RISCV = "lw x14, 0(a0); lw x16, 0(a2); lw x15, 4(a0); lw x17, 4(a2); lw t0, 0(sp
 IDLE = "or x0, x0, x0"  # unlike a nop, it moves every read port
 NOT_X = masked("b.not", 28, 14)
 RISCV_LEAKS = [
-    ({"value", "register", "result"}, "xor t0, x14, x15", "xor t0, x14, x16"),
+    ({"value", "register", "result", "writeback"}, "xor t0, x14, x15", "xor t0, x14, x16"),
     ({"register"}, "mv t0, x14; nop; mv t0, x15", "mv t0, x14; nop; mv t1, x15"),
     (
         {"operand A", "held port 1"},
@@ -90,7 +90,7 @@ RISCV_LEAKS = [
     ),
     ({"operand B", "held port 2"}, "and t0, x0, x14; and t1, x0, x15", f"and t0, x0, x14; {IDLE}; and t1, x0, x15"),
     ({"held port 2"}, "and t0, x0, x14; nop; and t1, x0, x15", f"and t0, x0, x14; {IDLE}; and t1, x0, x15"),
-    ({"result"}, "or t0, x14, x0; or t1, x0, x15", "or t0, x14, x0; nop; or t1, x0, x15"),
+    ({"result", "writeback"}, "or t0, x14, x0; or t1, x0, x15", "or t0, x14, x0; nop; or t1, x0, x15"),
     ({"load bus"}, "lw t0, 0(a0); nop; lw t1, 4(a0)", "lw t0, 0(a0); lw t2, 0(a1); lw t1, 4(a0)"),
     (
         {"operand C", "store bus", "odd result", "held port 2"},
@@ -98,9 +98,13 @@ RISCV_LEAKS = [
         "sw x14, 0(a1); sw x0, 0(sp); sw x15, 4(a1)",
     ),
     ({"overwrite"}, "sw x15, 0(a0)", "sw x0, 0(a0); sw x15, 0(a0)"),
-    ({"branch shadow", "result"}, "j 1f; nop; nop; xor t0, x14, x15; 1:", "j 1f; nop; nop; nop; xor t0, x14, x15; 1:"),
+    (
+        {"branch shadow", "result", "writeback"},
+        "j 1f; nop; nop; xor t0, x14, x15; 1:",
+        "j 1f; nop; nop; nop; xor t0, x14, x15; 1:",
+    ),
     ({"operand A", "held port 1"}, f"{NOT_X}; andi t0, x15, 0", f"{NOT_X}; nop; andi t0, x15, 0"),
-    ({"value", "register", "result"}, masked("b.unmask", 5, 14), masked("b.xor", 28, 14, 16)),
+    ({"value", "register", "result", "writeback"}, masked("b.unmask", 5, 14), masked("b.xor", 28, 14, 16)),
 ]
 
 
@@ -149,7 +153,7 @@ def test_a_return_casts_its_shadow_on_the_next_function(tmp_path):
     [
         ("random", f"lw t0, 0(a1); nop; xor t0, t0, x14; {IDLE}; xor t1, t0, x15"),
         ("masks", "nop"),
-        ("hardware", masked("b.remask", 28, 14)),
+        ("hardware", f"{masked('b.mask', 28, 14)}; {IDLE}; xor t0, x28, x15"),
     ],
 )
 def test_a_source_stuck_at_zero_fails(tmp_path, source, body):

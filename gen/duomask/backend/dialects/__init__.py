@@ -152,7 +152,8 @@ class Dialect(ABC):
 
     def clear(self, instruction: Instruction, channels: Collection[str]) -> list[Instruction]:
         """What to put before `instruction`, so that on these channels it replaces only public words."""
-        remaining, fixes = set(channels), []
+        remaining = set(channels)
+        fixes: list[Instruction] = []
         form = instruction.opcode.form
         if REGISTER in remaining or not remaining.isdisjoint(self.passage_of(instruction).exposing):
             free = [register for register in instruction.dst if register not in instruction.src]

@@ -124,7 +124,7 @@ class Hazards:
 
 
 @dataclass(frozen=True)
-class MaskSource:
+class GeneratorEntry:
     source: str
     model: str
 
@@ -143,7 +143,7 @@ class Description:
     flags: FlagChannel = field(default_factory=lambda: FlagChannel(""))
     hazards: Hazards = field(default_factory=Hazards)
     assumptions: dict[str, str] = field(default_factory=dict)  # for reports
-    generator: MaskSource = field(default_factory=lambda: MaskSource("", Generator.LFSR))
+    generator: GeneratorEntry = field(default_factory=lambda: GeneratorEntry("", Generator.LFSR))
 
     def pipeline(self) -> Pipeline:
         latches = {
