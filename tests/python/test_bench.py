@@ -111,6 +111,15 @@ def test_lengths_json_and_plot(capsys, elf, tmp_path):
     assert "<svg" in plot.read_text()
 
 
+def test_the_random_source_at_a_given_cost(capsys):
+    words = [ROOT / "lib/generated/cortex-m/duo_core.S", "duo_core_remask_4"]
+    (free,) = json.loads(bench(capsys, *words, "--json")[1])["measurements"]
+    (dear,) = json.loads(bench(capsys, *words, "--json", "--random-cost", "40")[1])["measurements"]
+    assert (free["cycles_with_source"], dear["cycles_with_source"]) == (None, free["cycles"] + 4 * 40)
+    _, heading, row = bench(capsys, *words, "--random-cost", "40")[1].splitlines()
+    assert heading.endswith("with source") and row.endswith(f" {dear['cycles_with_source']}")
+
+
 def test_a_kernel_is_called_as_often_as_the_message_needs():
     one, two = measure_kernels(ROOT / "lib/generated/rv32i-ise/duo_sm4.S", ["duo_sm4_encrypt_block"], lengths=[16, 17])
     assert two.cycles == 2 * one.cycles
@@ -126,6 +135,7 @@ def test_a_kernel_is_called_as_often_as_the_message_needs():
         ("{duo} --target rv32i --plot a.svg", "needs message lengths"),
         ("{duo} --target rv32i --lengths 4 --plot a.gif", ".png or .svg"),
         ("{duo} --target rv32i --lengths 0", "positive numbers"),
+        ("{duo} --target rv32i --random-cost 1.5", "whole cycles"),
         ("{elf}", "name the function"),
         ("{elf} flip --interrupts 0", "applies only to a .duo file"),
         ("{elf} flip --target rv32i", "applies only to a .duo file"),

@@ -1,5 +1,6 @@
 """What one call costs, and where."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -53,6 +54,10 @@ class Measurement:
         """The cycles of each kind."""
         return {kind: sum(cycles for site, cycles in self.sites.items() if site.kind == kind) for kind in KINDS}
 
+    def cycles_with_source(self, random_cost: int) -> int:
+        """With a random source that takes `random_cost` cycles for each 32-bit word."""
+        return self.cycles + random_cost * math.ceil(self.random_bytes / 4)
+
     def profile(self, by: str = "line") -> dict[str, dict[str, int]]:
         """The `split` of each source line or function, the dearest first."""
         require_one_of("grouping", by, GROUPINGS)
@@ -63,12 +68,17 @@ class Measurement:
         return {place: {kind: places[place][kind] for kind in KINDS} for place in order}
 
 
-def to_json(measurements: Iterable[Measurement]) -> dict[str, Any]:
-    return {"format": _FORMAT, "measurements": list(map(_json, measurements))}
+def to_json(measurements: Iterable[Measurement], random_cost: int | None = None) -> dict[str, Any]:
+    entries = [_json(measurement, random_cost) for measurement in measurements]
+    return {"format": _FORMAT, "random_cost": random_cost, "measurements": entries}
 
 
-def _json(measurement: Measurement) -> dict[str, Any]:
+def _json(measurement: Measurement, random_cost: int | None) -> dict[str, Any]:
     times = ("message_bytes", "cycles", "cycles_per_byte", "split", "instructions", "longest_wait")
     sizes = ("code_bytes", "stack_bytes", "context_bytes", "random_bytes")
     sites = [{**site._asdict(), "cycles": cycles} for site, cycles in sorted(measurement.sites.items())]
-    return {**{name: getattr(measurement, name) for name in ("function", "model", *times, *sizes)}, "sites": sites}
+    return {
+        **{name: getattr(measurement, name) for name in ("function", "model", *times, *sizes)},
+        "cycles_with_source": None if random_cost is None else measurement.cycles_with_source(random_cost),
+        "sites": sites,
+    }

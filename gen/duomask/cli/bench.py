@@ -42,6 +42,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--lengths", type=_lengths, default=[], metavar="N,N", help="measure messages of these numbers of bytes")
     add("--profile", choices=("line", "function"), help="also list where the cycles go")
+    add("--random-cost", type=_cycles, metavar="CYCLES", help="also count the random source, at so much a word")
     add("--plot", type=Path, metavar="FILE", help="draw cycles per byte over length, as .png or .svg")
 
     add = parser.add_argument_group("for an ELF file").add_argument
@@ -55,6 +56,12 @@ def _lengths(text: str) -> list[int]:
     if not re.fullmatch(r"[1-9]\d{0,8}(,[1-9]\d{0,8})*", text):
         raise argparse.ArgumentTypeError("write positive numbers of bytes, such as 16,64,256")
     return list(map(int, text.split(",")))
+
+
+def _cycles(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", text):
+        raise argparse.ArgumentTypeError("write the whole cycles that one 32-bit word takes, such as 40")
+    return int(text)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -73,9 +80,10 @@ def run(options: argparse.Namespace) -> int:
         measurements = _measure_function(options)
     if options.plot:
         bench.plot(measurements, options.plot)
-    print(
-        json.dumps(bench.to_json(measurements), indent=2) if options.json else describe(measurements, options.profile)
-    )
+    if options.json:
+        print(json.dumps(bench.to_json(measurements, options.random_cost), indent=2))
+    else:
+        print(describe(measurements, options.profile, options.random_cost))
     return 0
 
 
@@ -116,7 +124,7 @@ def _at_length(text: str, length: int | None) -> str:
     return text[: found.start()] + str(count)
 
 
-def describe(measurements: Sequence[Measurement], grouping: str | None) -> str:
+def describe(measurements: Sequence[Measurement], grouping: str | None, random_cost: int | None = None) -> str:
     heading = ["function", "message", "cycles", "per byte", *KINDS, "wait", "code", "stack", "context", "random"]
     rows = [
         [
@@ -126,6 +134,11 @@ def describe(measurements: Sequence[Measurement], grouping: str | None) -> str:
         for m in measurements
     ]
     legend = f"Cycles in the {measurements[0].model} model; wait is the longest of an interrupt; sizes in bytes"
+    if random_cost is not None:
+        legend += f"; the source takes {random_cost} cycles a word"
+        heading.append("with source")
+        for row, m in zip(rows, measurements, strict=True):
+            row.append(m.cycles_with_source(random_cost))
     parts = [f"{legend}\n{table(heading, rows)}"]
     for m in measurements if grouping else ():
         profile = m.profile(str(grouping))
